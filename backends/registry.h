@@ -1,0 +1,27 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "core/runtime/backend.h"
+
+namespace sinew {
+
+struct BackendStatus {
+  std::string backend;
+  std::vector<DeviceInfo> devices;
+  /// Why there is no device.
+  std::string problem;
+};
+
+std::vector<BackendStatus> list_backends();
+
+/// Opens the back end that the options name, or throws the reason. `auto` is the CPU here.
+std::shared_ptr<Backend> open_backend(const BackendOptions& options);
+
+/// As `open_backend`, but `auto` takes the real device that runs this request fastest.
+std::shared_ptr<Backend> choose_backend(const BackendOptions& options, const Graph& model,
+                                        const PlanRequest& request);
+
+}  // namespace sinew

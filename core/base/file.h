@@ -1,0 +1,22 @@
+#pragma once
+
+#include <cstddef>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace sinew {
+
+/// The whole of a regular file. Throws an Error that names the path and the reason.
+std::vector<std::byte> read_file(const std::string& path);
+
+/// Readers see the old content or the new, never a part. Creates the folder if need be.
+void write_file_atomically(const std::string& path, std::string_view content);
+
+/// `name` under Sinew's folder in the user's cache.
+std::string cache_path(const std::string& name);
+
+std::string sha256(std::span<const std::byte> bytes);
+
+}  // namespace sinew

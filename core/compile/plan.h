@@ -1,0 +1,47 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "core/model/graph.h"
+
+namespace sinew {
+
+/// How the caller will supply one input of the model.
+struct InputBinding {
+  std::string name;
+  /// As supplied, so [N, H, W, C] when `moved_channels_last` is set.
+  Shape shape;
+  /// The model takes [N, C, H, W], and the caller saves it the transpose.
+  bool moved_channels_last = false;
+
+  bool operator==(const InputBinding&) const = default;
+};
+
+struct PlanRequest {
+  /// Any tensors, inner ones too. Empty means the model's own outputs.
+  std::vector<std::string> outputs;
+  /// Inputs with fixed shapes need no entry, and entries that pruning makes needless are ignored.
+  /// A free first side is 1 unless given.
+  std::vector<InputBinding> inputs;
+
+  bool operator==(const PlanRequest&) const = default;
+};
+
+/// What is left of a model for one request: pruned, folded and fused, with every type known.
+struct Plan {
+  /// Its nodes are the steps, in order. Its inputs are those still needed, in the model's order. Its
+  /// outputs are in the request's order and the model's layout; each is made by a step, and is there once.
+  Graph graph;
+  int64_t multiply_adds = 0;
+};
+
+/// Errors name the file, and the tensor or operator at fault.
+Plan compile(const Graph& model, const PlanRequest& request);
+
+/// The names of the model's inputs that `outputs` depend on, in the model's order.
+std::vector<std::string> needed_inputs(const Graph& model, const std::vector<std::string>& outputs);
+
+int64_t multiply_adds(const Graph& graph, const Node& node);
+
+}  // namespace sinew

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <array>
+#include <memory>
+#include <span>
+
+#include "core/image/image.h"
+#include "core/model/tensor.h"
+
+namespace sinew {
+
+enum class Filter { Bilinear, Area, Nearest };
+/// What lies outside the picture.
+enum class Border { Fill, Replicate };
+enum class ChannelOrder { Rgb, Bgr };
+
+/// How pixels become numbers: (level - mean) / std, with levels from 0 to 255 and the channels in the
+/// tensor's order. Integer tensors are rounded and clamped.
+struct Sampling {
+  Filter filter = Filter::Bilinear;
+  Border border = Border::Fill;
+  /// The grey level of Border::Fill, before normalisation.
+  float fill_level = 0;
+  ChannelOrder order = ChannelOrder::Rgb;
+  std::array<float, 3> mean{0, 0, 0};
+  std::array<float, 3> std{1, 1, 1};
+};
+
+/// Turns frames into tensors in one pass: colour, crop, rotation, resize and normalisation. It keeps its
+/// tables between calls, so it allocates nothing in a steady stream.
+class Converter {
+ public:
+  Converter();
+  ~Converter();
+
+  /// Writes item i of `tensor`, which is [N, H, W, 3 or 1] on the host, from the part of the image that
+  /// `tensor_to_stored[i]` maps it to. Nothing outside `visible` shows in it.
+  void convert(const Image& image, const Rect& visible, std::span<const Affine> tensor_to_stored,
+               const Sampling& sampling, const Tensor& tensor);
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace sinew

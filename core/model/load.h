@@ -1,0 +1,19 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "core/model/graph.h"
+
+namespace sinew {
+
+/// Reads an ONNX or TFLite file, told apart by content. An operator that Sinew lacks is kept under its
+/// own name and refused only by a plan that needs it. `BUNDLE.task/ENTRY` names a model inside a
+/// MediaPipe bundle.
+std::shared_ptr<const Graph> load_model(const std::string& path);
+
+/// The models inside a bundle, as paths for `load_model`. Empty for any other file.
+std::vector<std::string> bundled_models(const std::string& path);
+
+}  // namespace sinew

@@ -1,0 +1,4 @@
+core_sources += files(
+  'graph.cpp',
+  'tensor.cpp',
+)

@@ -1,0 +1,59 @@
+#pragma once
+
+#include <array>
+#include <chrono>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/image/draw_list.h"
+#include "core/image/geometry.h"
+
+namespace sinew {
+
+using Time = std::chrono::nanoseconds;
+
+struct Bone {
+  int from = 0;
+  int to = 0;
+};
+
+/// The joints of a body, in their publisher's order. Sides are named `left_...` and `right_...`.
+struct Skeleton {
+  std::string name;
+  std::vector<std::string> joints;
+  std::vector<Bone> bones;
+};
+
+struct Keypoint {
+  float x = 0;
+  float y = 0;
+  /// Depth on the scale of x, for models that give it.
+  float z = 0;
+  float score = 0;
+};
+
+struct Pose {
+  /// From 1, and the same from frame to frame.
+  int id = 0;
+  float score = 0;
+  Rect box;
+  std::vector<Keypoint> keypoints;
+  /// Metres from the middle of the hips. Empty unless the model is 3D.
+  std::vector<std::array<float, 3>> world;
+};
+
+/// The people in one frame, in its stored pixels. Every number in it is finite.
+struct PoseSet {
+  std::shared_ptr<const Skeleton> skeleton;
+  std::vector<Pose> poses;
+  /// One for each person or one for all, as the model has it. Empty unless masks were asked for.
+  std::vector<Mask> masks;
+  /// The timestamp of the frame that was inferred. Empty when there is no result, or that frame had none.
+  std::optional<Time> source_pts;
+};
+
+/// Moves the poses and masks to other coordinates.
+void transform(PoseSet& set, const Affine& map);
+
+}  // namespace sinew

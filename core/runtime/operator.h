@@ -1,0 +1,49 @@
+#pragma once
+
+#include <functional>
+#include <span>
+#include <string_view>
+#include <vector>
+
+#include "core/model/graph.h"
+
+// Sinew's operators are ONNX's, by name, inputs and attributes, as the newest opset has them. The
+// readers bring everything else to that form. The differences:
+//
+// - Conv, ConvTranspose, MaxPool, AveragePool, DepthToSpace and SpaceToDepth are two-dimensional and
+//   channels-last: [N, H, W, C]. Weights are [out, height, width, in / group] for both convolutions.
+//   A global pool is a ReduceMean or ReduceMax.
+// - Conv and ConvTranspose take a residual as a fourth input, and an epilogue (core/runtime/epilogue.h).
+// - FloorDiv and SquaredDifference exist, and broadcast like Sub.
+// - ArgMax, ArgMin and TopK give int64, so a reader adds a Cast where its format wants int32.
+
+namespace sinew {
+
+/// Runs one node on host tensors, which match the node's inputs and outputs by position; those left out
+/// are empty. It allocates nothing, and is called by one thread at a time.
+using Kernel = std::function<void(std::span<const Tensor> inputs, std::span<const Tensor> outputs)>;
+
+/// Thrown by shape inference when a result's shape depends on numbers that are not constant.
+class DataDependentShape : public Error {
+ public:
+  using Error::Error;
+};
+
+/// The plain definition of an operator: the specification, the constant folder and the test oracle.
+struct Operator {
+  std::string_view name;
+  /// Checks the node against its inputs' types, and gives the types of its outputs.
+  std::vector<TensorType> (*infer)(const Graph& graph, const Node& node);
+  /// Needs the types of the node's inputs and outputs. The kernel refers to neither argument.
+  Kernel (*bind)(const Graph& graph, const Node& node);
+};
+
+/// Null for an operator that Sinew lacks.
+const Operator* find_operator(std::string_view name);
+std::span<const Operator> all_operators();
+
+/// Runs the nodes that `outputs` depend on, one by one and as written, inferring shapes as it goes.
+std::vector<Tensor> evaluate(const Graph& graph, const std::map<std::string, Tensor>& inputs,
+                             const std::vector<std::string>& outputs);
+
+}  // namespace sinew

@@ -1,0 +1,32 @@
+project('sinew', 'c', 'cpp',
+  version: '0.1.0',
+  license: 'LGPL-2.1-or-later',
+  meson_version: '>= 0.61',
+  default_options: ['cpp_std=c++20', 'warning_level=2', 'optimization=2', 'debug=false'])
+
+cpp = meson.get_compiler('cpp')
+add_project_arguments(
+  '-DSINEW_VERSION="@0@"'.format(meson.project_version()),
+  '-DGLIB_VERSION_MIN_REQUIRED=GLIB_VERSION_2_72',
+  '-DGLIB_VERSION_MAX_ALLOWED=GLIB_VERSION_2_72',
+  '-Wno-missing-field-initializers',
+  '-fvisibility=hidden',
+  '-fvisibility-inlines-hidden',
+  '-ffunction-sections',
+  '-fno-math-errno',
+  language: 'cpp')
+add_project_link_arguments('-Wl,--gc-sections', language: 'cpp')
+
+root_include = include_directories('.')
+glib_dep = dependency('glib-2.0', version: '>= 2.72', include_type: 'system')
+highway_dep = dependency('libhwy', version: '>= 1.0', include_type: 'system')
+json_dep = dependency('nlohmann_json', include_type: 'system')
+threads_dep = dependency('threads')
+
+subdir('core')
+subdir('backends')
+subdir('gst-plugins')
+subdir('tools')
+if get_option('tests')
+  subdir('tests')
+endif

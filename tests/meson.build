@@ -1,0 +1,34 @@
+gtest_dep = dependency('gtest', main: true, include_type: 'system')
+gmock_dep = dependency('gmock', include_type: 'system')
+
+# Tests spend their time in the libraries, so optimising them would only slow the build.
+test_options = ['optimization=0']
+test_env = environment({
+  'SINEW_TEST_DATA': meson.project_source_root() / '..' / 'shared' / 'data',
+  'XDG_CACHE_HOME': meson.current_build_dir() / 'cache',
+})
+
+subdir('support')
+
+# A folder adds {'name', 'sources'} and, where it needs them, 'dependencies' and 'depends'.
+test_programs = []
+subdir('core/base')
+subdir('core/model')
+subdir('core/compile')
+subdir('core/runtime')
+subdir('core/image')
+subdir('core/pose')
+subdir('backends')
+subdir('gst-plugins')
+subdir('tools')
+
+foreach program : test_programs
+  test(program['name'],
+    executable(program['name'] + '-test', program['sources'],
+      dependencies: [test_support_dep, program.get('dependencies', [])],
+      override_options: test_options),
+    depends: program.get('depends', []),
+    env: test_env,
+    protocol: 'gtest',
+    timeout: 900)
+endforeach
