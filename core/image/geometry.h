@@ -40,7 +40,9 @@ struct Affine {
   Rect operator()(const Rect& rect) const;
   /// `first`, then this.
   Affine operator*(const Affine& first) const;
+  /// Not finite if the map has no inverse.
   Affine inverse() const;
+  bool is_finite() const;
 };
 
 /// What must be done to the stored picture to show it upright, in GstVideoOrientationMethod's order.
