@@ -1,0 +1,96 @@
+#pragma once
+
+#include <bit>
+
+#include "backends/gpu/device.h"
+
+namespace sinew::gpu {
+
+/// A device buffer that holds tensors, dense and row-major as on the host.
+class DeviceStorage final : public Storage {
+ public:
+  DeviceStorage(std::shared_ptr<Buffer> buffer, std::shared_ptr<Fence> written)
+      : buffer(std::move(buffer)), written(std::move(written)) {}
+
+  std::byte* host_address() override { return nullptr; }
+
+  const std::shared_ptr<Buffer> buffer;
+  /// Whoever writes the buffer signals this, and an inference that reads it runs after it, with no wait on
+  /// the host. The outputs of an inference are complete when `run` returns.
+  const std::shared_ptr<Fence> written;
+};
+
+/// Null for a tensor on the host.
+inline DeviceStorage* device_storage(const Tensor& tensor) {
+  return dynamic_cast<DeviceStorage*>(tensor.storage().get());
+}
+
+/// The words of Dispatch::parameters: floats as they are, and anything else as an int.
+template <typename... Numbers>
+std::vector<uint32_t> parameter_words(Numbers... numbers) {
+  [[maybe_unused]] const auto word = []<typename T>(T number) {
+    if constexpr (std::is_floating_point_v<T>) {
+      return std::bit_cast<uint32_t>(static_cast<float>(number));
+    } else {
+      return static_cast<uint32_t>(number);
+    }
+  };
+  return {word(numbers)...};
+}
+
+/// Totals since the back end was opened, beside BackendCounters.
+struct Counters {
+  /// Command lists that inference recorded, and the dispatches that it submitted.
+  uint64_t recordings = 0;
+  uint64_t dispatches = 0;
+  /// Programs that were in no cache.
+  uint64_t compilations = 0;
+  /// Candidates that the tuner timed.
+  uint64_t trials = 0;
+  /// Host time from the start of each `run` until its first submission was made.
+  std::chrono::nanoseconds submit_time{0};
+};
+
+struct TuneOptions {
+  /// Zero means a full search.
+  std::chrono::milliseconds budget{0};
+  /// Called after each candidate.
+  std::function<void(size_t done, size_t total)> progress;
+};
+
+class Executable : public sinew::Executable {
+ public:
+  /// The whole inference as one list, for CommandList::play_into. Every tensor is on the device. Throws if
+  /// the plan leaves an operator to the CPU. Lists of one executable share its memory, so one runs at a time.
+  virtual std::unique_ptr<CommandList> record(std::span<const Tensor> inputs,
+                                              std::span<const Tensor> outputs) = 0;
+};
+
+/// Any GPU back end. `prepare` gives a gpu::Executable, and `allocate` a DeviceStorage.
+class Backend : public sinew::Backend {
+ public:
+  virtual const std::shared_ptr<Device>& device() const = 0;
+  /// Builds the kernel, or finds it in memory or in the user's cache.
+  virtual std::shared_ptr<Program> program(const KernelSpec& spec) = 0;
+  /// As Device::allocate, and counted.
+  virtual std::shared_ptr<Buffer> allocate_buffer(size_t bytes, Memory memory) = 0;
+  /// Lets tensors live in any buffer of this device, such as a wrapped one of the host program's.
+  virtual std::shared_ptr<DeviceStorage> storage_in(std::shared_ptr<Buffer> buffer) = 0;
+  /// A copy on the host, which it waits for. It counts as a readback.
+  virtual Tensor download(const Tensor& tensor) = 0;
+
+  /// Replaces BackendOptions::slice_budget, from the next inference on.
+  virtual void set_slice_budget(std::chrono::microseconds budget) = 0;
+  /// Searches for the plan's fastest kernels and remembers them. Later calls to `prepare` use them.
+  virtual void tune(const Plan& plan, const TuneOptions& options) = 0;
+  virtual Counters gpu_counters() const = 0;
+};
+
+/// Null for the CPU.
+inline std::shared_ptr<Backend> as_gpu(const std::shared_ptr<sinew::Backend>& backend) {
+  return std::dynamic_pointer_cast<Backend>(backend);
+}
+
+std::shared_ptr<Backend> make_backend(std::shared_ptr<Device> device, const BackendOptions& options);
+
+}  // namespace sinew::gpu
