@@ -1,2 +1,6 @@
 core_sources += files(
+  'epilogue.cpp',
+  'evaluate.cpp',
+  'window.cpp',
 )
+subdir('operators')

@@ -1,0 +1,100 @@
+#include "core/runtime/operator.h"
+
+namespace sinew {
+namespace {
+
+/// Computes values on demand. Each becomes a constant, so that shape inference can read it.
+class Evaluation {
+ public:
+  explicit Evaluation(const Graph& graph)
+      : scope_{.values = graph.values}, makers_(graph.values.size()), uses_(graph.values.size()) {
+    for (const Node& node : graph.nodes) {
+      for (const ValueId id : node.inputs)
+        if (id != kAbsent) ++uses_[id];
+      for (const ValueId id : node.outputs)
+        if (id != kAbsent) makers_[id] = &node;
+    }
+  }
+
+  void keep(ValueId id) { ++uses_[id]; }
+
+  void set(ValueId id, const Tensor& tensor) {
+    scope_.values[id].type = tensor.type();
+    scope_.values[id].constant = Constant::of(tensor);
+  }
+
+  Tensor get(ValueId wanted) {
+    std::vector<ValueId> pending{wanted};
+    while (!pending.empty()) {
+      const size_t waiting = pending.size();
+      if (known(pending.back())) {
+        pending.pop_back();
+        continue;
+      }
+      const Node& node = maker_of(pending.back());
+      for (const ValueId id : node.inputs)
+        if (!known(id)) pending.push_back(id);
+      if (pending.size() == waiting) run(node);
+    }
+    return scope_.values[wanted].constant->load();
+  }
+
+ private:
+  bool known(ValueId id) const { return id == kAbsent || scope_.values[id].constant; }
+
+  const Node& maker_of(ValueId id) const {
+    const Node* node = makers_[id];
+    if (!node) fail("input '", scope_.values[id].name, "' is needed but was not given");
+    if (!find_operator(node->op)) fail("unsupported operator ", node->op, " (node '", node->name, "')");
+    return *node;
+  }
+
+  void run(const Node& node) {
+    try {
+      compute(*find_operator(node.op), node);
+    } catch (const Error& error) {
+      fail(node.op, " (node '", node.name, "'): ", error.what());
+    }
+    for (const ValueId id : node.inputs)
+      if (id != kAbsent && --uses_[id] == 0) scope_.values[id].constant.reset();
+  }
+
+  void compute(const Operator& op, const Node& node) {
+    const std::vector<TensorType> types = op.infer(scope_, node);
+    std::vector<Tensor> inputs;
+    std::vector<Tensor> outputs;
+    for (const ValueId id : node.inputs)
+      inputs.push_back(id == kAbsent ? Tensor() : scope_.values[id].constant->load());
+    for (const ValueId id : node.outputs) {
+      outputs.push_back(id == kAbsent ? Tensor() : Tensor(types[outputs.size()]));
+      if (id != kAbsent) set(id, outputs.back());
+    }
+    op.bind(scope_, node)(inputs, outputs);
+  }
+
+  Graph scope_;
+  std::vector<const Node*> makers_;
+  std::vector<int> uses_;
+};
+
+}  // namespace
+
+std::vector<Tensor> evaluate(const Graph& graph, const std::map<std::string, Tensor>& inputs,
+                             const std::vector<std::string>& outputs) {
+  const auto id_of = [&](const std::string& name) {
+    const ValueId id = graph.find(name);
+    if (id == kAbsent) fail("no tensor is named '", name, "'");
+    return id;
+  };
+  std::vector<ValueId> wanted = outputs.empty() ? graph.outputs : std::vector<ValueId>();
+  for (const std::string& name : outputs) wanted.push_back(id_of(name));
+
+  Evaluation evaluation(graph);
+  for (const auto& [name, tensor] : inputs) evaluation.set(id_of(name), tensor);
+  for (const ValueId id : wanted) evaluation.keep(id);
+  std::vector<Tensor> results;
+  for (const ValueId id : wanted) results.push_back(evaluation.get(id));
+  return results;
+}
+
+}  // namespace sinew

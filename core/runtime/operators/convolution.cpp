@@ -1,0 +1,159 @@
+// Operators that slide a window over a channels-last image.
+
+#include "core/runtime/epilogue.h"
+#include "core/runtime/operators/families.h"
+#include "core/runtime/operators/numbers.h"
+#include "core/runtime/window.h"
+
+namespace sinew::operators {
+namespace {
+
+/// The input position that a tap of an output position reads. Negative if there is none.
+int source_of(const WindowAxis& axis, int output, int tap, bool transposed) {
+  int input = output * (transposed ? 1 : axis.stride) + tap * axis.dilation - axis.pad_before;
+  if (transposed) {
+    const int spread = output + axis.pad_before - tap * axis.dilation;
+    input = spread % axis.stride == 0 ? spread / axis.stride : -1;
+  }
+  return input < axis.input ? input : -1;
+}
+
+/// The output pixel that a kernel is working on.
+struct Pixel {
+  const Window& window;
+  const float* image;
+  int64_t image_channels;
+  int y;
+  int x;
+  std::span<float> result;
+
+  /// Calls `visit(input pixel, number of the tap)` for the taps that fall inside the image.
+  template <typename Visit>
+  void for_each_tap(bool transposed, Visit visit) const {
+    for (int ky = 0; ky < window.y.taps; ++ky) {
+      const int64_t row = source_of(window.y, y, ky, transposed);
+      for (int kx = 0; kx < window.x.taps && row >= 0; ++kx) {
+        const int column = source_of(window.x, x, kx, transposed);
+        if (column >= 0)
+          visit(image + (row * window.x.input + column) * image_channels, int64_t{ky} * window.x.taps + kx);
+      }
+    }
+  }
+};
+
+template <typename Visit>
+void for_each_pixel(const Window& window, const Tensor& input, const Tensor& output, Visit visit) {
+  const Shape& from = input.shape();
+  const size_t channels = output.shape()[3];
+  float* result = output.data<float>();
+  for (int64_t item = 0; item < from[0]; ++item) {
+    const float* image = input.data<float>() + item * from[1] * from[2] * from[3];
+    for (int y = 0; y < window.y.output; ++y) {
+      for (int x = 0; x < window.x.output; ++x, result += channels)
+        visit(Pixel{window, image, from[3], y, x, {result, channels}});
+    }
+  }
+}
+
+struct Convolution {
+  Window window;
+  bool transposed;
+  int64_t groups;
+  Epilogue epilogue;
+
+  void operator()(Tensors in, Tensors out) const {
+    const float* bias = optional_data<float>(in, 2);
+    const float* residual = optional_data<float>(in, 3);
+    for_each_pixel(window, in[0], out[0], [&](const Pixel& pixel) {
+      std::fill(pixel.result.begin(), pixel.result.end(), 0.0f);
+      pixel.for_each_tap(transposed,
+                         [&](const float* input, int64_t tap) { add_tap(pixel.result, input, in[1], tap); });
+      for (size_t c = 0; c < pixel.result.size(); ++c) {
+        const float value = epilogue.activation(pixel.result[c] + (bias ? bias[c] : 0));
+        pixel.result[c] = residual ? epilogue.after_residual(value + *residual++) : value;
+      }
+    });
+  }
+
+  void add_tap(std::span<float> sums, const float* input, const Tensor& weights, int64_t tap) const {
+    const Shape& shape = weights.shape();
+    const int64_t depth = shape[3];
+    const int64_t filter_size = shape[1] * shape[2] * depth;
+    const int64_t per_group = shape[0] / groups;
+    const float* filters = weights.data<float>() + tap * depth;
+    for (int64_t group = 0, c = 0; group < groups; ++group, input += depth) {
+      for (; c < (group + 1) * per_group; ++c)
+        sums[c] +=
+            depth == 1 ? *input * filters[c * filter_size] : dot(input, filters + c * filter_size, depth);
+    }
+  }
+};
+
+Definition convolution(const Site& site) {
+  const Window window = window_of(site.graph, site.node);
+  const Shape& x = site.shape(0);
+  const Shape& w = site.shape(1);
+  const int64_t groups = site.node.integer("group", 1);
+  if (groups < 1 || w[3] < 1 || x[3] % groups != 0 || x[3] / groups != w[3] || w[0] % groups != 0)
+    fail("weights for ", w[3], " channels in and ", w[0], " out, in ", groups, " groups, do not fit ", x[3],
+         " channels");
+  const Shape shape{x[0], window.y.output, window.x.output, w[0]};
+  site.require_float(0);
+  for (const size_t input : {1, 2, 3}) site.require_dtype(input, site.dtype(0));
+  site.require_count(2, w[0]);
+  site.require_shape(3, shape);
+  return {{{site.dtype(0), shape}},
+          Convolution{window, site.node.op == "ConvTranspose", groups, epilogue_of(site.node)},
+          as_float};
+}
+
+Definition pool(const Site& site, const Window& window, Kernel kernel) {
+  if (!site.node.has("kernel_shape")) fail("attribute 'kernel_shape' is missing");
+  const Shape& x = site.shape(0);
+  return {{{site.dtype(0), {x[0], window.y.output, window.x.output, x[3]}}}, std::move(kernel), as_float};
+}
+
+Definition max_pool(const Site& site) {
+  const Window window = window_of(site.graph, site.node);
+  return pool(site, window, [window](Tensors in, Tensors out) {
+    for_each_pixel(window, in[0], out[0], [](const Pixel& pixel) {
+      std::fill(pixel.result.begin(), pixel.result.end(), kLowest<float>);
+      pixel.for_each_tap(false, [&](const float* input, int64_t) {
+        for (float& best : pixel.result) best = std::max(best, *input++);
+      });
+    });
+  });
+}
+
+/// `ceil_mode` can take a window past even the padding.
+int64_t taps_within_padding(const WindowAxis& axis, int output) {
+  const int room = axis.pad_before + axis.input + axis.pad_after - output * axis.stride;
+  return std::min(axis.taps, (room - 1) / axis.dilation + 1);
+}
+
+Definition average_pool(const Site& site) {
+  const Window window = window_of(site.graph, site.node);
+  return pool(site, window,
+              [window, count_padding = site.flag("count_include_pad")](Tensors in, Tensors out) {
+                for_each_pixel(window, in[0], out[0], [&](const Pixel& pixel) {
+                  std::fill(pixel.result.begin(), pixel.result.end(), 0.0f);
+                  int64_t terms = 0;
+                  pixel.for_each_tap(false, [&](const float* input, int64_t) {
+                    add_scaled(pixel.result.data(), input, 1, pixel.image_channels);
+                    ++terms;
+                  });
+                  if (count_padding)
+                    terms = taps_within_padding(window.y, pixel.y) * taps_within_padding(window.x, pixel.x);
+                  for (float& sum : pixel.result) sum /= static_cast<float>(std::max<int64_t>(terms, 1));
+                });
+              });
+}
+
+}  // namespace
+
+std::vector<Operator> convolution_operators() {
+  return {row<average_pool>("AveragePool"), row<convolution>("Conv"), row<convolution>("ConvTranspose"),
+          row<max_pool>("MaxPool")};
+}
+
+}  // namespace sinew::operators

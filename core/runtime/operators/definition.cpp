@@ -1,0 +1,185 @@
+#include "core/runtime/operators/definition.h"
+
+#include "core/runtime/operators/numbers.h"
+
+namespace sinew::operators {
+namespace {
+
+/// An empty tensor must not have huge sides either, or strides would overflow.
+void check_size(Shape shape) {
+  if (!shape.is_fixed()) fail("shape ", shape, " has a negative or free side");
+  for (int axis = 0; axis < shape.rank(); ++axis) shape[axis] = std::max<int64_t>(shape[axis], 1);
+  shape.count();
+}
+
+/// Runs a kernel with stand-ins for the tensors that it wants in another type, or that are left out.
+class StagedKernel {
+ public:
+  StagedKernel(const Site& site, Definition definition) : kernel_(std::move(definition.kernel)) {
+    const auto stand_in = [&](const TensorType& type, bool left_out) {
+      const DType seen = definition.view ? definition.view(type.dtype) : type.dtype;
+      return seen != type.dtype || left_out ? Tensor({seen, type.shape}) : Tensor();
+    };
+    for (size_t i = 0; i < site.node.inputs.size(); ++i)
+      stand_ins_.push_back(site.has(i) ? stand_in(site.type(i), false) : Tensor());
+    const std::vector<ValueId>& ids = site.node.outputs;
+    for (size_t i = 0; i < definition.outputs.size(); ++i)
+      stand_ins_.push_back(stand_in(definition.outputs[i], i >= ids.size() || ids[i] == kAbsent));
+    arguments_.resize(stand_ins_.size());
+  }
+
+  Kernel simplified() && {
+    for (const Tensor& tensor : stand_ins_)
+      if (tensor) return std::move(*this);
+    return std::move(kernel_);
+  }
+
+  void operator()(Tensors inputs, Tensors outputs) {
+    const size_t first_output = inputs.size();
+    for (size_t i = 0; i < arguments_.size(); ++i) {
+      if (!stand_ins_[i]) {
+        arguments_[i] = i < first_output ? inputs[i] : outputs[i - first_output];
+        continue;
+      }
+      arguments_[i] = stand_ins_[i];
+      if (i < first_output) widen(inputs[i], stand_ins_[i]);
+    }
+    kernel_(Tensors(arguments_).first(first_output), Tensors(arguments_).subspan(first_output));
+    for (size_t i = 0; i < outputs.size(); ++i)
+      if (outputs[i] && stand_ins_[first_output + i]) convert(stand_ins_[first_output + i], outputs[i]);
+    // A pooled tensor is reused only when nobody holds it.
+    std::fill(arguments_.begin(), arguments_.end(), Tensor());
+  }
+
+ private:
+  static void widen(const Tensor& from, const Tensor& to) {
+    convert(from, to);
+    if (from.dtype() != DType::UInt64 || to.dtype() != DType::Int64) return;
+    for (const int64_t value : to.values<int64_t>())
+      if (value < 0) fail("arithmetic on uint64 values from 2^63 up is not supported");
+  }
+
+  Kernel kernel_;
+  std::vector<Tensor> stand_ins_;
+  std::vector<Tensor> arguments_;
+};
+
+bool skips(const Site& site, size_t input) { return input > 0 && !site.has(input); }
+
+}  // namespace
+
+bool Site::flag(std::string_view attribute, bool fallback) const {
+  return node.integer(attribute, fallback) != 0;
+}
+
+const TensorType& Site::type(size_t input) const { return graph.input_of(node, input).type; }
+
+Tensor Site::constant(size_t input) const {
+  const Value& value = graph.input_of(node, input);
+  if (!value.constant)
+    throw DataDependentShape(concat("the shape of the result depends on the numbers in '", value.name, "'"));
+  return value.constant->load();
+}
+
+Ints Site::ints(size_t input, const Ints& if_absent) const {
+  if (!has(input)) return if_absent;
+  Tensor values({DType::Int64, shape(input)});
+  convert(constant(input), values);
+  return values.to_ints();
+}
+
+int64_t Site::integer(size_t input) const {
+  if (shape(input).count() != 1) fail("input ", input, " must be one number, but is ", shape(input));
+  return ints(input).front();
+}
+
+int Site::axis(int64_t fallback) const { return wrap_axis(node.integer("axis", fallback), rank(0)); }
+
+int Site::choice(std::string_view attribute, std::initializer_list<std::string_view> choices) const {
+  const std::string text = node.text(attribute, std::string(*choices.begin()));
+  const auto found = std::find(choices.begin(), choices.end(), text);
+  if (found == choices.end()) fail(attribute, " is '", text, "', but must be one of ", join(choices));
+  return static_cast<int>(found - choices.begin());
+}
+
+Tensor Site::scratch(DType dtype, int64_t count) const {
+  return binding ? Tensor({dtype, {count}}) : Tensor();
+}
+
+void Site::require_float(size_t input) const {
+  if (!skips(*this, input) && !is_float(dtype(input)))
+    fail("input ", input, " must hold floats, but is ", type(input));
+}
+
+void Site::require_dtype(size_t input, DType wanted) const {
+  if (!skips(*this, input) && dtype(input) != wanted)
+    fail("input ", input, " must hold ", wanted, ", but is ", type(input));
+}
+
+void Site::require_count(size_t input, int64_t count) const {
+  if (!skips(*this, input) && shape(input).count() != count)
+    fail("input ", input, " must have ", count, " elements, but is ", shape(input));
+}
+
+void Site::require_shape(size_t input, const Shape& wanted) const {
+  if (!skips(*this, input) && shape(input) != wanted)
+    fail("input ", input, " must be ", wanted, ", but is ", shape(input));
+}
+
+void Site::require_rank(size_t input, int least, int most) const {
+  if (skips(*this, input) || (rank(input) >= least && rank(input) <= most)) return;
+  fail("input ", input, " must have ", least, least == most ? std::string() : concat(" to ", most),
+       " dimensions, but is ", shape(input));
+}
+
+DType as_numbers(DType dtype) {
+  return dtype == DType::Float64 || dtype == DType::Bool ? dtype : as_float_or_int(dtype);
+}
+
+DType as_float_or_int(DType dtype) { return is_float(dtype) ? DType::Float32 : DType::Int64; }
+
+DType as_float(DType) { return DType::Float32; }
+
+std::vector<TensorType> infer_with(Define define, const Graph& graph, const Node& node) {
+  for (const ValueId id : node.inputs)
+    if (id != kAbsent) check_size(graph.values[id].type.shape);
+  std::vector<TensorType> types = define({graph, node}).outputs;
+  for (const TensorType& type : types) check_size(type.shape);
+  for (size_t i = types.size(); i < node.outputs.size(); ++i)
+    if (node.outputs[i] != kAbsent) fail("output ", i, " is not supported");
+  types.resize(node.outputs.size());
+  return types;
+}
+
+Kernel bind_with(Define define, const Graph& graph, const Node& node) {
+  const Site site{graph, node, true};
+  Definition definition = define(site);
+  for (const TensorType& type : definition.outputs)
+    if (type.shape.count() > 0) return StagedKernel(site, std::move(definition)).simplified();
+  return [](Tensors, Tensors) {};
+}
+
+int wrap_axis(int64_t axis, int rank) {
+  if (axis < -rank || axis >= rank) fail("there is no axis ", axis, " in ", rank, " dimensions");
+  return static_cast<int>(axis < 0 ? axis + rank : axis);
+}
+
+std::array<bool, Shape::kMaxRank> axis_set(const Ints& axes, int rank) {
+  if (rank > Shape::kMaxRank) fail("a tensor has more than ", Shape::kMaxRank, " dimensions");
+  std::array<bool, Shape::kMaxRank> listed{};
+  for (const int64_t axis : axes) {
+    bool& seen = listed[wrap_axis(axis, rank)];
+    if (seen) fail("axis ", axis, " is listed twice");
+    seen = true;
+  }
+  return listed;
+}
+
+int64_t product(const Shape& shape, int first, int last) { return sides_of(shape, first, last).count(); }
+
+Shape sides_of(const Shape& shape, int first, int last, Shape start) {
+  for (int axis = first; axis < last; ++axis) start.push_back(shape[axis]);
+  return start;
+}
+
+}  // namespace sinew::operators

@@ -1,0 +1,16 @@
+core_sources += files(
+  'binary.cpp',
+  'convolution.cpp',
+  'definition.cpp',
+  'indexing.cpp',
+  'movement.cpp',
+  'numbers.cpp',
+  'pad.cpp',
+  'ranking.cpp',
+  'reduce.cpp',
+  'reshape.cpp',
+  'resize.cpp',
+  'table.cpp',
+  'unary.cpp',
+  'walk.cpp',
+)
