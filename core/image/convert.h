@@ -9,8 +9,9 @@
 
 namespace sinew {
 
+/// Area is the mean over a tensor pixel's footprint, and equals Bilinear where the picture is enlarged.
 enum class Filter { Bilinear, Area, Nearest };
-/// What lies outside the picture.
+/// What a tensor pixel shows when its centre is outside the picture. Inside, filters stop at the edge.
 enum class Border { Fill, Replicate };
 enum class ChannelOrder { Rgb, Bgr };
 
@@ -34,7 +35,8 @@ class Converter {
   ~Converter();
 
   /// Writes item i of `tensor`, which is [N, H, W, 3 or 1] on the host, from the part of the image that
-  /// `tensor_to_stored[i]` maps it to. Nothing outside `visible` shows in it.
+  /// `tensor_to_stored[i]` maps it to. Nothing outside `visible` shows in it. Items without a map are
+  /// left as they are. The tensor is float32, float16, uint8, int8 or int32.
   void convert(const Image& image, const Rect& visible, std::span<const Affine> tensor_to_stored,
                const Sampling& sampling, const Tensor& tensor);
 

@@ -1,3 +1,12 @@
 core_sources += files(
+  'color.cpp',
+  'convert.cpp',
+  'convert_reference.cpp',
+  'finish_kernels.cpp',
   'geometry.cpp',
+  'grid.cpp',
+  'paint.cpp',
+  'paint_kernels.cpp',
+  'sample_kernels.cpp',
+  'tensor_image.cpp',
 )

@@ -1,0 +1,56 @@
+#pragma once
+
+// The SIMD loops behind Converter and paint. Each runs the best version for this CPU.
+
+#include <array>
+
+#include "core/image/color.h"
+#include "core/image/convert.h"
+#include "core/image/draw_list.h"
+#include "core/image/grid.h"
+
+namespace sinew::image_kernels {
+
+/// Kernels work in whole vectors, so their buffers (never frames) need room for this many more pixels.
+inline constexpr int kPadding = 8;
+
+/// A line of samples for each channel.
+using Channels = std::array<float*, 4>;
+
+/// Whether the samplers can read the grid: they load 4 bytes at a time, at 32-bit offsets.
+bool can_sample(const Grid& grid);
+void sample_nearest(const Grid& grid, const Line& line, const Channels& out);
+void sample_bilinear(const Grid& grid, const Line& line, const Channels& out);
+/// `sums` is scratch for one row of the grid.
+void sample_area(const Grid& grid, const Line& line, Point footprint, float* sums, const Channels& out);
+
+/// The entries of a table of `tone_map`, evenly spread over the levels.
+inline constexpr int kToneSteps = 4096;
+
+/// How samples become a tensor's numbers.
+struct Finish {
+  ColorTransform to_rgb;
+  bool two_greens = false;
+  /// Null for SDR.
+  const float* tones = nullptr;
+  int channels = 3;
+  Sampling sampling;
+};
+
+/// Writes `count` pixels, with their channels interleaved.
+void finish_pixels(const Finish& finish, const Channels& samples, int count, float* out);
+/// Converts to any type of Converter's but float32.
+void narrow(const float* numbers, int count, DType dtype, std::byte* out);
+
+/// What is painted: a sample for each channel, and an opacity from 0 to 1.
+struct Ink {
+  std::array<float, 4> samples;
+  float opacity;
+};
+
+/// The stroke must have been clipped.
+void blend_stroke(const Grid& grid, const Stroke& stroke, const Ink& ink);
+/// Blends some cells of a row, each by its coverage from 0 to 255.
+void blend_row(const Grid& grid, int row, Interval cells, const float* coverage, const Ink& ink);
+
+}  // namespace sinew::image_kernels

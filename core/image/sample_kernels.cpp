@@ -1,0 +1,249 @@
+#include <cmath>
+#include <cstdlib>
+#include <limits>
+
+#include "core/image/kernels.h"
+#include "core/image/simd_targets.h"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "core/image/sample_kernels.cpp"
+#include <hwy/foreach_target.h>
+
+#include "core/image/cells-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace sinew::image_kernels::HWY_NAMESPACE {
+namespace {
+
+/// The points of a line along one axis, in cells, clamped to the usable ones.
+struct Walk {
+  Floats start, step, first, last;
+
+  HWY_INLINE Floats at(int point) const {
+    return clamp(hn::MulAdd(counting_from(point), step, start), first, last);
+  }
+};
+
+HWY_INLINE Walk walk(const Axis& axis, double start_cell, double step) {
+  return {splat(start_cell), splat(step / axis.spacing), splat(axis.first), splat(axis.last)};
+}
+
+/// Fetches the 4 bytes that start at any cell. Those past the end of the row are zero, and are not read.
+struct Reader {
+  const int32_t* data;
+  Ints stride, cell_bytes, last_word;
+  Words mask;
+
+  HWY_INLINE Words fetch(Ints column, Ints row) const {
+    const Ints wanted = column * cell_bytes;
+    const Ints safe = hn::Min(wanted, last_word);
+    const Words word = hn::BitCast(kWords, hn::GatherOffset(kInts, data, row * stride + safe));
+    return word >> hn::BitCast(kWords, hn::ShiftLeft<3>(wanted - safe));
+  }
+};
+
+HWY_INLINE Reader reader_of(const Grid& grid) {
+  return {reinterpret_cast<const int32_t*>(grid.data), hn::Set(kInts, grid.stride),
+          hn::Set(kInts, grid.cell_bytes), hn::Set(kInts, grid.row_bytes - 4),
+          hn::Set(kWords, grid.sample_mask)};
+}
+
+HWY_INLINE Ints whole(Floats cells) { return hn::ConvertTo(kInts, cells); }
+
+/// Two neighbouring cells, and the share of the second.
+struct Pair {
+  Ints low, high;
+  Floats share;
+};
+
+HWY_INLINE Pair pair_at(const Walk& walk, int point) {
+  const Floats cell = walk.at(point);
+  const Ints low = whole(cell);
+  return {low, hn::Min(low + hn::Set(kInts, 1), whole(walk.last)), cell - hn::ConvertTo(kFloats, low)};
+}
+
+/// With `kOneFetch`, a word holds a cell and its right neighbour.
+template <bool kOneFetch>
+void interpolate(const Grid& grid, const Line& line, const Channels& out) {
+  const Reader reader = reader_of(grid);
+  const Walk across = walk(grid.x, grid.x.cell_at(line.x), line.step_x);
+  const Walk down = walk(grid.y, grid.y.cell_at(line.y), line.step_y);
+  const int cell_bits = 8 * grid.cell_bytes;
+  for (int point = 0; point < line.count; point += kLanes) {
+    const Pair x = pair_at(across, point);
+    const Pair y = pair_at(down, point);
+    const Words top_left = reader.fetch(x.low, y.low);
+    const Words bottom_left = reader.fetch(x.low, y.high);
+    const Words top_right = kOneFetch ? hn::ShiftRightSame(top_left, cell_bits) : reader.fetch(x.high, y.low);
+    const Words bottom_right =
+        kOneFetch ? hn::ShiftRightSame(bottom_left, cell_bits) : reader.fetch(x.high, y.high);
+    for (int i = 0; i < grid.field_count; ++i) {
+      const auto [channel, shift] = grid.fields[i];
+      const Words mask = reader.mask;
+      const Floats top = lerp(sample_of(top_left, shift, mask), sample_of(top_right, shift, mask), x.share);
+      const Floats bottom =
+          lerp(sample_of(bottom_left, shift, mask), sample_of(bottom_right, shift, mask), x.share);
+      hn::StoreU(lerp(top, bottom, y.share), kFloats, out[channel] + point);
+    }
+  }
+}
+
+/// Stretches of an axis, where cell k reaches from k to k + 1.
+struct Boxes {
+  Floats low, high, last;
+
+  HWY_INLINE Floats start_of(int tap) const { return hn::ConvertTo(kFloats, whole(low)) + splat(tap); }
+  HWY_INLINE Ints cell(int tap) const { return whole(hn::Min(start_of(tap), last)); }
+  HWY_INLINE Floats overlap(int tap) const {
+    const Floats start = start_of(tap);
+    return hn::Max(hn::Min(high, start + splat(1)) - hn::Max(low, start), splat(0));
+  }
+};
+
+HWY_INLINE Boxes boxes_at(const Walk& walk, int point, float width) {
+  const Floats middle = walk.at(point) + splat(0.5);
+  const Floats reach = splat(width / 2);
+  return {hn::Max(middle - reach, walk.first), hn::Min(middle + reach, walk.last + splat(1)), walk.last};
+}
+
+int taps_of(const Axis& axis, float width) {
+  return std::min(static_cast<int>(std::ceil(width)), axis.last - axis.first) + 1;
+}
+
+void average_boxes(const Grid& grid, const Line& line, Point width, const Channels& out) {
+  const Reader reader = reader_of(grid);
+  const Walk across = walk(grid.x, grid.x.cell_at(line.x), line.step_x);
+  const Walk down = walk(grid.y, grid.y.cell_at(line.y), line.step_y);
+  const int columns = taps_of(grid.x, width.x);
+  const int rows = taps_of(grid.y, width.y);
+  for (int point = 0; point < line.count; point += kLanes) {
+    const Boxes x = boxes_at(across, point, width.x);
+    const Boxes y = boxes_at(down, point, width.y);
+    Floats sums[3] = {splat(0), splat(0), splat(0)};
+    for (int row = 0; row < rows; ++row) {
+      for (int column = 0; column < columns; ++column) {
+        const Words cells = reader.fetch(x.cell(column), y.cell(row));
+        const Floats weight = x.overlap(column) * y.overlap(row);
+        for (int i = 0; i < grid.field_count; ++i) {
+          sums[i] = hn::MulAdd(sample_of(cells, grid.fields[i].shift, reader.mask), weight, sums[i]);
+        }
+      }
+    }
+    const Floats area = (x.high - x.low) * (y.high - y.low);
+    for (int i = 0; i < grid.field_count; ++i) {
+      hn::StoreU(sums[i] / area, kFloats, out[grid.fields[i].channel] + point);
+    }
+  }
+}
+
+/// Sets `means[column]` to the mean of a field between the heights `low` and `high`, a row or more apart.
+template <int kCellBytes>
+void average_rows(const Grid& grid, int shift, float low, float high, Interval columns, float* means) {
+  const auto top = static_cast<int>(low);
+  const int bottom = std::min(static_cast<int>(high), grid.y.last);
+  const Floats top_share = splat(static_cast<float>(top + 1) - low);
+  const Floats bottom_share = splat(bottom > top ? high - static_cast<float>(bottom) : 0);
+  const Floats scale = splat(1 / (high - low));
+  const Words mask = hn::Set(kWords, grid.sample_mask);
+  for (int column = columns.begin; column < columns.end; column += kLanes) {
+    const int start = column * kCellBytes;
+    const int left = grid.row_bytes - start;
+    Ints between = hn::Zero(kInts);
+    for (int row = top + 1; row < bottom; ++row) {
+      between += field_of(load_cells<kCellBytes>(grid.row(row) + start, left), shift, mask);
+    }
+    const Floats sum =
+        hn::ConvertTo(kFloats, between) +
+        sample_of(load_cells<kCellBytes>(grid.row(top) + start, left), shift, mask) * top_share +
+        sample_of(load_cells<kCellBytes>(grid.row(bottom) + start, left), shift, mask) * bottom_share;
+    hn::StoreU(sum * scale, kFloats, means + column);
+  }
+}
+
+/// The boxes of a level line all cover the same rows, which are therefore averaged first, without gathers.
+void average_level_boxes(const Grid& grid, const Line& line, Point width, float* means, const Channels& out) {
+  constexpr std::array kAverageRows{average_rows<1>, average_rows<2>, average_rows<3>, average_rows<4>};
+  const Walk across = walk(grid.x, grid.x.cell_at(line.x), line.step_x);
+  const Boxes y = boxes_at(walk(grid.y, grid.y.cell_at(line.y), 0), 0, width.y);
+  const int taps = taps_of(grid.x, width.x);
+  const auto [leftmost, rightmost] =
+      std::minmax({hn::GetLane(boxes_at(across, 0, width.x).cell(0)),
+                   hn::GetLane(boxes_at(across, line.count - 1, width.x).cell(0))});
+  const Interval columns{leftmost, std::min(rightmost + taps, grid.x.last + 1)};
+
+  for (int i = 0; i < grid.field_count; ++i) {
+    const auto [channel, shift] = grid.fields[i];
+    kAverageRows[grid.cell_bytes - 1](grid, shift, hn::GetLane(y.low), hn::GetLane(y.high), columns, means);
+    for (int point = 0; point < line.count; point += kLanes) {
+      const Boxes x = boxes_at(across, point, width.x);
+      Floats sum = splat(0);
+      for (int tap = 0; tap < taps; ++tap) {
+        sum = hn::MulAdd(hn::GatherIndex(kFloats, means, x.cell(tap)), x.overlap(tap), sum);
+      }
+      hn::StoreU(sum / (x.high - x.low), kFloats, out[channel] + point);
+    }
+  }
+}
+
+}  // namespace
+
+void nearest(const Grid& grid, const Line& line, const Channels& out) {
+  const Reader reader = reader_of(grid);
+  const Walk across = walk(grid.x, line.x / grid.x.spacing, line.step_x);
+  const Walk down = walk(grid.y, line.y / grid.y.spacing, line.step_y);
+  for (int point = 0; point < line.count; point += kLanes) {
+    const Words cells = reader.fetch(whole(across.at(point)), whole(down.at(point)));
+    for (int i = 0; i < grid.field_count; ++i) {
+      const auto [channel, shift] = grid.fields[i];
+      hn::StoreU(sample_of(cells, shift, reader.mask), kFloats, out[channel] + point);
+    }
+  }
+}
+
+void bilinear(const Grid& grid, const Line& line, const Channels& out) {
+  (grid.cell_bytes <= 2 ? interpolate<true> : interpolate<false>)(grid, line, out);
+}
+
+void area(const Grid& grid, const Line& line, Point footprint, float* sums, const Channels& out) {
+  const Point width{grid.x.box_width(footprint.x), grid.y.box_width(footprint.y)};
+  if (width.x == 1 && width.y == 1) {
+    bilinear(grid, line, out);
+  } else if (line.step_y == 0) {
+    average_level_boxes(grid, line, width, sums, out);
+  } else {
+    average_boxes(grid, line, width, out);
+  }
+}
+
+}  // namespace sinew::image_kernels::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace sinew::image_kernels {
+
+HWY_EXPORT(nearest);
+HWY_EXPORT(bilinear);
+HWY_EXPORT(area);
+
+bool can_sample(const Grid& grid) {
+  const int64_t extent = std::abs(int64_t{grid.stride}) * grid.y.last + grid.row_bytes;
+  // Cell numbers are also held in floats.
+  constexpr int kMostCells = 1 << 22;
+  return grid.row_bytes >= 4 && extent <= std::numeric_limits<int32_t>::max() &&
+         std::max(grid.x.last, grid.y.last) < kMostCells;
+}
+
+void sample_nearest(const Grid& grid, const Line& line, const Channels& out) {
+  HWY_DYNAMIC_DISPATCH(nearest)(grid, line, out);
+}
+
+void sample_bilinear(const Grid& grid, const Line& line, const Channels& out) {
+  HWY_DYNAMIC_DISPATCH(bilinear)(grid, line, out);
+}
+
+void sample_area(const Grid& grid, const Line& line, Point footprint, float* sums, const Channels& out) {
+  HWY_DYNAMIC_DISPATCH(area)(grid, line, footprint, sums, out);
+}
+
+}  // namespace sinew::image_kernels
+#endif
