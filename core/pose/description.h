@@ -24,13 +24,14 @@ struct ImageInput {
   Placement placement = Placement::Centre;
   Sampling sampling;
 
-  /// Free sides are `side_step * n + side_extra`, and by default the longer is `default_side`.
+  /// Free sides are `side_step * n + side_extra`. By default they are `default_size`, or else follow the
+  /// picture's shape with the longer at `default_side`, or else are the picture's own.
+  std::optional<Size> default_size;
   int default_side = 0;
   int side_step = 1;
   int side_extra = 0;
 
-  /// The tensor's size for a picture of these bounds. Throws if the model cannot take `requested`, or if
-  /// nothing says what its free sides should be.
+  /// The tensor's size for a picture of these bounds. Throws if the model cannot take `requested`.
   Size size_for(const Rect& picture, std::optional<Size> requested) const;
 };
 
@@ -48,6 +49,18 @@ enum class Role {
   TopDown
 };
 
+struct Family;
+
+/// What differs between models of one family.
+struct DecoderSettings {
+  /// The default of ParserOptions::min_score.
+  float min_score = 0.5f;
+  /// The peaks of heatmaps and SimCC vectors are logits rather than scores.
+  bool logits = false;
+  /// 2 for a YOLO model that does not score its joints.
+  int values_per_joint = 3;
+};
+
 /// What the file itself does not say about a model: from the table of known families, then from the
 /// `.modelinfo` file beside it.
 struct ModelDescription {
@@ -58,6 +71,9 @@ struct ModelDescription {
 
   Role role = Role::None;
   std::string family;
+  /// The family's row in the table. Null with Role::None.
+  const Family* recipe = nullptr;
+  DecoderSettings settings;
   std::shared_ptr<const Skeleton> skeleton;
   std::vector<std::string> pose_tensors;
   /// Needed for masks, beyond `pose_tensors`. Empty if the model gives none.
@@ -69,6 +85,7 @@ struct ModelDescription {
   std::vector<std::string> labels;
 };
 
+/// Throws if the `.modelinfo` file is faulty, or does not fit the model.
 std::shared_ptr<const ModelDescription> describe(const Graph& model);
 
 }  // namespace sinew

@@ -42,7 +42,14 @@ struct Proposals {
   /// Differs from one search to the next, and is the same while frames repeat one result.
   uint64_t sequence = 0;
   Time time{0};
+  /// The upright bounds of the frame that was searched.
+  Rect picture;
+  /// Best first.
   std::vector<Region> regions;
+  /// More tiles of this search are to come, so someone who is missing may yet be found.
+  bool partial = false;
+  /// How many regions are worth a look while there is no Guidance to say so.
+  int max_poses = 1;
 };
 
 /// The parts of one frame that go into an input tensor.
@@ -50,6 +57,8 @@ struct Selection {
   std::vector<Crop> crops;
   /// The search that was taken into account, if any, so that the parser can confirm its tracks.
   std::optional<Proposals> search;
+  /// The crops are one pass of a search in tiles, and not its last.
+  bool partial = false;
 };
 
 struct NamedTensor {

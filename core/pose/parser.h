@@ -36,6 +36,7 @@ struct Guidance {
   int max_poses = 1;
   /// A first-stage detector may rest until frames reach this time.
   Time next_search{0};
+  Time search_interval{0};
 };
 
 /// Everything between a model's tensors and steady, tracked poses, for one stream.

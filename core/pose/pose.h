@@ -2,6 +2,7 @@
 
 #include <array>
 #include <chrono>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -12,6 +13,8 @@
 namespace sinew {
 
 using Time = std::chrono::nanoseconds;
+
+inline float seconds(Time time) { return std::chrono::duration<float>(time).count(); }
 
 struct Bone {
   int from = 0;
@@ -55,5 +58,6 @@ struct PoseSet {
 
 /// Moves the poses and masks to other coordinates.
 void transform(PoseSet& set, const Affine& map);
+void transform(Pose& pose, const Affine& map);
 
 }  // namespace sinew

@@ -13,6 +13,7 @@ struct SelectorOptions {
   Placement placement = Placement::Centre;
   /// Also search in tiles, this many across the picture's longer side, to find small people. 0 is off.
   int tiles = 0;
+  /// For a detector. A model that finds whole poses needs every tile of every frame.
   int tiles_per_pass = 3;
 };
 

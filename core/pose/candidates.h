@@ -1,0 +1,34 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "core/pose/decoder.h"
+#include "core/pose/parser.h"
+
+namespace sinew {
+
+/// A person in one result. Every number in it is finite.
+struct Candidate {
+  Pose pose;
+  std::optional<Mask> mask;
+  /// Where to look for them next.
+  std::optional<Region> next;
+  /// Which of the result's crops showed them, and that crop's track and detector score.
+  int crop = 0;
+  int track_id = 0;
+  float detector_score = 0;
+};
+
+struct Candidates {
+  /// Best first.
+  std::vector<Candidate> people;
+  /// Those that are not of one person.
+  std::vector<Mask> masks;
+};
+
+/// Decodes every crop of a result, into upright coordinates times `scale`.
+Candidates find_candidates(const ModelDescription& model, const Inference& inference,
+                           const ParserOptions& options, float scale);
+
+}  // namespace sinew

@@ -1,0 +1,105 @@
+#include "core/pose/decoder.h"
+
+#include <algorithm>
+
+namespace sinew {
+namespace {
+
+/// Unlike std::clamp, this turns NaN into zero.
+float clamp_to_cells(float coordinate, int cells) {
+  return coordinate > 0 ? std::min(coordinate, static_cast<float>(cells - 1)) : 0;
+}
+
+uint8_t coverage_of(float logit) {
+  constexpr float kSaturated = 6.5f;
+  if (logit > kSaturated) return 255;
+  return logit > -kSaturated ? static_cast<uint8_t>(std::lrint(255 * sigmoid(logit))) : 0;
+}
+
+}  // namespace
+
+void DecoderInput::require(bool fits, const Head& head, std::string_view expected) const {
+  if (fits) return;
+  fail(model.path, ": tensor '", head.name, "' has shape ", head.shape(), ", but a ", model.family,
+       " model with ", joint_count(), " joints should give ", expected);
+}
+
+Grid::Grid(const DecoderInput& input, const Head& head, int channels, int spare) : data_(head.data()) {
+  const Shape& shape = head.shape();
+  const auto holds_channels = [&](int axis) {
+    return shape.rank() == 4 && head.tensor.count() > 0 && shape[axis] >= channels &&
+           shape[axis] <= channels + spare;
+  };
+  if (!holds_channels(1) && !holds_channels(3))
+    input.require(false, head, concat("maps of ", channels, " channels"));
+
+  const bool first = holds_channels(1) && (!holds_channels(3) || input.model.image_inputs[0].channels_first);
+  height_ = static_cast<int>(shape[first ? 2 : 1]);
+  width_ = static_cast<int>(shape[first ? 3 : 2]);
+  cell_step_ = first ? 1 : shape[3];
+  channel_step_ = first ? shape[2] * shape[3] : 1;
+}
+
+float Grid::sample(Point cell, int channel) const {
+  const float x = clamp_to_cells(cell.x, width_);
+  const float y = clamp_to_cells(cell.y, height_);
+  const int left = static_cast<int>(x);
+  const int top = static_cast<int>(y);
+  const int right = std::min(left + 1, width_ - 1);
+  const auto along = [&](int row) {
+    return at(left, row, channel) + (x - left) * (at(right, row, channel) - at(left, row, channel));
+  };
+  const float upper = along(top);
+  return upper + (y - top) * (along(std::min(top + 1, height_ - 1)) - upper);
+}
+
+float mean_score(std::span<const Keypoint> joints) {
+  float sum = 0;
+  for (const Keypoint& joint : joints) sum += joint.score > 0 ? std::min(joint.score, 1.0f) : 0;
+  return sum / static_cast<float>(joints.size());
+}
+
+float peak_offset(float before, float peak, float after) {
+  const float curvature = 2 * peak - before - after;
+  return curvature > 0 ? std::clamp((after - before) / (2 * curvature), -0.5f, 0.5f) : 0;
+}
+
+Mask mask_from_logits(const Grid& logits, int upscale, const Affine& cell_to_tensor) {
+  const int width = logits.width() * upscale;
+  const int height = logits.height() * upscale;
+  const float step = 1.0f / static_cast<float>(upscale);
+  const Affine to_cell = Affine::shift(-0.5f, -0.5f) * Affine::scale(step, step);
+  Mask mask{Tensor({DType::UInt8, {height, width}}), cell_to_tensor * to_cell};
+  auto* coverage = mask.coverage.data<uint8_t>();
+  for (int y = 0; y < height; ++y) {
+    for (int x = 0; x < width; ++x) {
+      *coverage++ = coverage_of(upscale == 1 ? logits.at(x, y, 0)
+                                             : logits.sample(to_cell(Point{x + 0.5f, y + 0.5f}), 0));
+    }
+  }
+  return mask;
+}
+
+void suppress_overlaps(std::vector<Sighting>& people, float max_overlap, int max_poses) {
+  std::stable_sort(people.begin(), people.end(),
+                   [](const Sighting& a, const Sighting& b) { return a.pose.score > b.pose.score; });
+  std::vector<Sighting> kept;
+  for (Sighting& person : people) {
+    if (std::ssize(kept) >= max_poses) break;
+    const auto hides = [&](const Sighting& better) {
+      return overlap(better.pose.box, person.pose.box) > max_overlap;
+    };
+    if (std::none_of(kept.begin(), kept.end(), hides)) kept.push_back(std::move(person));
+  }
+  people = std::move(kept);
+}
+
+std::optional<Region> follow_box(const Sighting& person, const Rect& /*picture*/) {
+  // A detector's box takes in the head, hands and feet, which reach beyond the joints.
+  constexpr float kJointsToBody = 1.2f;
+  const Rect& box = person.pose.box;
+  constexpr float kGrowth = kJointsToBody * kRegionMargin;
+  return Region{centre(box), box.width * kGrowth, box.height * kGrowth};
+}
+
+}  // namespace sinew

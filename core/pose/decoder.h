@@ -1,0 +1,108 @@
+#pragma once
+
+#include <cmath>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "core/pose/measure.h"
+
+namespace sinew {
+
+/// One person as a model saw them in one crop. Decoders give it in the input tensor's pixels.
+struct Sighting {
+  /// A decoder that leaves the box empty gets the one round the joints.
+  Pose pose;
+  /// The middle of the hips and a point above the head, for models that say where to look next.
+  std::optional<std::array<Point, 2>> axis;
+  std::optional<Mask> mask;
+};
+
+struct Decoded {
+  std::vector<Sighting> people;
+  /// One mask for everyone.
+  std::optional<Mask> mask;
+};
+
+/// A float32 output for one crop.
+struct Head {
+  std::string_view name;
+  Tensor tensor;
+
+  const Shape& shape() const { return tensor.shape(); }
+  const float* data() const { return tensor.data<float>(); }
+};
+
+struct DecoderInput {
+  const ModelDescription& model;
+  /// In the order of the family's row.
+  std::span<const Head> heads;
+  /// Null unless a mask is wanted and was computed.
+  const Head* mask = nullptr;
+  Size size;
+  float min_score = 0;
+  int max_poses = 0;
+
+  int joint_count() const { return static_cast<int>(model.skeleton->joints.size()); }
+  /// Throws an error that names the file and the tensor, unless `fits`.
+  void require(bool fits, const Head& head, std::string_view expected) const;
+};
+
+/// A [1, H, W, C] or [1, C, H, W] tensor.
+class Grid {
+ public:
+  /// Throws unless the tensor has that many channels, or up to `spare` more.
+  Grid(const DecoderInput& input, const Head& head, int channels, int spare = 0);
+
+  int width() const { return width_; }
+  int height() const { return height_; }
+  float at(int x, int y, int channel) const {
+    return data_[(static_cast<ptrdiff_t>(y) * width_ + x) * cell_step_ + channel * channel_step_];
+  }
+  /// Bilinear, with cells at whole coordinates, and clamped to the grid.
+  float sample(Point cell, int channel) const;
+
+ private:
+  const float* data_;
+  int width_;
+  int height_;
+  ptrdiff_t cell_step_;
+  ptrdiff_t channel_step_;
+};
+
+inline float sigmoid(float logit) { return 1 / (1 + std::exp(-logit)); }
+/// The inverse of `sigmoid`, so that thresholds can be applied before it.
+inline float logit_of(float score) { return std::log(score / (1 - score)); }
+
+float mean_score(std::span<const Keypoint> joints);
+
+/// Where the parabola through three neighbours peaks, from -0.5 to 0.5 about the middle one.
+float peak_offset(float before, float peak, float after);
+
+/// Samples the logits `upscale` times a cell, which keeps the edge of a coarse mask sharp.
+Mask mask_from_logits(const Grid& logits, int upscale, const Affine& cell_to_tensor);
+
+/// Best first, without those whose box overlaps a better one's by more than `max_overlap`.
+void suppress_overlaps(std::vector<Sighting>& people, float max_overlap, int max_poses);
+
+// Each family's decoder is in decoders/.
+Decoded decode_posenet(const DecoderInput& input);
+Decoded decode_movenet_single(const DecoderInput& input);
+Decoded decode_movenet_multi(const DecoderInput& input);
+Decoded decode_blazepose_detector(const DecoderInput& input);
+Decoded decode_blazepose(const DecoderInput& input);
+Decoded decode_yolo(const DecoderInput& input);
+Decoded decode_rtmo(const DecoderInput& input);
+Decoded decode_simcc(const DecoderInput& input);
+Decoded decode_heatmaps(const DecoderInput& input);
+
+// Where to look for a person next, in the coordinates of the sighting and the picture. Empty means
+// everywhere.
+std::optional<Region> follow_axis(const Sighting& person, const Rect& picture);
+std::optional<Region> follow_torso(const Sighting& person, const Rect& picture);
+std::optional<Region> follow_box(const Sighting& person, const Rect& picture);
+
+/// Top-down models are trained on a person's box made this much larger.
+inline constexpr float kRegionMargin = 1.25f;
+
+}  // namespace sinew

@@ -1,0 +1,73 @@
+// MoveNet decodes its own heatmaps, and gives (y, x, score) triples as shares of the input's sides.
+
+#include "core/pose/decoder.h"
+
+namespace sinew {
+namespace {
+
+constexpr int kLeftShoulder = 5;
+constexpr int kRightShoulder = 6;
+constexpr int kLeftHip = 11;
+constexpr int kRightHip = 12;
+
+std::vector<Keypoint> read_joints(const DecoderInput& input, const float* triples) {
+  std::vector<Keypoint> joints(input.joint_count());
+  for (Keypoint& joint : joints) {
+    joint = {triples[1] * input.size.width, triples[0] * input.size.height, 0, triples[2]};
+    triples += 3;
+  }
+  return joints;
+}
+
+}  // namespace
+
+Decoded decode_movenet_single(const DecoderInput& input) {
+  const Head& head = input.heads[0];
+  input.require(input.joint_count() == 17 && head.tensor.count() == 17 * 3, head, "[1, 1, 17, 3]");
+  Pose pose{.keypoints = read_joints(input, head.data())};
+  pose.score = mean_score(pose.keypoints);
+  return {{{std::move(pose)}}};
+}
+
+Decoded decode_movenet_multi(const DecoderInput& input) {
+  const Head& head = input.heads[0];
+  const int row_length = 3 * input.joint_count() + 5;
+  input.require(head.shape().rank() == 3 && head.shape().back() == row_length, head,
+                "[1, people, 3 * joints + 5]");
+  const Affine to_pixels = Affine::scale(input.size.width, input.size.height);
+  Decoded decoded;
+  for (int64_t start = 0; start < head.tensor.count(); start += row_length) {
+    const float* row = head.data() + start;
+    const float* box = row + row_length - 5;
+    if (!(box[4] >= input.min_score)) continue;
+    decoded.people.push_back({{.score = box[4],
+                               .box = to_pixels(from_corners({box[1], box[0]}, {box[3], box[2]})),
+                               .keypoints = read_joints(input, row)}});
+  }
+  return decoded;
+}
+
+std::optional<Region> follow_torso(const Sighting& person, const Rect& picture) {
+  constexpr float kSeen = 0.2f;
+  constexpr float kTorsoMargin = 1.9f;
+  constexpr float kBodyMargin = 1.2f;
+  const auto& joints = person.pose.keypoints;
+  const auto either_seen = [&](int a, int b) { return std::max(joints[a].score, joints[b].score) > kSeen; };
+  if (!either_seen(kLeftHip, kRightHip) || !either_seen(kLeftShoulder, kRightShoulder)) return std::nullopt;
+
+  const Point hips = centre(from_corners(position(joints[kLeftHip]), position(joints[kRightHip])));
+  const auto reach = [&](const Keypoint& joint) {
+    return std::max(std::abs(joint.x - hips.x), std::abs(joint.y - hips.y));
+  };
+  float half = 0;
+  for (const int torso : {kLeftShoulder, kRightShoulder, kLeftHip, kRightHip}) {
+    half = std::max(half, kTorsoMargin * reach(joints[torso]));
+  }
+  for (const Keypoint& joint : joints) {
+    if (joint.score >= kSeen) half = std::max(half, kBodyMargin * reach(joint));
+  }
+  if (2 * half > longer_side(picture)) return std::nullopt;
+  return Region{hips, 2 * half, 2 * half};
+}
+
+}  // namespace sinew

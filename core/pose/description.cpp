@@ -1,0 +1,157 @@
+#include "core/pose/description.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "core/pose/family.h"
+#include "core/pose/model_info.h"
+#include "core/pose/skeletons.h"
+
+namespace sinew {
+namespace {
+
+constexpr int kMaxInputSide = 16384;
+
+/// For models of no known family: the whole picture, from 0 to 1.
+const ImageInput kPlainInput{.fit = Fit::Stretch, .sampling = {.std = {255, 255, 255}}};
+
+/// The shortest free side that holds `length`, give or take a pixel.
+int side_holding(const ImageInput& input, float length) {
+  if (input.side_step == 1) return std::max(static_cast<int>(std::lround(length)), 1);
+  const int steps = static_cast<int>(std::ceil((length - 1 - input.side_extra) / input.side_step));
+  return std::max(steps, 1) * input.side_step + input.side_extra;
+}
+
+void check_side(const ImageInput& input, Size size, int side, int fixed) {
+  const auto refuse = [&](const auto&... why) {
+    fail("input '", input.name, "' cannot be ", size.width, "x", size.height, ": ", why...);
+  };
+  if (side < 1 || side > kMaxInputSide) refuse("a side must be from 1 to ", kMaxInputSide);
+  if (fixed > 0 && side != fixed) refuse("the model fixes that side at ", fixed);
+  if (fixed == 0 && (side < input.side_step || (side - input.side_extra) % input.side_step != 0)) {
+    refuse("its sides go in steps of ", input.side_step, ", so try ", side_holding(input, side), " for ",
+           side);
+  }
+}
+
+/// Empty for an input that takes no picture.
+std::optional<ImageInput> describe_input(const Value& value, ImageInput input, const ModelInfo& info) {
+  const Shape& shape = value.type.shape;
+  if (shape.rank() != 4) return std::nullopt;
+  const auto is_colour = [](int64_t side) { return side == 3 || side == 1; };
+  input.channels_first = info.channels_first(value.name).value_or(shape[3] != 3 && is_colour(shape[1]));
+  const int64_t channels = shape[input.channels_first ? 1 : 3];
+  const int64_t height = shape[input.channels_first ? 2 : 1];
+  const int64_t width = shape[input.channels_first ? 3 : 2];
+  if (!is_colour(channels) || std::max(width, height) > kMaxInputSide) return std::nullopt;
+
+  input.name = value.name;
+  input.dtype = value.type.dtype;
+  input.channels = static_cast<int>(channels);
+  input.fixed_size = {static_cast<int>(std::max<int64_t>(width, 0)),
+                      static_cast<int>(std::max<int64_t>(height, 0))};
+  if (!is_float(input.dtype)) {
+    // Quantisation has spread the model's range over the integers already.
+    input.sampling.mean.fill(input.dtype == DType::Int8 ? 128 : 0);
+    input.sampling.std.fill(1);
+  }
+  info.apply(input);
+  return input;
+}
+
+std::string list_tensors(const Graph& model, const std::vector<ValueId>& ids) {
+  std::vector<std::string> tensors;
+  for (const ValueId id : ids)
+    tensors.push_back(concat("'", model.values[id].name, "' ", model.values[id].type.shape));
+  return tensors.empty() ? "none" : join(tensors);
+}
+
+std::string family_names() {
+  std::vector<std::string_view> names;
+  for (const Family& family : families()) {
+    if (std::find(names.begin(), names.end(), family.name) == names.end()) names.push_back(family.name);
+  }
+  return join(names);
+}
+
+[[noreturn]] void reject_family(const IniEntry& named, const Graph& model) {
+  const auto rows = families();
+  const auto row = std::find_if(rows.begin(), rows.end(),
+                                [&](const Family& family) { return family.name == named.value; });
+  if (row == rows.end()) named.reject("expected one of ", family_names());
+  std::vector<std::string_view> ids;
+  for (const HeadPattern& head : row->heads) ids.push_back(head.id);
+  named.reject("this family needs the tensors ", join(ids), ", but the model's outputs are ",
+               list_tensors(model, model.outputs), ". Give each of those tensors a section with its id=");
+}
+
+void adopt(ModelDescription& description, const Recognition& found) {
+  const Family& family = *found.family;
+  description.role = family.role;
+  description.family = family.name;
+  description.recipe = &family;
+  description.settings = {.min_score = family.min_score, .values_per_joint = found.values_per_joint};
+  description.skeleton = skeleton_with(found.joints);
+  description.pose_tensors = found.heads;
+  if (found.mask) description.mask_tensors = {*found.mask};
+
+  auto& outputs = description.default_outputs;
+  const auto is_inner = [&](const std::string& name) {
+    return std::count(outputs.begin(), outputs.end(), name) == 0;
+  };
+  if (std::any_of(found.heads.begin(), found.heads.end(), is_inner)) outputs = found.heads;
+}
+
+}  // namespace
+
+Size ImageInput::size_for(const Rect& picture, std::optional<Size> requested) const {
+  if (requested) {
+    check_side(*this, *requested, requested->width, fixed_size.width);
+    check_side(*this, *requested, requested->height, fixed_size.height);
+    return *requested;
+  }
+  const float width = std::max(picture.width, 1.0f);
+  const float height = std::max(picture.height, 1.0f);
+  float scale = default_side > 0 ? default_side / std::max(width, height) : 1;
+  if (fixed_size.width > 0) scale = fixed_size.width / width;
+  if (fixed_size.height > 0) scale = fixed_size.height / height;
+  const auto following = [&](float side) {
+    return side_holding(*this, std::min<float>(side * scale, kMaxInputSide));
+  };
+  const Size free = default_size.value_or(Size{following(width), following(height)});
+  return {fixed_size.width > 0 ? fixed_size.width : free.width,
+          fixed_size.height > 0 ? fixed_size.height : free.height};
+}
+
+std::shared_ptr<const ModelDescription> describe(const Graph& model) {
+  const ModelInfo info = ModelInfo::beside(model);
+  const IniEntry* named = info.family();
+  const auto found = recognise(model, named ? named->value : "", info.tensor_of_id());
+  if (named && !found) reject_family(*named, model);
+
+  auto description = std::make_shared<ModelDescription>();
+  description->path = model.path;
+  for (const ValueId id : model.outputs) description->default_outputs.push_back(model.values[id].name);
+  for (const ValueId id : model.inputs) {
+    const auto input = describe_input(model.values[id], found ? found->family->input : kPlainInput, info);
+    if (input) description->image_inputs.push_back(*input);
+  }
+
+  if (description->image_inputs.empty()) {
+    description->why_not_pose =
+        concat(model.path,
+               " takes no picture: expected an input of [N, H, W, 3] or [N, 3, H, W], but its inputs are ",
+               list_tensors(model, model.inputs));
+  } else if (!found) {
+    description->why_not_pose =
+        concat(model.path, " is not a pose model that Sinew knows: its outputs are ",
+               list_tensors(model, model.outputs), ". If it is one, name its family (", family_names(),
+               ") in ", model.path, ".modelinfo, as docs/models.md describes");
+  } else {
+    adopt(*description, *found);
+  }
+  info.apply(*description);
+  return description;
+}
+
+}  // namespace sinew

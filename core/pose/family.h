@@ -1,0 +1,70 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/pose/decoder.h"
+
+namespace sinew {
+
+/// Sides of a HeadPattern's shapes: one of any length, and one whose length is the number of joints.
+inline constexpr int64_t kAnySide = -1;
+inline constexpr int64_t kJointSide = -2;
+
+/// How to tell one of a family's tensors.
+struct HeadPattern {
+  /// What a `.modelinfo` file calls it.
+  std::string_view id;
+  std::vector<Shape> shapes;
+  /// Parts of the names that publishers give it.
+  std::vector<std::string_view> names;
+  /// Its shape alone says too little.
+  bool needs_name = false;
+};
+
+/// Models that are fed and decoded alike. A family has a row for each form that it is exported in.
+struct Family {
+  std::string_view name;
+  Role role = Role::None;
+  std::vector<HeadPattern> heads;
+  std::optional<HeadPattern> mask;
+  /// The heads are the inputs of this custom operator, where a model has it.
+  std::string_view cut_before;
+  /// A model that has this key in its metadata is of the family exactly if it has this value.
+  std::pair<std::string, std::string> metadata;
+  /// Only a `.modelinfo` file can tell that a model is of this family.
+  bool only_when_named = false;
+
+  /// Unless the model says otherwise.
+  int joints = 17;
+  float min_score = 0.5f;
+  /// Its fit, placement, sampling for float tensors, and rules for free sides.
+  ImageInput input;
+
+  Decoded (*decode)(const DecoderInput&) = nullptr;
+  /// For every role but WholePicture.
+  std::optional<Region> (*follow)(const Sighting&, const Rect& picture) = nullptr;
+};
+
+/// In the order in which they are tried.
+std::span<const Family> families();
+
+/// A family, and the tensors of one model that are its heads.
+struct Recognition {
+  const Family* family = nullptr;
+  std::vector<std::string> heads;
+  std::optional<std::string> mask;
+  int joints = 0;
+  int values_per_joint = 3;
+};
+
+/// With a `family` name, only its rows are tried, and with less suspicion. `tensor_of_id` binds heads
+/// outright, to inner tensors too.
+std::optional<Recognition> recognise(const Graph& model, std::string_view family,
+                                     const std::map<std::string, std::string>& tensor_of_id);
+
+}  // namespace sinew

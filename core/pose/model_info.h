@@ -1,0 +1,42 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "core/pose/description.h"
+#include "core/pose/ini.h"
+
+namespace sinew {
+
+/// A `.modelinfo` file: GStreamer 1.28's format, with keys of our own. docs/models.md lists them.
+class ModelInfo {
+ public:
+  /// Says nothing.
+  ModelInfo() = default;
+  /// Throws, naming the line, for an unknown key and for a tensor that the model does not have.
+  ModelInfo(std::string_view content, const std::string& path, const Graph& model);
+
+  /// Reads MODEL.EXT.modelinfo, or else MODEL.modelinfo, if there is one.
+  static ModelInfo beside(const Graph& model);
+
+  /// Null unless the file names a family.
+  const IniEntry* family() const { return general_.find("family"); }
+  std::map<std::string, std::string> tensor_of_id() const;
+
+  /// Each overrides what the file has a word on.
+  void apply(ImageInput& input) const;
+  void apply(ModelDescription& description) const;
+
+  /// Whether the file says that an input is [N, C, H, W].
+  std::optional<bool> channels_first(const std::string& input) const;
+
+ private:
+  const IniSection* section_of(const std::string& tensor) const;
+
+  std::string path_;
+  IniSection general_;
+  std::vector<IniSection> tensors_;
+};
+
+}  // namespace sinew

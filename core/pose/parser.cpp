@@ -1,0 +1,152 @@
+#include "core/pose/parser.h"
+
+#include <algorithm>
+#include <atomic>
+
+#include "core/pose/tracker.h"
+
+namespace sinew {
+namespace {
+
+/// In sizes of a region. Overlapping tiles find the same person this close together.
+constexpr float kSameRegion = 0.1f;
+
+uint64_t next_search_sequence() {
+  static std::atomic<uint64_t> last{0};
+  return ++last;
+}
+
+std::shared_ptr<const Proposals> propose(const std::vector<Candidate>& people, const Inference& inference,
+                                         int max_poses) {
+  auto proposals = std::make_shared<Proposals>(Proposals{.sequence = next_search_sequence(),
+                                                         .time = inference.frame.time,
+                                                         .picture = inference.frame.geometry.upright_bounds(),
+                                                         .partial = inference.selection.partial,
+                                                         .max_poses = max_poses});
+  for (auto person = people.begin(); person != people.end(); ++person) {
+    const auto is_twin = [&](const Candidate& better) {
+      return better.crop != person->crop && better.next &&
+             region_distance(*better.next, *person->next) < kSameRegion;
+    };
+    if (!person->next || std::any_of(people.begin(), person, is_twin)) continue;
+    proposals->regions.push_back(*person->next);
+    proposals->regions.back().score = person->pose.score;
+  }
+  return proposals;
+}
+
+}  // namespace
+
+// Tracks are kept in units of the picture's longer side, so that they outlast a change of resolution.
+struct PoseParser::State {
+  std::shared_ptr<const ModelDescription> model;
+  Tracker tracker;
+  std::vector<Mask> masks;
+  /// The frame of the newest result.
+  std::optional<FrameStamp> source;
+  Time last_search{0};
+  std::shared_ptr<const Proposals> proposals;
+  std::shared_ptr<const Guidance> guidance;
+
+  Rect picture() const { return source->geometry.upright_bounds(); }
+  float unit() const { return std::max(longer_side(picture()), 1.0f); }
+
+  void track(const Inference& inference, const ParserOptions& options) {
+    Candidates found = find_candidates(*model, inference, options, 1 / unit());
+    std::optional<Proposals> search = inference.selection.search;
+    if (search) {
+      for (Region& region : search->regions) region = scaled(region, 1 / unit());
+      last_search = search->time;
+    }
+    tracker.update(
+        std::move(found.people), source->time, search ? &*search : nullptr,
+        {options.min_score.value_or(model->settings.min_score), options.max_poses, options.smoothing});
+    masks = std::move(found.masks);
+  }
+
+  /// At once for someone who has just been lost, and sooner than usual while they may come back.
+  Time next_search(Time interval) const {
+    Time next = last_search + interval;
+    for (const Track& track : tracker.tracks()) {
+      if (track.present) continue;
+      next = std::min(next, track.motion.time() >= last_search ? source->time : last_search + interval / 3);
+    }
+    return next;
+  }
+
+  void guide(const ParserOptions& options) {
+    auto next = std::make_shared<Guidance>(Guidance{.time = source->time,
+                                                    .geometry = source->geometry,
+                                                    .max_poses = options.max_poses,
+                                                    .search_interval = options.search_interval});
+    const float pixels = unit();
+    for (const Track& track : tracker.tracks()) {
+      if (!track.shown() || !track.next) continue;
+      Region region = scaled(*track.next, pixels);
+      region.track_id = track.id;
+      const Point velocity = track.motion.velocity();
+      next->followed.push_back({region, {velocity.x * pixels, velocity.y * pixels}});
+    }
+    next->next_search = next->followed.empty() ? source->time : next_search(options.search_interval);
+    guidance = std::move(next);
+  }
+};
+
+PoseParser::PoseParser(std::shared_ptr<const ModelDescription> model) : state_(std::make_unique<State>()) {
+  if (model->role == Role::None) fail(model->why_not_pose);
+  state_->model = std::move(model);
+}
+
+PoseParser::~PoseParser() = default;
+
+void PoseParser::update(const Inference& inference, const ParserOptions& options) {
+  State& state = *state_;
+  if (state.source && (inference.frame.time < state.source->time ||
+                       !scale_between(state.picture(), inference.frame.geometry.upright_bounds()))) {
+    reset();
+  }
+  state.source = inference.frame;
+  if (state.model->role == Role::Detector) {
+    state.proposals =
+        propose(find_candidates(*state.model, inference, options, 1).people, inference, options.max_poses);
+    return;
+  }
+  state.track(inference, options);
+  if (state.model->role != Role::WholePicture) state.guide(options);
+}
+
+PoseSet PoseParser::poses_at(const FrameStamp& frame, const ParserOptions& options) const {
+  const State& state = *state_;
+  PoseSet set{.skeleton = state.model->skeleton};
+  if (!state.source || frame.time - state.source->time > options.max_age) return set;
+
+  set.source_pts = state.source->pts;
+  if (options.masks) set.masks = state.masks;
+  for (const Track& track : state.tracker.tracks()) {
+    if (!track.shown()) continue;
+    const Pose& held = track.motion.pose();
+    Pose& pose = set.poses.emplace_back(options.prediction ? track.motion.predict(frame.time) : held);
+    pose.id = track.id;
+    if (!options.masks || !track.mask) continue;
+    const Affine moved = Affine::shift(pose.box.x - held.box.x, pose.box.y - held.box.y);
+    set.masks.push_back({track.mask->coverage, moved * track.mask->to_frame});
+  }
+
+  // The frames may have changed size since that result.
+  const Rect then = state.picture();
+  const Rect now = frame.geometry.upright_bounds();
+  transform(set, frame.geometry.upright_to_stored() * Affine::scale(state.unit() * now.width / then.width,
+                                                                    state.unit() * now.height / then.height));
+  return set;
+}
+
+std::shared_ptr<const Proposals> PoseParser::proposals() const { return state_->proposals; }
+
+std::shared_ptr<const Guidance> PoseParser::guidance() const { return state_->guidance; }
+
+void PoseParser::reset() {
+  state_->tracker.forget();
+  *state_ = {.model = state_->model, .tracker = std::move(state_->tracker)};
+}
+
+}  // namespace sinew

@@ -1,0 +1,21 @@
+#include "core/pose/pose.h"
+
+#include <cmath>
+
+namespace sinew {
+
+void transform(Pose& pose, const Affine& map) {
+  const float depth_scale = std::sqrt(std::abs(map.xx * map.yy - map.xy * map.yx));
+  for (Keypoint& joint : pose.keypoints) {
+    const Point moved = map(Point{joint.x, joint.y});
+    joint = {moved.x, moved.y, joint.z * depth_scale, joint.score};
+  }
+  pose.box = map(pose.box);
+}
+
+void transform(PoseSet& set, const Affine& map) {
+  for (Pose& pose : set.poses) transform(pose, map);
+  for (Mask& mask : set.masks) mask.to_frame = map * mask.to_frame;
+}
+
+}  // namespace sinew

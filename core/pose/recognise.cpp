@@ -1,0 +1,151 @@
+// Matches a model's tensors against the table of families.
+
+#include <algorithm>
+#include <cstdio>
+
+#include "core/pose/family.h"
+
+namespace sinew {
+namespace {
+
+/// More than any skeleton has, and few enough to give each a name.
+constexpr int kMaxJoints = 4096;
+
+/// How well a tensor fits a pattern, from worst to best.
+enum class Match { None, Rank, Possible, Exact };
+
+struct ShapeMatch {
+  Match quality = Match::None;
+  /// The side that counts joints, if the pattern has one and the model fixes it.
+  int64_t joints = 0;
+};
+
+ShapeMatch match_shape(const Shape& pattern, const Shape& shape) {
+  // Some exporters declare no shape at all.
+  if (shape.rank() == 0) return {Match::Possible};
+  if (shape.rank() != pattern.rank()) return {};
+  ShapeMatch match{Match::Exact};
+  for (int axis = 0; axis < shape.rank(); ++axis) {
+    if (pattern[axis] == kJointSide) match.joints = std::max<int64_t>(shape[axis], 0);
+    if (pattern[axis] < 0 || pattern[axis] == shape[axis]) continue;
+    match.quality = std::min(match.quality, shape[axis] < 0 ? Match::Possible : Match::Rank);
+  }
+  return match;
+}
+
+ShapeMatch match_shapes(const HeadPattern& head, const Shape& shape) {
+  ShapeMatch best;
+  for (const Shape& pattern : head.shapes) {
+    const ShapeMatch match = match_shape(pattern, shape);
+    // Where either layout fits, the channels are the shorter side, or the only one that is fixed.
+    const bool fewer_joints = match.joints > 0 && (best.joints == 0 || match.joints < best.joints);
+    if (match.quality > best.quality || (match.quality == best.quality && fewer_joints)) best = match;
+  }
+  return best;
+}
+
+/// Higher for a name that comes earlier in the pattern's list, and zero for one that is not in it.
+int match_name(const HeadPattern& head, const std::string& name) {
+  const auto found = std::find_if(head.names.begin(), head.names.end(), [&](std::string_view part) {
+    return name.find(part) != std::string::npos;
+  });
+  return static_cast<int>(head.names.end() - found);
+}
+
+class Binder {
+ public:
+  Binder(const Graph& model, const Family& family, const std::map<std::string, std::string>& tensor_of_id,
+         bool trusted)
+      : model_(model), tensor_of_id_(tensor_of_id), trusted_(trusted), free_(model.outputs) {
+    if (family.cut_before.empty()) return;
+    for (const Node& node : model.nodes) {
+      if (node.op.find(family.cut_before) != std::string::npos) free_ = node.inputs;
+    }
+    std::erase(free_, kAbsent);
+  }
+
+  /// The name of the tensor that fits best, of those not yet taken.
+  std::optional<std::string> take(const HeadPattern& head) {
+    const auto told = tensor_of_id_.find(std::string(head.id));
+    const ValueId id = told != tensor_of_id_.end() ? model_.find(told->second) : best_for(head);
+    if (id == kAbsent) return std::nullopt;
+    std::erase(free_, id);
+    const Value& value = model_.values[id];
+    if (const int64_t joints = match_shapes(head, value.type.shape).joints) joints_ = joints;
+    return value.name;
+  }
+
+  int64_t joints() const { return joints_; }
+
+ private:
+  ValueId best_for(const HeadPattern& head) const {
+    ValueId best = kAbsent;
+    std::pair<Match, int> best_fit;
+    for (const ValueId id : free_) {
+      const Value& value = model_.values[id];
+      const std::pair fit{match_shapes(head, value.type.shape).quality, match_name(head, value.name)};
+      const bool named = fit.second > 0;
+      const Match needed = trusted_ ? Match::Rank : named ? Match::Possible : Match::Exact;
+      if (fit.first < needed || (head.needs_name && !named) || fit <= best_fit) continue;
+      best = id;
+      best_fit = fit;
+    }
+    return best;
+  }
+
+  const Graph& model_;
+  const std::map<std::string, std::string>& tensor_of_id_;
+  bool trusted_;
+  std::vector<ValueId> free_;
+  int64_t joints_ = 0;
+};
+
+/// Ultralytics states the joints in the metadata, as `[17, 3]`.
+void read_joint_metadata(const Graph& model, Recognition& found) {
+  const auto entry = model.metadata.find("kpt_shape");
+  int joints = 0;
+  int values = 0;
+  if (entry == model.metadata.end() ||
+      std::sscanf(entry->second.c_str(), " %*1[[(]%4d ,%1d", &joints, &values) != 2)
+    return;
+  if (joints < 1 || joints > kMaxJoints || values < 2) return;
+  found.joints = joints;
+  found.values_per_joint = values;
+}
+
+std::optional<Recognition> try_family(const Graph& model, const Family& family,
+                                      const std::map<std::string, std::string>& tensor_of_id, bool named) {
+  const auto stated = model.metadata.find(family.metadata.first);
+  const bool is_stated = !family.metadata.first.empty() && stated != model.metadata.end();
+  if (!named && is_stated && stated->second != family.metadata.second) return std::nullopt;
+
+  Binder binder(model, family, tensor_of_id, named || is_stated);
+  Recognition found{.family = &family, .joints = family.joints};
+  for (const HeadPattern& head : family.heads) {
+    const auto tensor = binder.take(head);
+    if (!tensor) return std::nullopt;
+    found.heads.push_back(*tensor);
+  }
+  if (family.mask) found.mask = binder.take(*family.mask);
+  if (binder.joints() > kMaxJoints) return std::nullopt;
+  if (binder.joints() > 0) found.joints = static_cast<int>(binder.joints());
+  read_joint_metadata(model, found);
+  return found;
+}
+
+}  // namespace
+
+std::optional<Recognition> recognise(const Graph& model, std::string_view family,
+                                     const std::map<std::string, std::string>& tensor_of_id) {
+  const bool named = !family.empty();
+  std::optional<Recognition> best;
+  for (const Family& row : families()) {
+    if (named ? row.name != family : row.only_when_named) continue;
+    auto found = try_family(model, row, tensor_of_id, named);
+    // BodyPix is PoseNet with a mask, so a later row wins if it explains more of the model.
+    if (found && (!best || (found->mask && !best->mask))) best = std::move(found);
+  }
+  return best;
+}
+
+}  // namespace sinew

@@ -1,0 +1,177 @@
+#include "core/pose/selector.h"
+
+#include <algorithm>
+
+#include "core/pose/decoder.h"
+
+namespace sinew {
+namespace {
+
+/// The share of a tile that its neighbour also sees, so that someone on the seam is whole in one of them.
+constexpr float kTileOverlap = 1 / 3.0f;
+/// In sizes of a region. A proposal this near to someone who is being followed is that person.
+constexpr float kAlreadyFollowed = 0.15f;
+constexpr float kFollowFadeSeconds = 0.5f;
+
+Crop crop_of_area(const Rect& area, Size input, Fit fit, Placement placement) {
+  const Affine map = fit_area(input, area, fit, placement);
+  const Rect seen = map(Rect{0, 0, static_cast<float>(input.width), static_cast<float>(input.height)});
+  return {{centre(seen), seen.width, seen.height}, map};
+}
+
+/// Widens or heightens the region to the tensor's shape.
+Crop crop_of_region(Region region, Size input) {
+  const float scale = std::max(region.width / input.width, region.height / input.height);
+  region.width = scale * input.width;
+  region.height = scale * input.height;
+  return {region, Affine::shift(region.centre.x, region.centre.y) * Affine::rotation(region.angle) *
+                      Affine::scale(scale, scale) * Affine::shift(input.width / -2.0f, input.height / -2.0f)};
+}
+
+/// The centres of overlapping tiles along one side of the picture.
+std::vector<float> tile_centres(float length, float tile) {
+  const int count = 1 + static_cast<int>(std::ceil((length - tile) / (tile * (1 - kTileOverlap)) - 0.25f));
+  if (count <= 1) return {length / 2};
+  std::vector<float> centres;
+  for (int i = 0; i < count; ++i) centres.push_back(tile / 2 + (length - tile) * i / (count - 1));
+  return centres;
+}
+
+std::vector<Region> tiles_of(const Rect& picture, Size input, int across) {
+  if (across < 2) return {};
+  const float side = longer_side(picture) / (across - (across - 1) * kTileOverlap);
+  const float scale = side / (picture.width >= picture.height ? input.width : input.height);
+  std::vector<Region> tiles;
+  for (const float y : tile_centres(picture.height, scale * input.height)) {
+    for (const float x : tile_centres(picture.width, scale * input.width)) {
+      tiles.push_back({{x, y}, scale * input.width, scale * input.height});
+    }
+  }
+  return tiles;
+}
+
+/// Where the people being followed should be in this frame.
+std::vector<Region> followed_regions(const Guidance* guidance, const FrameStamp& frame) {
+  if (!guidance) return {};
+  const auto scale = scale_between(guidance->geometry.upright_bounds(), frame.geometry.upright_bounds());
+  if (!scale) return {};
+  std::vector<Region> regions;
+  for (auto [region, velocity] : guidance->followed) {
+    const Point shift =
+        bounded_travel(velocity, frame.time - guidance->time, kFollowFadeSeconds, longer_side(region) / 2);
+    region.centre = {region.centre.x + shift.x, region.centre.y + shift.y};
+    regions.push_back(scaled(region, *scale));
+  }
+  return regions;
+}
+
+/// Each person who is followed accounts for one proposal at most, so that their neighbour is not overlooked.
+std::vector<Region> newcomers(std::vector<Region> proposed, const std::vector<Region>& followed) {
+  for (const Region& known : followed) {
+    const auto nearest =
+        std::min_element(proposed.begin(), proposed.end(), [&](const Region& a, const Region& b) {
+          return region_distance(a, known) < region_distance(b, known);
+        });
+    if (nearest != proposed.end() && region_distance(*nearest, known) < kAlreadyFollowed)
+      proposed.erase(nearest);
+  }
+  return proposed;
+}
+
+Selection select_boxes(const std::vector<Region>& boxes, const Rect& picture, Size input, float margin) {
+  Selection selection;
+  for (const Region& box : boxes) {
+    const Region region{box.centre, box.width * margin, box.height * margin, box.angle};
+    if (is_worth_a_look(region, picture)) selection.crops.push_back(crop_of_region(region, input));
+  }
+  return selection;
+}
+
+}  // namespace
+
+struct CropSelector::State {
+  Role role = Role::None;
+  /// When a detector last began a search, and the tile at which it goes on.
+  std::optional<Time> last_search;
+  size_t next_tile = 0;
+  /// The last search that a second stage has acted on.
+  std::optional<uint64_t> used_search;
+
+  bool may_rest(const FrameStamp& frame, const Guidance* guidance) const {
+    if (next_tile > 0 || !last_search || followed_regions(guidance, frame).empty()) return false;
+    // Live, the guidance goes on asking until the answer has passed through both stages.
+    const bool answered =
+        *last_search >= guidance->next_search && frame.time - *last_search < guidance->search_interval;
+    return frame.time < guidance->next_search || answered;
+  }
+
+  /// The whole picture and then its tiles, `per_pass` at a time.
+  Selection search(const FrameStamp& frame, const Crop& whole, Size input, int across, size_t per_pass) {
+    const std::vector<Region> tiles = tiles_of(frame.geometry.upright_bounds(), input, across);
+    if (next_tile >= tiles.size()) next_tile = 0;
+    Selection selection;
+    if (next_tile == 0) {
+      selection.crops.push_back(whole);
+      last_search = frame.time;
+    }
+    for (size_t i = 0; i < per_pass && next_tile < tiles.size(); ++i) {
+      selection.crops.push_back(crop_of_region(tiles[next_tile++], input));
+    }
+    selection.partial = next_tile < tiles.size();
+    if (!selection.partial) next_tile = 0;
+    return selection;
+  }
+
+  /// Those who are followed, and whoever else a new search has found.
+  Selection follow(const FrameStamp& frame, Size input, const Clues& clues) {
+    std::vector<Region> regions = followed_regions(clues.guidance, frame);
+    Selection selection;
+    const Proposals* found = clues.proposals;
+    if (found && found->sequence != used_search) {
+      used_search = found->sequence;
+      if (const auto scale = scale_between(found->picture, frame.geometry.upright_bounds())) {
+        selection.search = *found;
+        for (Region& region : selection.search->regions) region = scaled(region, *scale);
+        const int max_poses = clues.guidance ? clues.guidance->max_poses : found->max_poses;
+        for (const Region& region : newcomers(selection.search->regions, regions)) {
+          if (std::ssize(regions) < max_poses) regions.push_back(region);
+        }
+      }
+    }
+    for (const Region& region : regions) selection.crops.push_back(crop_of_region(region, input));
+    return selection;
+  }
+};
+
+CropSelector::CropSelector(std::shared_ptr<const ModelDescription> model)
+    : state_(std::make_unique<State>(State{.role = model->role})) {}
+
+CropSelector::~CropSelector() = default;
+
+std::optional<Selection> CropSelector::select(const FrameStamp& frame, Size input_size, const Clues& clues,
+                                              const SelectorOptions& options) {
+  State& state = *state_;
+  const Rect picture = frame.geometry.upright_bounds();
+  if (clues.boxes)
+    return select_boxes(*clues.boxes, picture, input_size, state.role == Role::None ? 1 : kRegionMargin);
+
+  const Crop whole = crop_of_area(picture, input_size, options.fit, options.placement);
+  if (state.role == Role::None) return Selection{{whole}};
+  if (state.role == Role::WholePicture)
+    return state.search(frame, whole, input_size, options.tiles, SIZE_MAX);
+  if (state.role == Role::Detector) {
+    if (state.may_rest(frame, clues.guidance)) return std::nullopt;
+    // A first frame may be the only one.
+    const size_t per_pass = state.last_search ? std::max(options.tiles_per_pass, 1) : SIZE_MAX;
+    return state.search(frame, whole, input_size, options.tiles, per_pass);
+  }
+
+  Selection selection = state.follow(frame, input_size, clues);
+  const bool has_detector = state.used_search.has_value();
+  if (selection.crops.empty() && !has_detector) selection.crops.push_back(whole);
+  return selection;
+}
+
+void CropSelector::reset() { *state_ = {.role = state_->role}; }
+
+}  // namespace sinew

@@ -1,0 +1,214 @@
+#include "core/pose/tracker.h"
+
+#include <algorithm>
+
+namespace sinew {
+namespace {
+
+using namespace std::chrono_literals;
+
+/// How long a person who is out of sight keeps their id.
+constexpr Time kMemory = 1500ms;
+/// Without a detector, someone who scores too little to start a track at once is believed after this many
+/// results.
+constexpr int kPersuasiveStreak = 3;
+
+// Distances, in body sizes.
+constexpr float kSamePose = 0.1f;
+constexpr float kReach = 0.5f;
+constexpr float kReachPerSecond = 1.5f;
+constexpr float kMaxReach = 1.5f;
+/// In sizes of a region.
+constexpr float kConfirmingDistance = 0.25f;
+
+/// How long a track lasts while searches miss it: longer for each time that one has confirmed it.
+constexpr Time kFirstCredit = 600ms;
+constexpr Time kCreditPerConfirmation = 2s;
+constexpr Time kMaxCredit = 10s;
+
+constexpr int kNoTrack = -1;
+
+/// Starting a track takes half as good odds again as keeping one.
+float start_score(float min_score) { return 3 * min_score / (2 + min_score); }
+
+Point travel(const Track& track, Time time) {
+  const Motion& motion = track.motion;
+  return bounded_travel(motion.velocity(), time - motion.time(), 2, 2 * motion.size());
+}
+
+/// In body sizes, from where the track should be by now.
+float distance_from(const Track& track, const Pose& pose, Point shift) {
+  return joint_distance(track.motion.pose(), pose, shift) /
+         std::max(track.motion.size(), longer_side(pose.box));
+}
+
+bool is_same_person(const Pose& a, const Pose& b) {
+  const float size = std::max(longer_side(a.box), longer_side(b.box));
+  if (squared_distance(centre(a.box), centre(b.box)) > size * size) return false;
+  // Two views may disagree on which way someone faces, which swaps left and right within the same box.
+  const float tolerance = overlap(a.box, b.box) > 0.6f ? 2 * kSamePose : kSamePose;
+  return joint_distance(a, b) <= tolerance * size;
+}
+
+void confirm(Track& track, Time time) {
+  if (time <= track.confirmed_at) return;
+  track.confirmed_at = time;
+  track.confirmations = std::min(track.confirmations + 1, 1000);
+  track.missed_searches = 0;
+}
+
+bool is_disproved(const Track& track, Time time) {
+  const Time credit = std::min(kFirstCredit + track.confirmations * kCreditPerConfirmation, kMaxCredit);
+  return track.missed_searches >= 2 && time - track.confirmed_at > credit;
+}
+
+}  // namespace
+
+void Tracker::update(std::vector<Candidate> people, Time time, const Proposals* search,
+                     const TrackerOptions& options) {
+  // Crops may still be under way for a track that has since been disproved.
+  std::erase_if(people,
+                [&](const Candidate& person) { return person.track_id != 0 && !find(person.track_id); });
+  drop_doubles(people, time);
+  std::vector<int> track_of = assign(people, time);
+
+  for (Track& track : tracks_) track.present = false;
+  for (size_t i = 0; i < people.size(); ++i) {
+    if (track_of[i] == kNoTrack) {
+      track_of[i] = static_cast<int>(tracks_.size());
+      tracks_.push_back({.confirmed_at = time});
+    }
+    Track& track = tracks_[track_of[i]];
+    track.present = true;
+    track.streak = std::min(track.streak + 1, kPersuasiveStreak);
+    track.motion.update(people[i].pose, time, options.smoothing);
+    track.mask = std::move(people[i].mask);
+    track.next = people[i].next;
+    if (search && people[i].detector_score >= start_score(options.min_score)) confirm(track, search->time);
+  }
+  admit(people, track_of, options);
+  if (search) check_against(*search, start_score(options.min_score));
+
+  std::erase_if(tracks_, [&](const Track& track) {
+    return is_disproved(track, time) ||
+           (!track.present && (track.id == 0 || time - track.motion.time() > kMemory));
+  });
+  first_result_ = false;
+}
+
+void Tracker::forget() {
+  tracks_.clear();
+  first_result_ = true;
+}
+
+const Track* Tracker::find(int id) const {
+  const auto found =
+      std::find_if(tracks_.begin(), tracks_.end(), [&](const Track& track) { return track.id == id; });
+  return id == 0 || found == tracks_.end() ? nullptr : &*found;
+}
+
+// Overlapping crops show one person twice. The view that best continues a track stays, or else the best.
+void Tracker::drop_doubles(std::vector<Candidate>& people, Time time) const {
+  if (std::all_of(people.begin(), people.end(),
+                  [&](const Candidate& person) { return person.crop == people[0].crop; }))
+    return;
+  std::vector<std::pair<float, size_t>> order;
+  for (size_t i = 0; i < people.size(); ++i) {
+    const Track* track = find(people[i].track_id);
+    order.emplace_back(track ? distance_from(*track, people[i].pose, travel(*track, time)) : HUGE_VALF, i);
+  }
+  std::sort(order.begin(), order.end());
+
+  std::vector<Candidate> kept;
+  for (const auto& [unused, index] : order) {
+    Candidate& person = people[index];
+    const auto twin = std::find_if(kept.begin(), kept.end(), [&](const Candidate& other) {
+      return other.crop != person.crop && is_same_person(other.pose, person.pose);
+    });
+    if (twin == kept.end()) {
+      kept.push_back(std::move(person));
+    } else {
+      twin->detector_score = std::max(twin->detector_score, person.detector_score);
+    }
+  }
+  people = std::move(kept);
+}
+
+// A crop that follows a track continues it. The rest pair up nearest first.
+std::vector<int> Tracker::assign(const std::vector<Candidate>& people, Time time) const {
+  struct Pair {
+    float cost;
+    int track;
+    int person;
+    auto operator<=>(const Pair&) const = default;
+  };
+  std::vector<Pair> pairs;
+  for (int t = 0; t < std::ssize(tracks_); ++t) {
+    const Track& track = tracks_[t];
+    const Point shift = travel(track, time);
+    const Point from = centre(track.motion.pose().box);
+    const Point expected{from.x + shift.x, from.y + shift.y};
+    const float reach = std::min(kReach + kReachPerSecond * seconds(time - track.motion.time()), kMaxReach);
+    for (int p = 0; p < std::ssize(people); ++p) {
+      const Pose& pose = people[p].pose;
+      if (people[p].track_id != 0) {
+        if (people[p].track_id == track.id) pairs.push_back({-1, t, p});
+        continue;
+      }
+      const float limit = reach * std::max(track.motion.size(), longer_side(pose.box));
+      if (squared_distance(expected, centre(pose.box)) > limit * limit) continue;
+      const float cost = distance_from(track, pose, shift);
+      // Between equals, someone who was just seen comes before a memory or a doubt.
+      if (cost <= reach) pairs.push_back({cost + (track.shown() ? 0 : kSamePose / 2), t, p});
+    }
+  }
+  std::sort(pairs.begin(), pairs.end());
+
+  std::vector<int> track_of(people.size(), kNoTrack);
+  std::vector<bool> taken(tracks_.size());
+  for (const Pair& pair : pairs) {
+    if (taken[pair.track] || track_of[pair.person] != kNoTrack) continue;
+    taken[pair.track] = true;
+    track_of[pair.person] = pair.track;
+  }
+  return track_of;
+}
+
+// Those who have ids keep their places. Newcomers get what room is left, on stronger evidence, except in a
+// first result, which may be the only one.
+void Tracker::admit(const std::vector<Candidate>& people, const std::vector<int>& track_of,
+                    const TrackerOptions& options) {
+  int room = options.max_poses;
+  for (Track& track : tracks_) {
+    if (track.shown() && --room < 0) track.present = false;
+  }
+  const float needed = first_result_ ? 0 : start_score(options.min_score);
+  for (size_t i = 0; i < people.size() && room > 0; ++i) {
+    Track& track = tracks_[track_of[i]];
+    const Candidate& person = people[i];
+    const bool convincing = person.detector_score > 0
+                                ? std::min(person.detector_score, person.pose.score) >= needed
+                                : person.pose.score >= needed || track.streak >= kPersuasiveStreak;
+    if (track.id != 0 || !convincing) continue;
+    track.id = ++last_id_;
+    --room;
+  }
+}
+
+void Tracker::check_against(const Proposals& search, float min_score) {
+  for (Track& track : tracks_) {
+    if (!track.next) continue;
+    // The search may be of an earlier frame.
+    const Point since =
+        bounded_travel(track.motion.velocity(), track.motion.time() - search.time, 2, track.motion.size());
+    Region then = *track.next;
+    then.centre = {then.centre.x - since.x, then.centre.y - since.y};
+    const auto agrees = [&](const Region& region) {
+      return region.score >= min_score && region_distance(region, then) < kConfirmingDistance;
+    };
+    if (std::any_of(search.regions.begin(), search.regions.end(), agrees)) confirm(track, search.time);
+    if (!search.partial && track.confirmed_at < search.time) ++track.missed_searches;
+  }
+}
+
+}  // namespace sinew

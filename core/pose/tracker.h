@@ -1,0 +1,61 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "core/pose/candidates.h"
+#include "core/pose/motion.h"
+
+namespace sinew {
+
+/// One person, from result to result.
+struct Track {
+  /// Zero until there is evidence enough to show them.
+  int id = 0;
+  /// In the newest result. A track that is not is remembered for a while, in case its person comes back.
+  bool present = false;
+  /// The results in a row that had them.
+  int streak = 0;
+  Motion motion;
+  std::optional<Mask> mask;
+  std::optional<Region> next;
+
+  /// When a detector last agreed, how often it has, and how many whole searches have missed them since.
+  Time confirmed_at{0};
+  int confirmations = 0;
+  int missed_searches = 0;
+
+  bool shown() const { return present && id != 0; }
+};
+
+struct TrackerOptions {
+  float min_score = 0;
+  int max_poses = 1;
+  bool smoothing = true;
+};
+
+/// Gives people ids that last.
+class Tracker {
+ public:
+  /// `search` is what a detector found, if it has looked since the last update.
+  void update(std::vector<Candidate> people, Time time, const Proposals* search,
+              const TrackerOptions& options);
+  /// Oldest first.
+  const std::vector<Track>& tracks() const { return tracks_; }
+  /// The next result is a first one again. Ids are not used twice.
+  void forget();
+
+ private:
+  const Track* find(int id) const;
+  void drop_doubles(std::vector<Candidate>& people, Time time) const;
+  std::vector<int> assign(const std::vector<Candidate>& people, Time time) const;
+  void admit(const std::vector<Candidate>& people, const std::vector<int>& track_of,
+             const TrackerOptions& options);
+  void check_against(const Proposals& search, float min_score);
+
+  std::vector<Track> tracks_;
+  int last_id_ = 0;
+  bool first_result_ = true;
+};
+
+}  // namespace sinew
