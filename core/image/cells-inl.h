@@ -31,9 +31,54 @@ using Ints = hn::Vec<decltype(kInts)>;
 using Words = hn::Vec<decltype(kWords)>;
 
 HWY_INLINE Floats splat(double value) { return hn::Set(kFloats, static_cast<float>(value)); }
-HWY_INLINE Floats counting_from(int first) { return hn::Iota(kFloats, 0) + splat(first); }
+HWY_INLINE Floats counting_from(int first) {
+  // At -O2, g++ compiles hn::Iota to a scalar loop through memory.
+  static constexpr float kCounting[kPadding] = {0, 1, 2, 3, 4, 5, 6, 7};
+  return hn::LoadU(kFloats, kCounting) + splat(first);
+}
 HWY_INLINE Floats clamp(Floats value, Floats low, Floats high) { return hn::Min(hn::Max(value, low), high); }
 HWY_INLINE Floats lerp(Floats from, Floats to, Floats share) { return hn::MulAdd(to - from, share, from); }
+
+/// For numbers under 2^22, where it is quicker than hn::NearestInt, which guards against overflow.
+HWY_INLINE Ints rounded(Floats value) {
+  const Floats bias = splat(0x1.8p23);
+  return hn::BitCast(kInts, value + bias) - hn::BitCast(kInts, bias);
+}
+
+/// A byte offset for each lane. Plain loads from them are faster than the gather instruction of most CPUs.
+class Offsets {
+ public:
+  HWY_INLINE explicit Offsets(Ints offsets) { hn::Store(offsets, kInts, offsets_); }
+
+  HWY_INLINE Words words_in(const void* base) const {
+    return load(kWords, static_cast<const uint8_t*>(base), 0);
+  }
+  HWY_INLINE Floats floats_in(const float* base) const { return hn::BitCast(kFloats, words_in(base)); }
+
+ private:
+  template <typename Tag>
+  HWY_INLINE hn::Vec<Tag> load(Tag tag, const uint8_t* base, int first) const {
+    constexpr int kCount = hn::MaxLanes(Tag());
+    if constexpr (kCount > 4) {
+      const hn::Half<Tag> half;
+      return Combine(tag, load(half, base, first + kCount / 2), load(half, base, first));
+    } else {
+      auto words = hn::Set(tag, word(base, first));
+#pragma GCC unroll 4
+      for (int lane = 1; lane < kCount; ++lane) words = hn::InsertLane(words, lane, word(base, first + lane));
+      return words;
+    }
+  }
+
+  HWY_INLINE uint32_t word(const uint8_t* base, int lane) const {
+    uint32_t value;
+    // Without `volatile` the compiler extracts the offsets from their vector, which is slower.
+    std::memcpy(&value, base + static_cast<const volatile int32_t&>(offsets_[lane]), sizeof value);
+    return value;
+  }
+
+  HWY_ALIGN int32_t offsets_[kLanes];
+};
 
 HWY_INLINE Ints field_of(Words cells, int shift, Words mask) {
   return hn::BitCast(kInts, hn::ShiftRightSame(cells, shift) & mask);

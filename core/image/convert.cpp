@@ -21,6 +21,23 @@ T* at_least(std::vector<T>& buffer, size_t size) {
 /// The same map, for a tensor with rows and columns swapped.
 Affine transposed(const Affine& map) { return {map.xy, map.xx, map.x0, map.yy, map.yx, map.y0}; }
 
+/// Asks for the rows that a level line will read. Scaling down skips rows, which defeats the CPU's own
+/// guesses.
+void prefetch(const Grid& grid, const Line& line) {
+  constexpr int kCacheLine = 64;
+  const auto cell = [](const Axis& axis, double position) {
+    return static_cast<int>(std::clamp<double>(axis.cell_at(position), axis.first, axis.last));
+  };
+  const auto [left, right] =
+      std::minmax({cell(grid.x, line.x), cell(grid.x, line.x + line.step_x * line.count)});
+  const int top = cell(grid.y, line.y);
+  for (const int row : {top, std::min(top + 1, grid.y.last)}) {
+    for (int byte = left * grid.cell_bytes; byte <= right * grid.cell_bytes; byte += kCacheLine) {
+      __builtin_prefetch(grid.row(row) + byte);
+    }
+  }
+}
+
 /// What stays the same throughout one call.
 struct Job {
   Grids grids;
@@ -68,7 +85,7 @@ void Converter::State::reserve(Size tensor, Size image) {
   const size_t pixels = std::max(tensor.width, tensor.height) + kernels::kPadding;
   float* const first = at_least(sample_buffer, samples.size() * pixels);
   for (size_t channel = 0; channel < samples.size(); ++channel) samples[channel] = first + channel * pixels;
-  at_least(row_sums, image.width + kernels::kPadding);
+  at_least(row_sums, kLargestCell * (image.width + kernels::kPadding));
   at_least(numbers, 3 * pixels);
   at_least(narrowed, 3 * pixels * sizeof(int32_t));
 }
@@ -89,6 +106,9 @@ void Converter::State::convert_item(const Job& job, const Affine& map, std::byte
     if (usable) shown = sampling.border == Border::Fill ? line.inside(job.picture) : Interval{0, line.count};
     if (!shown.empty()) {
       sample(job, line.part(shown), footprint);
+      if (map.yx == 0) {
+        for (const Grid& grid : job.grids) prefetch(grid, Line::along_row(map, index + 1, lines.width));
+      }
       kernels::finish_pixels(job.finish, samples, shown.size(), &numbers[shown.begin * job.finish.channels]);
     }
     fill(job.finish, {0, shown.begin});

@@ -26,7 +26,7 @@ HWY_INLINE Pixels levels_of(const ColorTransform& transform, const Pixels& in) {
 }
 
 HWY_INLINE Floats toned(const float* tones, Floats level) {
-  return hn::GatherIndex(kFloats, tones, hn::NearestInt(level * splat((kToneSteps - 1) / 255.0)));
+  return Offsets(hn::ShiftLeft<2>(rounded(level * splat((kToneSteps - 1) / 255.0)))).floats_in(tones);
 }
 
 HWY_INLINE Pixels sdr_levels_at(const Finish& finish, const Channels& samples, int pixel) {

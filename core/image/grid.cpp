@@ -53,7 +53,7 @@ std::array<int, 4> bayer_channels(BayerPattern pattern) {
 
 void add_field(Grid& grid, int channel, int shift) {
   const int end_byte = (shift + std::popcount(grid.sample_mask) + 7) / 8;
-  if (grid.cell_bytes > 4 || end_byte > grid.cell_bytes) {
+  if (grid.cell_bytes > kLargestCell || end_byte > grid.cell_bytes) {
     fail("pixel formats with samples ", grid.cell_bytes,
          " bytes apart are not supported; convert the video first");
   }

@@ -74,7 +74,9 @@ struct Field {
 /// Alpha, or the second green of a Bayer mosaic.
 inline constexpr int kExtraChannel = 3;
 
-/// Cells of 1 to 4 bytes: a luma sample, a pair of chroma samples, an RGB pixel.
+inline constexpr int kLargestCell = 4;
+
+/// Cells of 1 to kLargestCell bytes: a luma sample, a pair of chroma samples, an RGB pixel.
 struct Grid {
   uint8_t* data = nullptr;
   int stride = 0;

@@ -13,6 +13,9 @@ HWY_BEFORE_NAMESPACE();
 namespace sinew::image_kernels::HWY_NAMESPACE {
 namespace {
 
+/// Each row of a stroke is a cache miss that the CPU cannot foresee, so it is asked for this early.
+constexpr int kRowsAhead = 8;
+
 HWY_INLINE auto low_bytes(Words cells) { return hn::U8FromU32(cells & hn::Set(kWords, 0xff)); }
 
 template <int kCellBytes>
@@ -40,7 +43,7 @@ HWY_INLINE void blend(const Grid& grid, uint8_t* row, int column, Floats share, 
     const auto [channel, shift] = grid.fields[i];
     const Floats change = (splat(ink.samples[channel]) - sample_of(cells, shift, mask)) * share;
     // The sum stays in the sample's range, so nothing carries into the next field.
-    cells += hn::ShiftLeftSame(hn::BitCast(kWords, hn::NearestInt(change)), shift);
+    cells += hn::ShiftLeftSame(hn::BitCast(kWords, rounded(change)), shift);
   }
   if (HWY_LIKELY(bytes_left >= kLanes * kCellBytes)) {
     store_cells<kCellBytes>(cells, start);
@@ -107,6 +110,10 @@ void blend_capsule(const Grid& shared_grid, const Stroke& stroke, const Ink& sha
   for (int row = reach.rows().begin; row < reach.rows().end; ++row) {
     const auto down = static_cast<float>(grid.y.position(row) - from_y);
     const Interval columns = reach.columns(down);
+    const int later_row = std::min(row + kRowsAhead, reach.rows().end - 1);
+    const Interval later = reach.columns(static_cast<float>(grid.y.position(later_row) - from_y));
+    __builtin_prefetch(grid.row(later_row) + later.begin * kCellBytes, 1);
+    __builtin_prefetch(grid.row(later_row) + later.end * kCellBytes, 1);
     const Floats y = splat(down);
     for (int column = columns.begin; column < columns.end; column += kLanes) {
       const Floats x = hn::MulAdd(counting_from(column), spacing, first_x);

@@ -30,25 +30,24 @@ HWY_INLINE Walk walk(const Axis& axis, double start_cell, double step) {
 
 /// Fetches the 4 bytes that start at any cell. Those past the end of the row are zero, and are not read.
 struct Reader {
-  const int32_t* data;
+  const uint8_t* data;
   Ints stride, cell_bytes, last_word;
   Words mask;
 
   HWY_INLINE Words fetch(Ints column, Ints row) const {
     const Ints wanted = column * cell_bytes;
     const Ints safe = hn::Min(wanted, last_word);
-    const Words word = hn::BitCast(kWords, hn::GatherOffset(kInts, data, row * stride + safe));
-    return word >> hn::BitCast(kWords, hn::ShiftLeft<3>(wanted - safe));
+    return Offsets(row * stride + safe).words_in(data) >>
+           hn::BitCast(kWords, hn::ShiftLeft<3>(wanted - safe));
   }
 };
 
 HWY_INLINE Reader reader_of(const Grid& grid) {
-  return {reinterpret_cast<const int32_t*>(grid.data), hn::Set(kInts, grid.stride),
-          hn::Set(kInts, grid.cell_bytes), hn::Set(kInts, grid.row_bytes - 4),
-          hn::Set(kWords, grid.sample_mask)};
+  return {grid.data, hn::Set(kInts, grid.stride), hn::Set(kInts, grid.cell_bytes),
+          hn::Set(kInts, grid.row_bytes - 4), hn::Set(kWords, grid.sample_mask)};
 }
 
-HWY_INLINE Ints whole(Floats cells) { return hn::ConvertTo(kInts, cells); }
+HWY_INLINE Ints whole(Floats cells) { return rounded(hn::Floor(cells)); }
 
 /// Two neighbouring cells, and the share of the second.
 struct Pair {
@@ -59,7 +58,7 @@ struct Pair {
 HWY_INLINE Pair pair_at(const Walk& walk, int point) {
   const Floats cell = walk.at(point);
   const Ints low = whole(cell);
-  return {low, hn::Min(low + hn::Set(kInts, 1), whole(walk.last)), cell - hn::ConvertTo(kFloats, low)};
+  return {low, hn::Min(low + hn::Set(kInts, 1), whole(walk.last)), cell - hn::Floor(cell)};
 }
 
 /// With `kOneFetch`, a word holds a cell and its right neighbour.
@@ -92,8 +91,8 @@ void interpolate(const Grid& grid, const Line& line, const Channels& out) {
 struct Boxes {
   Floats low, high, last;
 
-  HWY_INLINE Floats start_of(int tap) const { return hn::ConvertTo(kFloats, whole(low)) + splat(tap); }
-  HWY_INLINE Ints cell(int tap) const { return whole(hn::Min(start_of(tap), last)); }
+  HWY_INLINE Floats start_of(int tap) const { return hn::Floor(low) + splat(tap); }
+  HWY_INLINE Ints cell(int tap) const { return rounded(hn::Min(start_of(tap), last)); }
   HWY_INLINE Floats overlap(int tap) const {
     const Floats start = start_of(tap);
     return hn::Max(hn::Min(high, start + splat(1)) - hn::Max(low, start), splat(0));
@@ -136,49 +135,55 @@ void average_boxes(const Grid& grid, const Line& line, Point width, const Channe
   }
 }
 
-/// Sets `means[column]` to the mean of a field between the heights `low` and `high`, a row or more apart.
-template <int kCellBytes>
-void average_rows(const Grid& grid, int shift, float low, float high, Interval columns, float* means) {
+/// Averages some bytes of the rows between the heights `low` and `high`, which are a row or more apart. The
+/// mean of the nth sample of a row, whatever its field, goes to `means[n]`.
+template <int kSampleBytes>
+void average_rows(const Grid& grid, float low, float high, Interval bytes, float* means) {
   const auto top = static_cast<int>(low);
   const int bottom = std::min(static_cast<int>(high), grid.y.last);
   const Floats top_share = splat(static_cast<float>(top + 1) - low);
   const Floats bottom_share = splat(bottom > top ? high - static_cast<float>(bottom) : 0);
   const Floats scale = splat(1 / (high - low));
+  const int shift = grid.fields[0].shift % 8;
   const Words mask = hn::Set(kWords, grid.sample_mask);
-  for (int column = columns.begin; column < columns.end; column += kLanes) {
-    const int start = column * kCellBytes;
-    const int left = grid.row_bytes - start;
+  const uint8_t* const top_row = grid.row(top);
+  const ptrdiff_t stride = grid.stride;
+  for (int start = bytes.begin; start < bytes.end; start += kLanes * kSampleBytes) {
+    const auto samples = [&](int row) HWY_ATTR {
+      const Words words = load_cells<kSampleBytes>(top_row + (row - top) * stride + start, bytes.end - start);
+      return kSampleBytes == 1 ? hn::BitCast(kInts, words) : field_of(words, shift, mask);
+    };
     Ints between = hn::Zero(kInts);
-    for (int row = top + 1; row < bottom; ++row) {
-      between += field_of(load_cells<kCellBytes>(grid.row(row) + start, left), shift, mask);
-    }
-    const Floats sum =
-        hn::ConvertTo(kFloats, between) +
-        sample_of(load_cells<kCellBytes>(grid.row(top) + start, left), shift, mask) * top_share +
-        sample_of(load_cells<kCellBytes>(grid.row(bottom) + start, left), shift, mask) * bottom_share;
-    hn::StoreU(sum * scale, kFloats, means + column);
+    for (int row = top + 1; row < bottom; ++row) between += samples(row);
+    const Floats sum = hn::ConvertTo(kFloats, between) + hn::ConvertTo(kFloats, samples(top)) * top_share +
+                       hn::ConvertTo(kFloats, samples(bottom)) * bottom_share;
+    hn::StoreU(sum * scale, kFloats, means + start / kSampleBytes);
   }
 }
 
-/// The boxes of a level line all cover the same rows, which are therefore averaged first, without gathers.
+/// The boxes of a level line all cover the same rows, which are therefore averaged first, in whole vectors.
 void average_level_boxes(const Grid& grid, const Line& line, Point width, float* means, const Channels& out) {
-  constexpr std::array kAverageRows{average_rows<1>, average_rows<2>, average_rows<3>, average_rows<4>};
   const Walk across = walk(grid.x, grid.x.cell_at(line.x), line.step_x);
   const Boxes y = boxes_at(walk(grid.y, grid.y.cell_at(line.y), 0), 0, width.y);
   const int taps = taps_of(grid.x, width.x);
   const auto [leftmost, rightmost] =
       std::minmax({hn::GetLane(boxes_at(across, 0, width.x).cell(0)),
                    hn::GetLane(boxes_at(across, line.count - 1, width.x).cell(0))});
-  const Interval columns{leftmost, std::min(rightmost + taps, grid.x.last + 1)};
+  const Interval bytes{leftmost * grid.cell_bytes,
+                       std::min((rightmost + taps) * grid.cell_bytes, grid.row_bytes)};
+  const int sample_bytes = grid.sample_mask > 0xff ? 2 : 1;
+  (sample_bytes == 1 ? average_rows<1> : average_rows<2>)(grid, hn::GetLane(y.low), hn::GetLane(y.high),
+                                                          bytes, means);
 
+  const Ints cell_step = hn::Set(kInts, grid.cell_bytes / sample_bytes * static_cast<int>(sizeof(float)));
   for (int i = 0; i < grid.field_count; ++i) {
     const auto [channel, shift] = grid.fields[i];
-    kAverageRows[grid.cell_bytes - 1](grid, shift, hn::GetLane(y.low), hn::GetLane(y.high), columns, means);
+    const float* const field_means = means + shift / (8 * sample_bytes);
     for (int point = 0; point < line.count; point += kLanes) {
       const Boxes x = boxes_at(across, point, width.x);
       Floats sum = splat(0);
       for (int tap = 0; tap < taps; ++tap) {
-        sum = hn::MulAdd(hn::GatherIndex(kFloats, means, x.cell(tap)), x.overlap(tap), sum);
+        sum = hn::MulAdd(Offsets(x.cell(tap) * cell_step).floats_in(field_means), x.overlap(tap), sum);
       }
       hn::StoreU(sum / (x.high - x.low), kFloats, out[channel] + point);
     }

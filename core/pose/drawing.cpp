@@ -12,7 +12,7 @@ namespace {
 // Orange and blue stay apart for colour-blind viewers, and differ in brightness on grey video.
 constexpr Color kLeft{255, 150, 20};
 constexpr Color kRight{30, 215, 255};
-constexpr Color kMiddle{225, 235, 225};
+constexpr Color kMiddle{150, 235, 110};
 constexpr Color kJointCore{255, 255, 255};
 constexpr std::array<Color, 8> kPersonColors{{{60, 220, 130},
                                               {240, 80, 170},
