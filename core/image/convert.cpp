@@ -85,7 +85,7 @@ void Converter::State::reserve(Size tensor, Size image) {
   const size_t pixels = std::max(tensor.width, tensor.height) + kernels::kPadding;
   float* const first = at_least(sample_buffer, samples.size() * pixels);
   for (size_t channel = 0; channel < samples.size(); ++channel) samples[channel] = first + channel * pixels;
-  at_least(row_sums, kLargestCell * (image.width + kernels::kPadding));
+  at_least(row_sums, 2 * kLargestCell * (image.width + kernels::kPadding));
   at_least(numbers, 3 * pixels);
   at_least(narrowed, 3 * pixels * sizeof(int32_t));
 }

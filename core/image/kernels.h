@@ -21,7 +21,7 @@ using Channels = std::array<float*, 4>;
 bool can_sample(const Grid& grid);
 void sample_nearest(const Grid& grid, const Line& line, const Channels& out);
 void sample_bilinear(const Grid& grid, const Line& line, const Channels& out);
-/// `sums` is scratch, with a float for each byte in a row of the grid.
+/// `sums` is scratch that holds finite numbers, two for each byte in a row of the grid.
 void sample_area(const Grid& grid, const Line& line, Point footprint, float* sums, const Channels& out);
 
 /// The entries of a table of `tone_map`, evenly spread over the levels.

@@ -28,17 +28,27 @@ HWY_INLINE Walk walk(const Axis& axis, double start_cell, double step) {
   return {splat(start_cell), splat(step / axis.spacing), splat(axis.first), splat(axis.last)};
 }
 
-/// Fetches the 4 bytes that start at any cell. Those past the end of the row are zero, and are not read.
+/// Where a word that holds a cell starts in its row, and how far up the word the cell lies.
+struct Column {
+  Ints offset;
+  Words shift;
+};
+
+/// Reads cells as 4-byte words, which start early where they would cross the end of the row.
 struct Reader {
   const uint8_t* data;
   Ints stride, cell_bytes, last_word;
   Words mask;
 
-  HWY_INLINE Words fetch(Ints column, Ints row) const {
-    const Ints wanted = column * cell_bytes;
+  HWY_INLINE Column column(Ints cell) const {
+    const Ints wanted = cell * cell_bytes;
     const Ints safe = hn::Min(wanted, last_word);
-    return Offsets(row * stride + safe).words_in(data) >>
-           hn::BitCast(kWords, hn::ShiftLeft<3>(wanted - safe));
+    return {safe, hn::BitCast(kWords, hn::ShiftLeft<3>(wanted - safe))};
+  }
+
+  HWY_INLINE Words fetch(Ints cell, Ints row) const {
+    const Column at = column(cell);
+    return Offsets(row * stride + at.offset).words_in(data) >> at.shift;
   }
 };
 
@@ -49,40 +59,88 @@ HWY_INLINE Reader reader_of(const Grid& grid) {
 
 HWY_INLINE Ints whole(Floats cells) { return rounded(hn::Floor(cells)); }
 
-/// Two neighbouring cells, and the share of the second.
-struct Pair {
-  Ints low, high;
-  Floats share;
+/// Bilinear interpolation of a batch of points, in three short loops. As one loop it is a chain of waits
+/// too long for the CPU to overlap. With `kSides` 1, one word holds a cell and its right neighbour.
+template <int kSides>
+class Interpolation {
+ public:
+  static constexpr int kBatch = 64;
+
+  HWY_INLINE void locate(const Reader& reader, const Walk& across, const Walk& down, Interval points) {
+    for (int i = 0; i < points.size(); i += kLanes) {
+      const Floats x = across.at(points.begin + i);
+      const Floats y = down.at(points.begin + i);
+      hn::Store(x - hn::Floor(x), kFloats, right_share_ + i);
+      hn::Store(y - hn::Floor(y), kFloats, bottom_share_ + i);
+      const Ints top = whole(y) * reader.stride;
+      const Ints bottom = hn::IfThenElse(hn::RebindMask(kInts, y < down.last), top + reader.stride, top);
+      for (int side = 0; side < kSides; ++side) {
+        const Column column =
+            reader.column(whole(side == 0 ? x : hn::Min(hn::Floor(x) + splat(1), across.last)));
+        hn::Store(top + column.offset, kInts, taps_[side].top + i);
+        hn::Store(bottom + column.offset, kInts, taps_[side].bottom + i);
+        hn::Store(column.shift, kWords, taps_[side].shift + i);
+      }
+    }
+  }
+
+  HWY_INLINE void fetch(const uint8_t* data, int count) {
+    for (Taps& taps : taps_) {
+#pragma GCC unroll 4
+      for (int i = 0; i < count; ++i) {
+        std::memcpy(&taps.top[i], data + taps.top[i], sizeof(int32_t));
+        std::memcpy(&taps.bottom[i], data + taps.bottom[i], sizeof(int32_t));
+      }
+    }
+  }
+
+  HWY_INLINE void mix(const Grid& grid, int shift, int count, float* out) const {
+    const Words mask = hn::Set(kWords, grid.sample_mask);
+    const Words left_field = hn::Set(kWords, shift);
+    const Words right_field = hn::Set(kWords, kSides == 1 ? shift + 8 * grid.cell_bytes : shift);
+    const Taps& left = taps_[0];
+    const Taps& right = taps_[kSides - 1];
+    for (int i = 0; i < count; i += kLanes) {
+      const Words left_shift = hn::Load(kWords, left.shift + i) + left_field;
+      const Words right_shift = hn::Load(kWords, right.shift + i) + right_field;
+      const Floats share = hn::Load(kFloats, right_share_ + i);
+      const Floats top =
+          lerp(sample(left.top + i, left_shift, mask), sample(right.top + i, right_shift, mask), share);
+      const Floats bottom =
+          lerp(sample(left.bottom + i, left_shift, mask), sample(right.bottom + i, right_shift, mask), share);
+      hn::StoreU(lerp(top, bottom, hn::Load(kFloats, bottom_share_ + i)), kFloats, out + i);
+    }
+  }
+
+ private:
+  /// `top` and `bottom` hold offsets until `fetch` replaces them with the words there.
+  struct Taps {
+    HWY_ALIGN int32_t top[kBatch], bottom[kBatch];
+    HWY_ALIGN uint32_t shift[kBatch];
+  };
+
+  static HWY_INLINE Floats sample(const int32_t* words, Words shift, Words mask) {
+    // A shift past the word belongs to a neighbour past the row's end, which has no share.
+    const Words field = (hn::BitCast(kWords, hn::Load(kInts, words)) >> (shift & hn::Set(kWords, 31))) & mask;
+    return hn::ConvertTo(kFloats, hn::BitCast(kInts, field));
+  }
+
+  Taps taps_[kSides];
+  HWY_ALIGN float right_share_[kBatch], bottom_share_[kBatch];
 };
 
-HWY_INLINE Pair pair_at(const Walk& walk, int point) {
-  const Floats cell = walk.at(point);
-  const Ints low = whole(cell);
-  return {low, hn::Min(low + hn::Set(kInts, 1), whole(walk.last)), cell - hn::Floor(cell)};
-}
-
-/// With `kOneFetch`, a word holds a cell and its right neighbour.
-template <bool kOneFetch>
+template <int kSides>
 void interpolate(const Grid& grid, const Line& line, const Channels& out) {
   const Reader reader = reader_of(grid);
   const Walk across = walk(grid.x, grid.x.cell_at(line.x), line.step_x);
   const Walk down = walk(grid.y, grid.y.cell_at(line.y), line.step_y);
-  const int cell_bits = 8 * grid.cell_bytes;
-  for (int point = 0; point < line.count; point += kLanes) {
-    const Pair x = pair_at(across, point);
-    const Pair y = pair_at(down, point);
-    const Words top_left = reader.fetch(x.low, y.low);
-    const Words bottom_left = reader.fetch(x.low, y.high);
-    const Words top_right = kOneFetch ? hn::ShiftRightSame(top_left, cell_bits) : reader.fetch(x.high, y.low);
-    const Words bottom_right =
-        kOneFetch ? hn::ShiftRightSame(bottom_left, cell_bits) : reader.fetch(x.high, y.high);
+  Interpolation<kSides> batch;
+  for (int start = 0; start < line.count; start += batch.kBatch) {
+    const Interval points{start, std::min(start + batch.kBatch, line.count)};
+    batch.locate(reader, across, down, points);
+    batch.fetch(grid.data, points.size());
     for (int i = 0; i < grid.field_count; ++i) {
-      const auto [channel, shift] = grid.fields[i];
-      const Words mask = reader.mask;
-      const Floats top = lerp(sample_of(top_left, shift, mask), sample_of(top_right, shift, mask), x.share);
-      const Floats bottom =
-          lerp(sample_of(bottom_left, shift, mask), sample_of(bottom_right, shift, mask), x.share);
-      hn::StoreU(lerp(top, bottom, y.share), kFloats, out[channel] + point);
+      batch.mix(grid, grid.fields[i].shift, points.size(), out[grid.fields[i].channel] + start);
     }
   }
 }
@@ -154,6 +212,7 @@ void average_rows(const Grid& grid, float low, float high, Interval bytes, float
       return kSampleBytes == 1 ? hn::BitCast(kInts, words) : field_of(words, shift, mask);
     };
     Ints between = hn::Zero(kInts);
+#pragma GCC unroll 2
     for (int row = top + 1; row < bottom; ++row) between += samples(row);
     const Floats sum = hn::ConvertTo(kFloats, between) + hn::ConvertTo(kFloats, samples(top)) * top_share +
                        hn::ConvertTo(kFloats, samples(bottom)) * bottom_share;
@@ -175,15 +234,19 @@ void average_level_boxes(const Grid& grid, const Line& line, Point width, float*
   (sample_bytes == 1 ? average_rows<1> : average_rows<2>)(grid, hn::GetLane(y.low), hn::GetLane(y.high),
                                                           bytes, means);
 
-  const Ints cell_step = hn::Set(kInts, grid.cell_bytes / sample_bytes * static_cast<int>(sizeof(float)));
+  const int cell_samples = grid.cell_bytes / sample_bytes;
   for (int i = 0; i < grid.field_count; ++i) {
     const auto [channel, shift] = grid.fields[i];
     const float* const field_means = means + shift / (8 * sample_bytes);
     for (int point = 0; point < line.count; point += kLanes) {
       const Boxes x = boxes_at(across, point, width.x);
-      Floats sum = splat(0);
-      for (int tap = 0; tap < taps; ++tap) {
-        sum = hn::MulAdd(Offsets(x.cell(tap) * cell_step).floats_in(field_means), x.overlap(tap), sum);
+      const Offsets first(x.cell(0) * hn::Set(kInts, cell_samples * static_cast<int>(sizeof(float))));
+      Floats sum = first.floats_in(field_means) * x.overlap(0);
+      Floats rest = x.high - x.start_of(1);
+      // Taps past the end of a box read stale means, with no weight.
+      for (int tap = 1; tap < taps; ++tap, rest -= splat(1)) {
+        sum = hn::MulAdd(first.floats_in(field_means + tap * cell_samples), clamp(rest, splat(0), splat(1)),
+                         sum);
       }
       hn::StoreU(sum / (x.high - x.low), kFloats, out[channel] + point);
     }
@@ -206,7 +269,7 @@ void nearest(const Grid& grid, const Line& line, const Channels& out) {
 }
 
 void bilinear(const Grid& grid, const Line& line, const Channels& out) {
-  (grid.cell_bytes <= 2 ? interpolate<true> : interpolate<false>)(grid, line, out);
+  (grid.cell_bytes <= 2 ? interpolate<1> : interpolate<2>)(grid, line, out);
 }
 
 void area(const Grid& grid, const Line& line, Point footprint, float* sums, const Channels& out) {
