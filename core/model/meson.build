@@ -2,3 +2,4 @@ core_sources += files(
   'graph.cpp',
   'tensor.cpp',
 )
+subdir('onnx')

@@ -32,7 +32,7 @@ class Evaluation {
         continue;
       }
       const Node& node = maker_of(pending.back());
-      for (const ValueId id : node.inputs)
+      for (const ValueId id : taken_inputs(scope_, node))
         if (!known(id)) pending.push_back(id);
       if (pending.size() == waiting) run(node);
     }
@@ -64,7 +64,7 @@ class Evaluation {
     std::vector<Tensor> inputs;
     std::vector<Tensor> outputs;
     for (const ValueId id : node.inputs)
-      inputs.push_back(id == kAbsent ? Tensor() : scope_.values[id].constant->load());
+      inputs.push_back(id != kAbsent && known(id) ? scope_.values[id].constant->load() : Tensor());
     for (const ValueId id : node.outputs) {
       outputs.push_back(id == kAbsent ? Tensor() : Tensor(types[outputs.size()]));
       if (id != kAbsent) set(id, outputs.back());
@@ -78,6 +78,15 @@ class Evaluation {
 };
 
 }  // namespace
+
+std::span<const ValueId> taken_inputs(const Graph& graph, const Node& node) {
+  const std::span<const ValueId> all = node.inputs;
+  const size_t count = node.outputs.size();
+  if (node.op != "If" || all.size() != 1 + 2 * count || all[0] == kAbsent) return all;
+  const Value& condition = graph.values[all[0]];
+  if (!condition.constant || condition.type.shape.count() != 1) return all.first(1);
+  return all.subspan(condition.constant->load().number(0) != 0 ? 1 : 1 + count, count);
+}
 
 std::vector<Tensor> evaluate(const Graph& graph, const std::map<std::string, Tensor>& inputs,
                              const std::vector<std::string>& outputs) {

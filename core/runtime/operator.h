@@ -15,6 +15,8 @@
 //   A global pool is a ReduceMean or ReduceMax.
 // - Conv and ConvTranspose take a residual as a fourth input, and an epilogue (core/runtime/epilogue.h).
 // - FloorDiv and SquaredDifference exist, and broadcast like Sub.
+// - If has no subgraphs. Its inputs are a constant condition, the results of one branch, and those of
+//   the other (see `taken_inputs`).
 // - ArgMax, ArgMin and TopK give int64, so a reader adds a Cast where its format wants int32.
 
 namespace sinew {
@@ -42,7 +44,12 @@ struct Operator {
 const Operator* find_operator(std::string_view name);
 std::span<const Operator> all_operators();
 
+/// The inputs that a node has to wait for. An If waits for its condition until that is constant, and
+/// then only for the branch that it takes: the other may not even have valid shapes.
+std::span<const ValueId> taken_inputs(const Graph& graph, const Node& node);
+
 /// Runs the nodes that `outputs` depend on, one by one and as written, inferring shapes as it goes.
+/// No outputs means the graph's own. An input may be any tensor, inner ones too.
 std::vector<Tensor> evaluate(const Graph& graph, const std::map<std::string, Tensor>& inputs,
                              const std::vector<std::string>& outputs);
 

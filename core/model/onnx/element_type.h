@@ -20,4 +20,14 @@ constexpr std::optional<DType> dtype_from_onnx(int64_t number) {
   return static_cast<DType>(found - kOnnxElementTypes.begin());
 }
 
+/// For messages about a type that Sinew lacks.
+inline std::string onnx_element_name(int64_t number) {
+  if (number == 8) return "string";
+  if (number == 14 || number == 15) return "complex";
+  if (number == 16) return "bfloat16";
+  if (number >= 17 && number <= 20) return "float8";
+  if (number >= 21 && number <= 23) return "4-bit";
+  return concat("type ", number);
+}
+
 }  // namespace sinew

@@ -1,5 +1,6 @@
 #include "core/runtime/operators/definition.h"
 
+#include "core/model/onnx/element_type.h"
 #include "core/runtime/operators/numbers.h"
 
 namespace sinew::operators {
@@ -140,8 +141,18 @@ DType as_float_or_int(DType dtype) { return is_float(dtype) ? DType::Float32 : D
 
 DType as_float(DType) { return DType::Float32; }
 
+Definition known(const Tensor& result) {
+  return {{result.type()}, [result](Tensors, Tensors out) { convert(result, out[0]); }};
+}
+
+DType supported_dtype(int64_t onnx_number) {
+  const std::optional<DType> dtype = dtype_from_onnx(onnx_number);
+  if (!dtype) fail(onnx_element_name(onnx_number), " data is not supported");
+  return *dtype;
+}
+
 std::vector<TensorType> infer_with(Define define, const Graph& graph, const Node& node) {
-  for (const ValueId id : node.inputs)
+  for (const ValueId id : taken_inputs(graph, node))
     if (id != kAbsent) check_size(graph.values[id].type.shape);
   std::vector<TensorType> types = define({graph, node}).outputs;
   for (const TensorType& type : types) check_size(type.shape);

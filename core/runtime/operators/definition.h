@@ -61,6 +61,9 @@ struct Definition {
   View view = nullptr;
 };
 
+/// For a result that is known already.
+Definition known(const Tensor& result);
+
 using Define = Definition (*)(const Site&);
 std::vector<TensorType> infer_with(Define define, const Graph& graph, const Node& node);
 Kernel bind_with(Define define, const Graph& graph, const Node& node);
@@ -87,6 +90,9 @@ template <typename T = std::byte>
 const T* optional_data(Tensors inputs, size_t index) {
   return index < inputs.size() ? inputs[index].data<T>() : nullptr;
 }
+
+/// Throws for an ONNX element type that Sinew lacks.
+DType supported_dtype(int64_t onnx_number);
 
 /// An axis that may count from the end.
 int wrap_axis(int64_t axis, int rank);

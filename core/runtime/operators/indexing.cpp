@@ -8,13 +8,14 @@ namespace sinew::operators {
 namespace {
 
 void require_indices(const Site& site) {
-  if (site.dtype(1) != DType::Int32) site.require_dtype(1, DType::Int64);
+  if (is_float(site.dtype(1))) fail("indices must be integers, but are ", site.type(1));
 }
 
 /// An index into `side` positions, which may count from the end.
 int64_t index_at(const Tensor& indices, int64_t at, int64_t side) {
-  const int64_t index =
-      indices.dtype() == DType::Int32 ? indices.data<int32_t>()[at] : indices.data<int64_t>()[at];
+  const int64_t index = indices.dtype() == DType::Int64   ? indices.data<int64_t>()[at]
+                        : indices.dtype() == DType::Int32 ? indices.data<int32_t>()[at]
+                                                          : cast<int64_t>(indices.number(at));
   if (index < -side || index >= side) fail("index ", index, " is outside a side of ", side);
   return index < 0 ? index + side : index;
 }

@@ -1,6 +1,5 @@
 // Operators that keep the elements in their order, and change only the shape or the type.
 
-#include "core/model/onnx/element_type.h"
 #include "core/runtime/operators/families.h"
 #include "core/runtime/operators/numbers.h"
 
@@ -14,10 +13,7 @@ Definition retyped(DType dtype, const Shape& shape) {
 Definition identity(const Site& site) { return retyped(site.dtype(0), site.shape(0)); }
 
 Definition cast_to(const Site& site) {
-  const int64_t number = site.node.integer("to", 0);
-  const std::optional<DType> dtype = dtype_from_onnx(number);
-  if (!dtype) fail("ONNX element type ", number, " is not supported");
-  return retyped(*dtype, site.shape(0));
+  return retyped(supported_dtype(site.node.integer("to", 0)), site.shape(0));
 }
 
 Definition cast_like(const Site& site) { return retyped(site.dtype(1), site.shape(0)); }

@@ -1,0 +1,4 @@
+test_programs += {
+  'name': 'onnx',
+  'sources': files('onnx_conformance_test.cpp'),
+}

@@ -1,0 +1,10 @@
+#pragma once
+
+#include "core/model/graph.h"
+
+namespace sinew::onnx {
+
+/// Adds to the graph what computes an ONNX node of that opset in Sinew's operators.
+void lower(Graph& graph, Node node, int64_t opset);
+
+}  // namespace sinew::onnx

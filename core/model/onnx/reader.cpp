@@ -1,0 +1,229 @@
+#include "core/model/onnx/reader.h"
+
+#include <unordered_map>
+#include <utility>
+
+#include "core/model/onnx/element_type.h"
+#include "core/model/onnx/lower.h"
+#include "core/model/onnx/weights.h"
+
+namespace sinew {
+namespace onnx {
+namespace {
+
+constexpr size_t kMaxNesting = 16;
+
+/// Files should list each node after those that make its inputs, but common tools append their Casts.
+void sort_nodes(Graph& graph) {
+  std::vector<int> makers(graph.values.size(), -1);
+  for (int index = 0; index < std::ssize(graph.nodes); ++index) {
+    for (const ValueId id : graph.nodes[index].outputs)
+      if (id != kAbsent) makers[id] = index;
+  }
+  enum class State { New, Open, Placed };
+  std::vector<State> states(graph.nodes.size());
+  std::vector<int> pending;
+  for (size_t index = graph.nodes.size(); index-- > 0;) pending.push_back(static_cast<int>(index));
+  std::vector<Node> sorted;
+  while (!pending.empty()) {
+    const int index = pending.back();
+    if (states[index] != State::New) {
+      if (std::exchange(states[index], State::Placed) == State::Open)
+        sorted.push_back(std::move(graph.nodes[index]));
+      pending.pop_back();
+      continue;
+    }
+    states[index] = State::Open;
+    for (const ValueId id : graph.nodes[index].inputs) {
+      if (id == kAbsent || makers[id] < 0) continue;
+      if (states[makers[id]] == State::Open) fail("tensor '", graph.values[id].name, "' depends on itself");
+      pending.push_back(makers[id]);
+    }
+  }
+  graph.nodes = std::move(sorted);
+}
+
+std::string operator_name(const NodeProto& proto) {
+  // ONNX Runtime's tools write these in its own domain, with the same meaning.
+  const bool twin = proto.domain == "com.microsoft" &&
+                    (proto.op == "QuantizeLinear" || proto.op == "DequantizeLinear" || proto.op == "Gelu");
+  return is_standard_domain(proto.domain) || twin ? proto.op : proto.domain + "." + proto.op;
+}
+
+/// The value of a Constant node that is not given as a tensor. Empty for strings.
+Tensor literal_of(const Node& node) {
+  if (node.has("value_int")) return Tensor::of<int64_t>({}, {node.integer("value_int", 0)});
+  if (node.has("value_float")) return Tensor::of<float>({}, {node.real("value_float", 0)});
+  if (const Ints ints = node.integers("value_ints"); node.has("value_ints"))
+    return Tensor::of({std::ssize(ints)}, ints);
+  const Floats floats = node.reals("value_floats");
+  return node.has("value_floats") ? Tensor::of({std::ssize(floats)}, floats) : Tensor();
+}
+
+class Importer {
+ public:
+  Importer(std::shared_ptr<Storage> file, const std::string& path, int64_t opset)
+      : graph_{.path = path}, weights_(std::move(file), path), opset_(opset) {}
+
+  Graph import(const GraphProto& proto) && {
+    add_body(proto, "");
+    if (proto.outputs.empty()) fail("the model has no outputs");
+    for (const Declaration& output : proto.outputs) add_output(output);
+    sort_nodes(graph_);
+    return std::move(graph_);
+  }
+
+ private:
+  using Scope = std::unordered_map<std::string, ValueId>;
+
+  /// Opens a scope, and leaves it open.
+  void add_body(const GraphProto& proto, const std::string& prefix) {
+    if (scopes_.size() == kMaxNesting) fail("subgraphs are nested more than ", kMaxNesting, " deep");
+    scopes_.emplace_back();
+    for (const TensorProto& tensor : proto.initializers) set_constant(define(tensor.name, prefix), tensor);
+    for (const Declaration& input : proto.inputs)
+      if (scopes_.size() == 1 && !scopes_.back().contains(input.name)) add_input(input);
+    for (const NodeProto& node : proto.nodes) {
+      for (const std::string& name : node.outputs)
+        if (!name.empty()) define(name, prefix);
+    }
+    for (const NodeProto& node : proto.nodes) add_node(node);
+  }
+
+  ValueId define(const std::string& name, const std::string& prefix) {
+    const ValueId id = graph_.add_value({.name = prefix + name});
+    if (!scopes_.back().emplace(name, id).second) fail("two tensors are named '", name, "'");
+    return id;
+  }
+
+  ValueId find(const std::string& name) const {
+    for (auto scope = scopes_.rbegin(); scope != scopes_.rend(); ++scope)
+      if (const auto found = scope->find(name); found != scope->end()) return found->second;
+    fail("tensor '", name, "' is used, but nothing makes it");
+  }
+
+  void refuse(ValueId id, const std::string& what) {
+    graph_.nodes.push_back({what, graph_.values[id].name, {}, {id}});
+  }
+
+  void set_constant(ValueId id, const TensorProto& proto) {
+    if (!proto.unsupported.empty()) return refuse(id, "Constant of " + proto.unsupported + " data");
+    graph_.values[id].constant = widened_constant(proto);
+    graph_.values[id].type = proto.type;
+    if (proto.type.dtype == DType::Float16) graph_.values[id].type.dtype = DType::Float32;
+  }
+
+  std::shared_ptr<const Constant> widened_constant(const TensorProto& proto) {
+    auto stored = weights_.constant(proto);
+    if (proto.type.dtype != DType::Float16) return stored;
+    return std::make_shared<Constant>(
+        Constant{Constant::new_key(), [stored] { return stored->load().as(DType::Float32); }});
+  }
+
+  ValueId add_cast(ValueId from, const std::string& name, DType dtype) {
+    const ValueId id = graph_.add_value({.name = name});
+    graph_.nodes.push_back({"Cast", name, {from}, {id}, {{"to", onnx_element_type(dtype)}}});
+    return id;
+  }
+
+  void add_input(const Declaration& input) {
+    const ValueId id = define(input.name, "");
+    if (!input.unsupported.empty()) return refuse(id, "Input of " + input.unsupported + " data");
+    graph_.values[id].type = input.type;
+    graph_.inputs.push_back(id);
+    if (input.type.dtype == DType::Float16)
+      scopes_.back()[input.name] = add_cast(id, input.name + "#float32", DType::Float32);
+  }
+
+  void add_output(const Declaration& output) {
+    ValueId id = find(output.name);
+    if (graph_.values[id].name != output.name) {
+      id = graph_.find(output.name);
+    } else if (output.type.dtype == DType::Float16) {
+      graph_.values[id].name += "#float32";
+      id = add_cast(id, output.name, DType::Float16);
+    }
+    if (!graph_.values[id].constant && std::count(graph_.inputs.begin(), graph_.inputs.end(), id) == 0)
+      graph_.values[id].type = output.type;
+    graph_.outputs.push_back(id);
+  }
+
+  void add_node(const NodeProto& proto) {
+    // Writers put the opsets after the graph, so a file that is cut just there still parses.
+    if (opset_ < 1 && is_standard_domain(proto.domain))
+      fail("the file names no ONNX opset; it may be truncated");
+    Node node{operator_name(proto), proto.name, {}, {}, proto.attributes};
+    for (const std::string& name : proto.inputs) node.inputs.push_back(name.empty() ? kAbsent : find(name));
+    for (const std::string& name : proto.outputs) node.outputs.push_back(name.empty() ? kAbsent : find(name));
+    if (std::count(node.outputs.begin(), node.outputs.end(), kAbsent) == std::ssize(node.outputs)) return;
+    if (node.name.empty()) node.name = proto.outputs.front();
+    if (node.op == "Constant" && node.outputs.size() == 1) return add_constant(proto, node);
+    if (node.op == "If") add_branches(proto, node);
+    for (const auto& [name, tensor] : proto.tensors) {
+      if (tensor.unsupported.empty()) {
+        node.attributes[name] = widened_constant(tensor)->load();
+      } else {
+        node.op += " of " + tensor.unsupported + " data";
+      }
+    }
+    for (auto& [name, attribute] : node.attributes) {
+      auto* type = name == "to" || name.ends_with("dtype") ? std::get_if<int64_t>(&attribute) : nullptr;
+      if (type && *type == onnx_element_type(DType::Float16)) *type = onnx_element_type(DType::Float32);
+    }
+    lower(graph_, std::move(node), opset_);
+  }
+
+  void add_constant(const NodeProto& proto, const Node& node) {
+    const ValueId id = node.outputs.front();
+    if (!proto.tensors.empty()) return set_constant(id, proto.tensors.begin()->second);
+    const Tensor literal = literal_of(node);
+    if (!literal) return refuse(id, "Constant of string data");
+    graph_.values[id].type = literal.type();
+    graph_.values[id].constant = Constant::of(literal);
+  }
+
+  /// Both branches join the graph, and their results become further inputs of the If.
+  void add_branches(const NodeProto& proto, Node& node) {
+    node.inputs.resize(1, kAbsent);
+    for (const std::string attribute : {"then_branch", "else_branch"}) {
+      if (!proto.graphs.contains(attribute)) fail("If '", node.name, "' lacks its ", attribute);
+      const GraphProto branch = parse_graph(proto.graphs.at(attribute));
+      if (branch.outputs.size() != node.outputs.size())
+        fail("If '", node.name, "' and its ", attribute, " differ in their outputs");
+      add_body(branch, node.name + "/" + attribute + "/");
+      for (const Declaration& output : branch.outputs) node.inputs.push_back(find(output.name));
+      scopes_.pop_back();
+    }
+  }
+
+  Graph graph_;
+  Weights weights_;
+  int64_t opset_;
+  std::vector<Scope> scopes_;
+};
+
+std::string_view text_of(const std::byte* bytes, size_t size) {
+  return {reinterpret_cast<const char*>(bytes), size};
+}
+
+}  // namespace
+}  // namespace onnx
+
+Graph read_onnx(std::shared_ptr<Storage> file, size_t offset, size_t size, const std::string& path) {
+  onnx::ModelProto model = onnx::parse_model(onnx::text_of(file->host_address() + offset, size));
+  if (!model.graph) fail("the file has no graph: it is truncated, or is not an ONNX model");
+  Graph graph = onnx::Importer(std::move(file), path, model.opset).import(onnx::parse_graph(*model.graph));
+  graph.metadata = std::move(model.metadata);
+  return graph;
+}
+
+Tensor read_onnx_tensor(std::span<const std::byte> bytes) {
+  const std::shared_ptr<Storage> copy = allocate_host(bytes.size());
+  std::copy(bytes.begin(), bytes.end(), copy->host_address());
+  const onnx::TensorProto proto = onnx::parse_tensor(onnx::text_of(copy->host_address(), bytes.size()));
+  if (!proto.unsupported.empty()) fail("tensors of ", proto.unsupported, " data are not supported");
+  if (!proto.external.empty()) fail("tensor '", proto.name, "' has its data in another file");
+  return onnx::Weights(copy, "").constant(proto)->load();
+}
+
+}  // namespace sinew
