@@ -21,23 +21,6 @@ T* at_least(std::vector<T>& buffer, size_t size) {
 /// The same map, for a tensor with rows and columns swapped.
 Affine transposed(const Affine& map) { return {map.xy, map.xx, map.x0, map.yy, map.yx, map.y0}; }
 
-/// Asks for the rows that a level line will read. Scaling down skips rows, which defeats the CPU's own
-/// guesses.
-void prefetch(const Grid& grid, const Line& line) {
-  constexpr int kCacheLine = 64;
-  const auto cell = [](const Axis& axis, double position) {
-    return static_cast<int>(std::clamp<double>(axis.cell_at(position), axis.first, axis.last));
-  };
-  const auto [left, right] =
-      std::minmax({cell(grid.x, line.x), cell(grid.x, line.x + line.step_x * line.count)});
-  const int top = cell(grid.y, line.y);
-  for (const int row : {top, std::min(top + 1, grid.y.last)}) {
-    for (int byte = left * grid.cell_bytes; byte <= right * grid.cell_bytes; byte += kCacheLine) {
-      __builtin_prefetch(grid.row(row) + byte);
-    }
-  }
-}
-
 /// What stays the same throughout one call.
 struct Job {
   Grids grids;
@@ -56,7 +39,7 @@ struct Converter::State {
   const float* tones_for(Transfer transfer);
   void reserve(Size tensor, Size image);
   void convert_item(const Job& job, const Affine& map, std::byte* out);
-  void sample(const Job& job, const Line& line, Point footprint);
+  void sample(const Job& job, const Line& line, Point to_next_line, Point footprint);
   void fill(const kernels::Finish& finish, Interval pixels);
   const std::byte* typed_numbers(const Job& job, int pixels);
 
@@ -105,10 +88,7 @@ void Converter::State::convert_item(const Job& job, const Affine& map, std::byte
     Interval shown;
     if (usable) shown = sampling.border == Border::Fill ? line.inside(job.picture) : Interval{0, line.count};
     if (!shown.empty()) {
-      sample(job, line.part(shown), footprint);
-      if (map.yx == 0) {
-        for (const Grid& grid : job.grids) prefetch(grid, Line::along_row(map, index + 1, lines.width));
-      }
+      sample(job, line.part(shown), {map.xy, map.yy}, footprint);
       kernels::finish_pixels(job.finish, samples, shown.size(), &numbers[shown.begin * job.finish.channels]);
     }
     fill(job.finish, {0, shown.begin});
@@ -125,11 +105,11 @@ void Converter::State::convert_item(const Job& job, const Affine& map, std::byte
   }
 }
 
-void Converter::State::sample(const Job& job, const Line& line, Point footprint) {
+void Converter::State::sample(const Job& job, const Line& line, Point to_next_line, Point footprint) {
   for (const Grid& grid : job.grids) {
     switch (job.finish.sampling.filter) {
       case Filter::Bilinear:
-        kernels::sample_bilinear(grid, line, samples);
+        kernels::sample_bilinear(grid, line, to_next_line, samples);
         break;
       case Filter::Area:
         kernels::sample_area(grid, line, footprint, row_sums.data(), samples);

@@ -20,7 +20,9 @@ using Channels = std::array<float*, 4>;
 /// Whether the samplers can read the grid: they load 4 bytes at a time, at 32-bit offsets.
 bool can_sample(const Grid& grid);
 void sample_nearest(const Grid& grid, const Line& line, const Channels& out);
-void sample_bilinear(const Grid& grid, const Line& line, const Channels& out);
+/// It prefetches for the line that lies `to_next_line` further on, since scaling down skips rows
+/// unforeseeably.
+void sample_bilinear(const Grid& grid, const Line& line, Point to_next_line, const Channels& out);
 /// `sums` is scratch that holds finite numbers, two for each byte in a row of the grid.
 void sample_area(const Grid& grid, const Line& line, Point footprint, float* sums, const Channels& out);
 

@@ -87,7 +87,7 @@ void tint_grid(const Grid& grid, const Grid& mask, const PixelBox& covered, cons
     const Interval cells = line.inside(covered);
     for (int start = cells.begin; start < cells.end; start += kChunk) {
       const Interval chunk{start, std::min(start + kChunk, cells.end)};
-      kernels::sample_bilinear(mask, line.part(chunk), {coverage.data()});
+      kernels::sample_bilinear(mask, line.part(chunk), {}, {coverage.data()});
       kernels::blend_row(grid, row, chunk, coverage.data(), ink);
     }
   }

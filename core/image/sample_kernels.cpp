@@ -84,12 +84,19 @@ class Interpolation {
     }
   }
 
-  HWY_INLINE void fetch(const uint8_t* data, int count) {
-    for (Taps& taps : taps_) {
+  /// Also asks for the memory that lies `ahead` bytes further on.
+  HWY_INLINE void fetch(const uint8_t* data, int count, ptrdiff_t ahead) {
+    constexpr int kGroup = std::min(kLanes, 4);
+    const uintptr_t later = reinterpret_cast<uintptr_t>(data) + ahead;
+    for (int group = 0; group < count; group += kGroup) {
+      __builtin_prefetch(reinterpret_cast<const void*>(later + taps_[0].top[group]));
+      __builtin_prefetch(reinterpret_cast<const void*>(later + taps_[0].bottom[group]));
+      for (Taps& taps : taps_) {
 #pragma GCC unroll 4
-      for (int i = 0; i < count; ++i) {
-        std::memcpy(&taps.top[i], data + taps.top[i], sizeof(int32_t));
-        std::memcpy(&taps.bottom[i], data + taps.bottom[i], sizeof(int32_t));
+        for (int i = 0; i < kGroup; ++i) {
+          std::memcpy(&taps.top[group + i], data + taps.top[group + i], sizeof(int32_t));
+          std::memcpy(&taps.bottom[group + i], data + taps.bottom[group + i], sizeof(int32_t));
+        }
       }
     }
   }
@@ -129,16 +136,22 @@ class Interpolation {
   HWY_ALIGN float right_share_[kBatch], bottom_share_[kBatch];
 };
 
+HWY_INLINE ptrdiff_t cells_crossed(const Axis& axis, double from, float distance) {
+  return static_cast<ptrdiff_t>(std::floor(axis.cell_at(from + distance)) - std::floor(axis.cell_at(from)));
+}
+
 template <int kSides>
-void interpolate(const Grid& grid, const Line& line, const Channels& out) {
+void interpolate(const Grid& grid, const Line& line, Point to_next_line, const Channels& out) {
   const Reader reader = reader_of(grid);
   const Walk across = walk(grid.x, grid.x.cell_at(line.x), line.step_x);
   const Walk down = walk(grid.y, grid.y.cell_at(line.y), line.step_y);
+  const ptrdiff_t ahead = cells_crossed(grid.y, line.y, to_next_line.y) * grid.stride +
+                          cells_crossed(grid.x, line.x, to_next_line.x) * grid.cell_bytes;
   Interpolation<kSides> batch;
   for (int start = 0; start < line.count; start += batch.kBatch) {
     const Interval points{start, std::min(start + batch.kBatch, line.count)};
     batch.locate(reader, across, down, points);
-    batch.fetch(grid.data, points.size());
+    batch.fetch(grid.data, points.size(), ahead);
     for (int i = 0; i < grid.field_count; ++i) {
       batch.mix(grid, grid.fields[i].shift, points.size(), out[grid.fields[i].channel] + start);
     }
@@ -268,14 +281,14 @@ void nearest(const Grid& grid, const Line& line, const Channels& out) {
   }
 }
 
-void bilinear(const Grid& grid, const Line& line, const Channels& out) {
-  (grid.cell_bytes <= 2 ? interpolate<1> : interpolate<2>)(grid, line, out);
+void bilinear(const Grid& grid, const Line& line, Point to_next_line, const Channels& out) {
+  (grid.cell_bytes <= 2 ? interpolate<1> : interpolate<2>)(grid, line, to_next_line, out);
 }
 
 void area(const Grid& grid, const Line& line, Point footprint, float* sums, const Channels& out) {
   const Point width{grid.x.box_width(footprint.x), grid.y.box_width(footprint.y)};
   if (width.x == 1 && width.y == 1) {
-    bilinear(grid, line, out);
+    bilinear(grid, line, {}, out);
   } else if (line.step_y == 0) {
     average_level_boxes(grid, line, width, sums, out);
   } else {
@@ -305,8 +318,8 @@ void sample_nearest(const Grid& grid, const Line& line, const Channels& out) {
   HWY_DYNAMIC_DISPATCH(nearest)(grid, line, out);
 }
 
-void sample_bilinear(const Grid& grid, const Line& line, const Channels& out) {
-  HWY_DYNAMIC_DISPATCH(bilinear)(grid, line, out);
+void sample_bilinear(const Grid& grid, const Line& line, Point to_next_line, const Channels& out) {
+  HWY_DYNAMIC_DISPATCH(bilinear)(grid, line, to_next_line, out);
 }
 
 void sample_area(const Grid& grid, const Line& line, Point footprint, float* sums, const Channels& out) {
