@@ -12,7 +12,7 @@ constexpr float kLagCutoffHz = 1;
 /// Hertz of cutoff for each body size a second.
 constexpr float kCutoffPerSpeed = 60;
 /// A lag counts as motion beyond this many times what the noise alone would give.
-constexpr float kNoiseMargin = 2;
+constexpr float kNoiseMargin = 2.5f;
 /// A share of the body's size. Anything larger is motion, or a mistake, rather than noise.
 constexpr float kMaxNoise = 0.05f;
 constexpr int kNoiseMemorySteps = 10;
@@ -48,7 +48,9 @@ void OneEuroFilter::update(std::span<const Sample> samples, float elapsed, float
   for (size_t i = 0; i < samples.size(); ++i) {
     PointState& point = points_[i];
     approach(point.lag, minus(samples[i].value, point.smooth), lag_share);
-    const float speed = std::max(std::sqrt(dot(point.lag, point.lag)) - noise_lag, 0.0f) / (elapsed * size);
+    const float excess = std::sqrt(dot(point.lag, point.lag)) - noise_lag;
+    // The onset is gentle, or a rare large error would be followed at once and then held.
+    const float speed = excess > 0 ? excess * excess / (excess + noise_lag) / (elapsed * size) : 0;
     const float share = low_pass_share(kRestCutoffHz + kCutoffPerSpeed * speed, elapsed);
     approach(point.smooth, samples[i].value, std::max(share, least_share));
   }

@@ -64,21 +64,22 @@ struct PoseParser::State {
     masks = std::move(found.masks);
   }
 
-  /// At once for someone who has just been lost, and sooner than usual while they may come back.
-  Time next_search(Time interval) const {
-    Time next = last_search + interval;
+  /// None when someone has just been lost, and less than usual while they may come back or a track is in
+  /// doubt.
+  Time detector_rest(Time usual) const {
+    Time rest = usual;
     for (const Track& track : tracker.tracks()) {
-      if (track.present) continue;
-      next = std::min(next, track.motion.time() >= last_search ? source->time : last_search + interval / 3);
+      if (!track.present && track.motion.time() >= last_search) return Time::zero();
+      if (!track.present || track.confirmations == 0) rest = usual / 3;
     }
-    return next;
+    return rest;
   }
 
   void guide(const ParserOptions& options) {
     auto next = std::make_shared<Guidance>(Guidance{.time = source->time,
                                                     .geometry = source->geometry,
                                                     .max_poses = options.max_poses,
-                                                    .search_interval = options.search_interval});
+                                                    .rest = detector_rest(options.search_interval)});
     const float pixels = unit();
     for (const Track& track : tracker.tracks()) {
       if (!track.shown() || !track.next) continue;
@@ -87,7 +88,6 @@ struct PoseParser::State {
       const Point velocity = track.motion.velocity();
       next->followed.push_back({region, {velocity.x * pixels, velocity.y * pixels}});
     }
-    next->next_search = next->followed.empty() ? source->time : next_search(options.search_interval);
     guidance = std::move(next);
   }
 };

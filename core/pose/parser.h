@@ -34,9 +34,8 @@ struct Guidance {
   FrameGeometry geometry;
   std::vector<Followed> followed;
   int max_poses = 1;
-  /// A first-stage detector may rest until frames reach this time.
-  Time next_search{0};
-  Time search_interval{0};
+  /// How long after its last search a first-stage detector may rest.
+  Time rest{0};
 };
 
 /// Everything between a model's tensors and steady, tracked poses, for one stream.

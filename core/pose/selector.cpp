@@ -98,11 +98,8 @@ struct CropSelector::State {
   std::optional<uint64_t> used_search;
 
   bool may_rest(const FrameStamp& frame, const Guidance* guidance) const {
-    if (next_tile > 0 || !last_search || followed_regions(guidance, frame).empty()) return false;
-    // Live, the guidance goes on asking until the answer has passed through both stages.
-    const bool answered =
-        *last_search >= guidance->next_search && frame.time - *last_search < guidance->search_interval;
-    return frame.time < guidance->next_search || answered;
+    return next_tile == 0 && last_search && !followed_regions(guidance, frame).empty() &&
+           frame.time - *last_search < guidance->rest;
   }
 
   /// The whole picture and then its tiles, `per_pass` at a time.

@@ -1,0 +1,7 @@
+test_programs += {'name': 'pose', 'dependencies': json_dep, 'sources': files(
+  'decoders_test.cpp',
+  'description_test.cpp',
+  'pose_json_test.cpp',
+  'steadiness_test.cpp',
+  'steering_test.cpp',
+)}

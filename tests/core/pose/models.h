@@ -1,0 +1,70 @@
+#pragma once
+
+// Models that are nothing but a signature, and results made up for them.
+
+#include <utility>
+
+#include "core/base/file.h"
+#include "core/pose/selector.h"
+#include "tests/support/data.h"
+
+namespace sinew::test {
+
+using Outputs = std::vector<std::pair<std::string, Shape>>;
+
+inline Graph signature(const Shape& input, const Outputs& outputs, DType input_type = DType::Float32) {
+  Graph graph{.path = "/nowhere/model.onnx"};
+  graph.inputs = {graph.add_value({"image", {input_type, input}})};
+  for (const auto& [name, shape] : outputs)
+    graph.outputs.push_back(graph.add_value({name, {DType::Float32, shape}}));
+  return graph;
+}
+
+inline std::shared_ptr<const ModelDescription> describe_with(
+    Graph graph, const std::string& model_info, const std::string& file = "model.onnx.modelinfo") {
+  const ScratchFolder folder;
+  graph.path = folder / "model.onnx";
+  write_file_atomically(folder / file, model_info);
+  return describe(graph);
+}
+
+inline Graph rtmo() {
+  return signature({1, 3, 640, 640}, {{"dets", {1, -1, 5}}, {"keypoints", {1, -1, 17, 3}}});
+}
+
+inline Graph blazepose_detector() {
+  return signature({1, 224, 224, 3}, {{"boxes", {1, 2254, 12}}, {"scores", {1, 2254, 1}}});
+}
+
+inline Graph blazepose() {
+  return signature({1, 256, 256, 3}, {{"points", {1, 195}},
+                                      {"presence", {1, 1}},
+                                      {"mask", {1, 256, 256, 1}},
+                                      {"heat", {1, 64, 64, 39}},
+                                      {"world", {1, 117}}});
+}
+
+inline Tensor filled(const Shape& shape, float value = 0) {
+  Tensor tensor({DType::Float32, shape});
+  std::fill_n(tensor.data<float>(), tensor.count(), value);
+  return tensor;
+}
+
+inline FrameStamp frame_at(double seconds, Size size = {640, 640}) {
+  const Time time(std::llround(seconds * 1e9));
+  return {time, time, FrameGeometry::whole(size)};
+}
+
+/// The result of looking at the whole of a frame.
+inline Inference whole_frame(const std::shared_ptr<const ModelDescription>& model, const FrameStamp& frame,
+                             std::vector<NamedTensor> outputs) {
+  const Size size = model->image_inputs[0].size_for(frame.geometry.upright_bounds(), {});
+  return {0, model, frame, size, *CropSelector(model).select(frame, size, {}, {}), std::move(outputs)};
+}
+
+MATCHER_P3(IsAt, x, y, tolerance, concat("is within ", tolerance, " of (", x, ", ", y, ")")) {
+  *result_listener << "which is at (" << arg.x << ", " << arg.y << ")";
+  return std::hypot(arg.x - x, arg.y - y) <= tolerance;
+}
+
+}  // namespace sinew::test

@@ -1,0 +1,57 @@
+#include "core/pose/pose_json.h"
+
+#include <clocale>
+#include <cstdlib>
+#include <nlohmann/json.hpp>
+
+#include "core/pose/skeletons.h"
+#include "tests/support/data.h"
+
+namespace sinew::test {
+namespace {
+
+using namespace std::chrono_literals;
+
+PoseSet one_pose() {
+  return {skeleton_with(17), {{7, 0.91f, {1, 2, 3.5f, 4}, {{10.25f, -20, 3, 0.5f}}}}, {}, 0ns};
+}
+
+constexpr const char* kOnePose =
+    R"({"pts": 33333333, "source_pts": 0, "width": 1280, "height": 720, "skeleton": "coco-17", "poses": [{"id": 7, )"
+    R"("score": 0.9100, "box": [1.00, 2.00, 3.50, 4.00], "keypoints": [[10.25, -20.00, 0.5000]]}]})"
+    "\n";
+
+TEST(PoseJson, IsOneLineInTheDocumentedForm) {
+  EXPECT_EQ(pose_json_line({33333333ns, {1280, 720}}, one_pose()), kOnePose);
+  EXPECT_EQ(pose_json_line({}, {}),
+            R"({"pts": null, "source_pts": null, "width": 0, "height": 0, "skeleton": null, "poses": []})"
+            "\n");
+}
+
+TEST(PoseJson, HasOptionalFieldsAndStaysValidWhateverTheyHold) {
+  PoseSet set = one_pose();
+  set.poses[0].world = {{NAN, -INFINITY, -3e38f}};
+  const std::string name = "a \"b\"\\\n\t\x01 é";
+  const std::chrono::system_clock::time_point time(1700000000s + 42ms);
+  const auto line =
+      nlohmann::json::parse(pose_json_line({0ns, {}, Orientation::RotateRight, name + "\xff", time}, set));
+  EXPECT_EQ(line["stream"], name + "\ufffd");
+  EXPECT_EQ(line["orientation"], "rotate-90");
+  EXPECT_EQ(line["time"], "2023-11-14T22:13:20.042Z");
+  EXPECT_EQ(line["poses"][0]["depth"][0], 3);
+  EXPECT_EQ(line["poses"][0]["world"][0][0], 0);
+}
+
+TEST(PoseJson, IgnoresADecimalCommaLocale) {
+  const ScratchFolder folder;
+  ASSERT_EQ(std::system(("localedef -i de_DE -f ISO-8859-1 '" + folder / "comma" + "'").c_str()), 0);
+  setenv("LOCPATH", folder.path().c_str(), 1);
+  ASSERT_NE(std::setlocale(LC_NUMERIC, "comma"), nullptr);
+  EXPECT_EQ(std::to_string(0.5), "0,500000");
+  EXPECT_EQ(pose_json_line({33333333ns, {1280, 720}}, one_pose()), kOnePose);
+  std::setlocale(LC_NUMERIC, "C");
+  unsetenv("LOCPATH");
+}
+
+}  // namespace
+}  // namespace sinew::test
