@@ -1,0 +1,65 @@
+#include "backends/cpu/backend.h"
+
+#include "backends/cpu/executable.h"
+#include "backends/cpu/processor.h"
+
+namespace sinew::cpu {
+namespace {
+
+constexpr int kMostThreads = 256;
+// These networks are too small to keep more busy.
+constexpr int kMostDefaultThreads = 8;
+
+std::shared_ptr<ThreadPool> start_threads(int wanted) {
+  if (wanted < 0 || wanted > kMostThreads) fail("threads must be from 0 to ", kMostThreads, ", not ", wanted);
+  const BigCores big = choose_big_cores(allowed_cores());
+  const int threads = wanted ? wanted : std::min(big.count, kMostDefaultThreads);
+  // Asking for more threads than there are big cores is asking for the little ones too.
+  return std::make_shared<ThreadPool>(threads, threads <= std::ssize(big.ids) ? big.ids : std::vector<int>());
+}
+
+class CpuBackend final : public Backend {
+ public:
+  CpuBackend(const BackendOptions& options, const InstructionSet& instructions)
+      : instructions_(instructions),
+        uses_fp16_(instructions.fp16 && options.precision != Precision::Fp32),
+        device_(concat(processor_name(), " (", instructions.name, ")")),
+        pool_(start_threads(options.threads)) {
+    if (options.precision == Precision::Fp16 && !uses_fp16_) {
+      fail(device_, " has no fp16 arithmetic, which needs Armv8.2. Use precision auto or fp32");
+    }
+  }
+
+  DeviceInfo info() const override {
+    return {"cpu", device_, uses_fp16_ ? Precision::Fp16 : Precision::Fp32};
+  }
+
+  std::unique_ptr<Executable> prepare(std::shared_ptr<const Plan> plan) override {
+    weights_.forget_unused();
+    const Kernels& kernels = *instructions_.kernels;
+    const Target target{kernels, uses_fp16_ ? *instructions_.fp16 : kernels.fp32, instructions_.integer,
+                        pool_->threads(), weights_};
+    return make_executable(target, pool_, *plan);
+  }
+
+ private:
+  InstructionSet instructions_;
+  bool uses_fp16_;
+  std::string device_;
+  std::shared_ptr<ThreadPool> pool_;
+  WeightCache weights_;
+};
+
+}  // namespace
+
+std::shared_ptr<Backend> open_backend(const BackendOptions& options) {
+  const std::vector<InstructionSet> sets = supported_instruction_sets();
+  if (sets.empty()) fail(processor_name(), " is too old: Sinew needs SSSE3");
+  return open_backend(options, sets.front());
+}
+
+std::shared_ptr<Backend> open_backend(const BackendOptions& options, const InstructionSet& instructions) {
+  return std::make_shared<CpuBackend>(options, instructions);
+}
+
+}  // namespace sinew::cpu

@@ -1,0 +1,204 @@
+#include "backends/cpu/executable.h"
+
+#include <algorithm>
+#include <chrono>
+#include <map>
+#include <numeric>
+
+#include "backends/cpu/rewrite.h"
+#include "backends/cpu/schedule.h"
+#include "core/compile/arena.h"
+
+namespace sinew::cpu {
+namespace {
+
+/// A value that lives in one of the caller's tensors.
+struct Binding {
+  ValueId value;
+  Shape shape;
+  size_t position;
+};
+
+/// The inputs or the outputs.
+struct Port {
+  std::string role;
+  std::vector<std::string> names;
+  std::vector<TensorType> types;
+  std::vector<Binding> bindings;
+
+  Port(std::string role, const Graph& graph, const std::vector<ValueId>& ids) : role(std::move(role)) {
+    for (const ValueId id : ids) {
+      names.push_back(graph.values[id].name);
+      types.push_back(graph.values[id].type);
+    }
+  }
+
+  void check(std::span<const Tensor> tensors) const {
+    if (tensors.size() != types.size())
+      fail("the plan has ", types.size(), " ", role, "s, not ", tensors.size());
+    for (size_t i = 0; i < types.size(); ++i) {
+      if (!tensors[i].on_host()) fail(role, " '", names[i], "' is not in host memory");
+      if (tensors[i].type() != types[i])
+        fail(role, " '", names[i], "' must be ", types[i], ", not ", tensors[i].type());
+    }
+  }
+};
+
+class CpuExecutable final : public Executable {
+ public:
+  CpuExecutable(const Target& target, std::shared_ptr<ThreadPool> pool, const Graph& graph)
+      : pool_(std::move(pool)),
+        path_(graph.path),
+        inputs_("input", graph, graph.inputs),
+        outputs_("output", graph, graph.outputs),
+        values_(graph.values.size()) {
+    Schedule planned = schedule(target, graph);
+    steps_ = std::move(planned.steps);
+    std::vector<ValueId> owners(graph.values.size());
+    std::iota(owners.begin(), owners.end(), 0);
+    for (const Alias& alias : planned.aliases) owners[alias.value] = owners[alias.source];
+    place_values(target, graph, owners);
+    info_.steps = steps_.size();
+    for (const auto& step : steps_) info_.weight_bytes += step->weight_bytes;
+  }
+
+  void run(std::span<const Tensor> inputs, std::span<const Tensor> outputs) override {
+    run_steps(inputs, outputs, [](const Step&) {});
+  }
+
+  std::vector<StepTime> profile(std::span<const Tensor> inputs, std::span<const Tensor> outputs) override {
+    using Clock = std::chrono::steady_clock;
+    std::vector<StepTime> times;
+    times.reserve(steps_.size());
+    Clock::time_point start = Clock::now();
+    run_steps(inputs, outputs, [&](const Step& step) {
+      const std::chrono::duration<double, std::milli> taken = Clock::now() - start;
+      times.push_back({step.name, step.kernel, step.multiply_adds, taken.count()});
+      start = Clock::now();
+    });
+    return times;
+  }
+
+  ExecutableInfo info() const override { return info_; }
+
+ private:
+  /// From the first step that touches each owner's memory to the last.
+  std::map<ValueId, Lifetime> lifetimes(const Graph& graph, const std::vector<ValueId>& owners) const {
+    std::map<ValueId, Lifetime> lives;
+    for (int index = 0; index < std::ssize(steps_); ++index) {
+      for (const auto* ids : {&steps_[index]->reads, &steps_[index]->writes}) {
+        for (const ValueId id : *ids) {
+          if (id == kAbsent) continue;
+          const Lifetime first_use{graph.values[id].type.bytes(), index, index};
+          lives.try_emplace(owners[id], first_use).first->second.last_step = index;
+        }
+      }
+    }
+    return lives;
+  }
+
+  /// `owners` gives, for each value, the one whose memory it is in.
+  void place_values(const Target& target, const Graph& graph, const std::vector<ValueId>& owners) {
+    std::vector<Lifetime> blocks;
+    for (int index = 0; index < std::ssize(steps_); ++index) {
+      blocks.push_back({steps_[index]->tasks * scratch_stride(*steps_[index]), index, index});
+    }
+    std::map<ValueId, size_t> block_of;
+    for (const auto& [id, life] : lifetimes(graph, owners)) {
+      if (const auto& constant = graph.values[id].constant) {
+        constants_.push_back(target.weights.share(
+            "plain|" + constant->key, [&] { return std::make_shared<Tensor>(constant->load()); }));
+        values_[id] = *constants_.back();
+        info_.weight_bytes += life.bytes;
+      } else if (!position_in(graph.inputs, id) && !position_in(graph.outputs, id)) {
+        block_of[id] = blocks.size();
+        blocks.push_back(life);
+      }
+    }
+    const ArenaLayout layout = plan_arena(blocks, kHostAlignment);
+    info_.arena_bytes = layout.bytes;
+    arena_ = allocate_host(layout.bytes);
+    for (size_t index = 0; index < steps_.size(); ++index) {
+      scratch_.push_back(arena_->host_address() + layout.offsets[index]);
+    }
+    for (ValueId id = 0; id < std::ssize(values_); ++id) {
+      const TensorType& type = graph.values[id].type;
+      const ValueId owner = owners[id];
+      if (const auto input = position_in(graph.inputs, owner)) {
+        inputs_.bindings.push_back({id, type.shape, *input});
+      } else if (const auto output = position_in(graph.outputs, owner)) {
+        outputs_.bindings.push_back({id, type.shape, *output});
+      } else if (block_of.contains(owner)) {
+        values_[id] = Tensor(type, arena_, layout.offsets[block_of[owner]]);
+      } else if (values_[owner]) {
+        values_[id] = values_[owner].reshaped(type.shape);
+      }
+    }
+  }
+
+  static std::optional<size_t> position_in(const std::vector<ValueId>& ids, ValueId id) {
+    const auto found = std::find(ids.begin(), ids.end(), id);
+    return found == ids.end() ? std::nullopt : std::optional<size_t>(found - ids.begin());
+  }
+
+  /// The gap keeps one task's reads past its end out of the next one's memory.
+  static size_t scratch_stride(const Step& step) {
+    return step.scratch_bytes ? round_up(step.scratch_bytes, kHostAlignment) + kHostAlignment : 0;
+  }
+
+  /// The caller's tensors are held only during a run, so that their pool can reuse them.
+  class Borrowed {
+   public:
+    Borrowed(std::vector<Tensor>& values, const Port& port, std::span<const Tensor> tensors)
+        : values_(values), port_(port) {
+      port.check(tensors);
+      for (const Binding& it : port.bindings) values[it.value] = tensors[it.position].reshaped(it.shape);
+    }
+    ~Borrowed() {
+      for (const Binding& it : port_.bindings) values_[it.value] = {};
+    }
+
+   private:
+    std::vector<Tensor>& values_;
+    const Port& port_;
+  };
+
+  template <typename AfterStep>
+  void run_steps(std::span<const Tensor> inputs, std::span<const Tensor> outputs, AfterStep after_step) {
+    const Borrowed borrowed_inputs(values_, inputs_, inputs);
+    const Borrowed borrowed_outputs(values_, outputs_, outputs);
+    ThreadPool::Inference inference(*pool_);
+    for (size_t index = 0; index < steps_.size(); ++index) {
+      Step& step = *steps_[index];
+      try {
+        inference.run(step.tasks, [&](int task) {
+          step.run(values_, {task, step.tasks}, scratch_[index] + task * scratch_stride(step));
+        });
+      } catch (const Error& error) {
+        fail(path_, ": node '", step.name, "': ", error.what());
+      }
+      after_step(step);
+    }
+  }
+
+  std::shared_ptr<ThreadPool> pool_;
+  std::string path_;
+  Port inputs_;
+  Port outputs_;
+  std::vector<std::unique_ptr<Step>> steps_;
+  std::vector<std::shared_ptr<const Tensor>> constants_;
+  std::shared_ptr<Storage> arena_;
+  /// For each step.
+  std::vector<std::byte*> scratch_;
+  std::vector<Tensor> values_;
+  ExecutableInfo info_;
+};
+
+}  // namespace
+
+std::unique_ptr<Executable> make_executable(const Target& target, std::shared_ptr<ThreadPool> pool,
+                                            const Plan& plan) {
+  return std::make_unique<CpuExecutable>(target, std::move(pool), rewrite_for_cpu(plan.graph));
+}
+
+}  // namespace sinew::cpu

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "backends/cpu/layers/matrix.h"
+
+namespace sinew::cpu {
+
+/// Some of the taps of a convolution's kernel, by their indices along each axis.
+struct TapSet {
+  std::vector<int> y;
+  std::vector<int> x;
+};
+
+/// A convolution's weights as matrices: one for each group, for each set of taps.
+using Filters = std::vector<std::shared_ptr<const Matrix>>;
+
+/// Chooses between integers, sparse and dense floats, and shares the result with other plans.
+std::shared_ptr<const Filters> pack_filters(const Target& target, const Graph& graph, const Node& node,
+                                            const std::vector<TapSet>& tap_sets);
+
+}  // namespace sinew::cpu

@@ -1,0 +1,82 @@
+#include <algorithm>
+
+#include "backends/cpu/layers/matrix.h"
+
+namespace sinew::cpu {
+namespace {
+
+// In multiply-adds of a dense product: for each weight that is not zero, and for each float transposed.
+constexpr double kWeightCost = 1.5;
+constexpr double kTransposeCost = 5;
+
+int64_t sparse_row_cost(const PlainMatrix& plain, int64_t nonzeros) {
+  return kWeightCost * nonzeros + kTransposeCost * (plain.depth + plain.columns);
+}
+
+class SparseMatrix final : public Matrix {
+ public:
+  SparseMatrix(const Kernels& kernels, const PlainMatrix& plain, int64_t nonzeros)
+      : kernels_(kernels), depth_(plain.depth), bias_(plain.bias, plain.bias + plain.columns) {
+    constexpr int kBlock = SparseProduct::kBlockDepth;
+    // Every weight is written, and only those that are not zero are kept: a branch would be unpredictable.
+    weights_.resize(nonzeros + 1);
+    places_.resize(nonzeros + 1);
+    uint32_t kept = 0;
+    for (int first = 0; first < depth_; first += kBlock) {
+      for (int64_t column = 0; column < plain.columns; ++column) {
+        starts_.push_back(kept);
+        const float* weights = plain.weights + column * depth_ + first;
+        for (int place = 0; place < std::min(kBlock, depth_ - first); ++place) {
+          weights_[kept] = weights[place];
+          places_[kept] = place;
+          kept += weights[place] != 0;
+        }
+      }
+    }
+    starts_.push_back(kept);
+
+    const int tile_rows = SparseProduct::kMaxVectors * kernels.lanes;
+    kind = "sparse";
+    bytes = (weights_.size() + starts_.size() + bias_.size()) * sizeof(float) + places_.size();
+    scratch_bytes = (kBlock + bias_.size()) * tile_rows * sizeof(float);
+    least_rows = tile_rows * 3 / 4;
+    row_cost = sparse_row_cost(plain, nonzeros);
+  }
+
+  void multiply(const Product& product) const override {
+    const Range quads = product.columns.of(bias_.size() / 4);
+    const int64_t first = quads.begin * 4;
+    kernels_.multiply_sparse({.in = product.in,
+                              .in_stride = product.in_stride,
+                              .rows = static_cast<int>(product.rows),
+                              .depth = depth_,
+                              .columns = static_cast<int>(quads.size() * 4),
+                              .starts = starts_.data() + first,
+                              .starts_stride = bias_.size(),
+                              .weights = weights_.data(),
+                              .places = places_.data(),
+                              .bias = bias_.data() + first,
+                              .scratch = reinterpret_cast<float*>(product.scratch),
+                              .to = product.to.at(0, first)});
+  }
+
+ private:
+  const Kernels& kernels_;
+  int depth_;
+  std::vector<float> bias_;
+  std::vector<float> weights_;
+  std::vector<uint8_t> places_;
+  std::vector<uint32_t> starts_;
+};
+
+}  // namespace
+
+std::shared_ptr<Matrix> pack_sparse(const Kernels& kernels, const PlainMatrix& plain) {
+  if (!kernels.multiply_sparse || plain.depth % 4 || plain.columns % 4) return nullptr;
+  const int64_t count = int64_t{plain.columns} * plain.depth;
+  const int64_t nonzeros = count - std::count(plain.weights, plain.weights + count, 0.0f);
+  if (sparse_row_cost(plain, nonzeros) >= count || nonzeros >= UINT32_MAX) return nullptr;
+  return std::make_shared<SparseMatrix>(kernels, plain, nonzeros);
+}
+
+}  // namespace sinew::cpu

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "backends/cpu/step.h"
+
+namespace sinew::cpu {
+
+/// A reshape that costs nothing: both values are the same memory.
+struct Alias {
+  ValueId value;
+  ValueId source;
+};
+
+struct Schedule {
+  std::vector<std::unique_ptr<Step>> steps;
+  /// A source that is itself an alias comes earlier. No output of the graph is an alias.
+  std::vector<Alias> aliases;
+};
+
+/// Chooses kernels for a graph from `rewrite_for_cpu`, and joins nodes into steps.
+Schedule schedule(const Target& target, const Graph& graph);
+
+}  // namespace sinew::cpu

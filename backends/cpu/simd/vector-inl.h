@@ -1,0 +1,77 @@
+#pragma once
+
+// The file that includes this first names its target in HWY_BASELINE_TARGETS, and any features that Highway
+// does not know in SINEW_SIMD_FEATURES. Only code between the two macros below is compiled for that target,
+// so the standard library's inline functions stay safe on any processor.
+#define HWY_COMPILE_ONLY_STATIC
+#define HWY_DISABLED_TARGETS (HWY_SVE | HWY_SVE2 | HWY_SVE_256 | HWY_SVE2_128 | HWY_RVV)
+
+#include <algorithm>
+#include <array>
+#include <cstring>
+#include <utility>
+
+#include <hwy/highway.h>
+
+#include "backends/cpu/simd/kernels.h"
+
+#ifdef SINEW_SIMD_FEATURES
+#define SINEW_SIMD_BEGIN HWY_PUSH_ATTRIBUTES(SINEW_SIMD_FEATURES)
+#define SINEW_SIMD_END HWY_POP_ATTRIBUTES
+#else
+#define SINEW_SIMD_BEGIN HWY_BEFORE_NAMESPACE();
+#define SINEW_SIMD_END HWY_AFTER_NAMESPACE();
+#endif
+
+// Arrays of vectors stay in registers only if every loop over them is unrolled.
+#define SINEW_UNROLL _Pragma("GCC unroll 32")
+
+SINEW_SIMD_BEGIN
+namespace sinew::cpu {
+namespace {
+
+namespace hn = hwy::HWY_NAMESPACE;
+
+using FloatTag = hn::ScalableTag<float>;
+using IntTag = hn::RebindToSigned<FloatTag>;
+using Vector = hn::Vec<FloatTag>;
+using IntVector = hn::Vec<IntTag>;
+
+constexpr FloatTag kFloats;
+constexpr IntTag kInts;
+constexpr int kLanes = hn::MaxLanes(kFloats);
+constexpr int kRegisters = HWY_ARCH_ARM_A64 || kLanes == 16 ? 32 : 16;
+
+HWY_INLINE Vector splat(float value) { return hn::Set(kFloats, value); }
+HWY_INLINE Vector load(const float* from) { return hn::LoadU(kFloats, from); }
+HWY_INLINE void store(Vector value, float* to) { hn::StoreU(value, kFloats, to); }
+
+/// Masked stores are slow on some processors, and on others rewrite the lanes that they should leave.
+HWY_INLINE void store_up_to(size_t count, Vector value, float* to) {
+  if (HWY_LIKELY(count >= kLanes)) return store(value, to);
+  HWY_ALIGN float lanes[kLanes];
+  store(value, lanes);
+  const float* from = lanes;
+  SINEW_UNROLL
+  for (int piece = 8; piece > 0; piece /= 2) {
+    if (piece >= kLanes || !(count & piece)) continue;
+    std::memcpy(to, from, piece * sizeof(float));
+    to += piece;
+    from += piece;
+  }
+}
+
+/// In this order, x86 lets a NaN through.
+HWY_INLINE Vector clamp(Vector value, Bounds bounds) {
+  return hn::Min(splat(bounds.max), hn::Max(splat(bounds.min), value));
+}
+
+HWY_INLINE void deliver(Vector sum, const Destination& to, size_t offset, size_t count) {
+  sum = clamp(sum, to.bounds);
+  if (to.residual) sum = clamp(sum + load(to.residual + offset), to.after_residual);
+  store_up_to(count, sum, to.out + offset);
+}
+
+}  // namespace
+}  // namespace sinew::cpu
+SINEW_SIMD_END

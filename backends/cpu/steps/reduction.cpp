@@ -1,0 +1,89 @@
+#include <algorithm>
+#include <optional>
+
+#include "backends/cpu/steps/steps.h"
+
+namespace sinew::cpu {
+namespace {
+
+// Beyond this, a float sum drops small terms, and a float cannot count to the end.
+constexpr size_t kLongestSum = 1 << 16;
+constexpr size_t kLongestSearch = 1 << 24;
+
+/// Empty unless the axes are neighbours.
+std::optional<Reduction> reduction_along(const Shape& shape, Ints axes) {
+  if (axes.empty()) return std::nullopt;
+  for (int64_t& axis : axes) axis += axis < 0 ? shape.rank() : 0;
+  std::sort(axes.begin(), axes.end());
+  axes.erase(std::unique(axes.begin(), axes.end()), axes.end());
+  if (axes.back() - axes.front() + 1 != std::ssize(axes)) return std::nullopt;
+  Reduction reduction{.outer = 1, .length = 1, .inner = 1};
+  for (int axis = 0; axis < shape.rank(); ++axis) {
+    (axis < axes.front()  ? reduction.outer
+     : axis > axes.back() ? reduction.inner
+                          : reduction.length) *= shape[axis];
+  }
+  return reduction;
+}
+
+class ReductionStep final : public Step {
+ public:
+  /// Without a fold, it is an ArgMax.
+  ReductionStep(const Target& target, const Node& node, const Reduction& shape, std::optional<Fold> fold)
+      : kernels_(target.kernels),
+        shape_(shape),
+        fold_(fold),
+        scale_(node.op == "ReduceMean" ? 1.0f / shape.length : 1.0f) {
+    kernel = fold ? "reduce" : "arg max";
+    reads = {node.inputs[0]};
+    writes = node.outputs;
+    tasks = tasks_for(4 * shape.outer * shape.length * shape.inner, shape.outer, target.threads);
+  }
+
+  void run(Values values, Share task, std::byte*) override {
+    const Range outer = task.of(shape_.outer);
+    Reduction part = shape_;
+    part.outer = outer.size();
+    part.in = values[reads[0]].data<float>() + outer.begin * part.length * part.inner;
+    const Tensor& out = values[writes[0]];
+    if (fold_) {
+      kernels_.reduce(part, *fold_, scale_, out.data<float>() + outer.begin * part.inner);
+    } else {
+      kernels_.arg_max(part, out.data<int64_t>() + outer.begin * part.inner);
+    }
+  }
+
+ private:
+  const Kernels& kernels_;
+  Reduction shape_;
+  std::optional<Fold> fold_;
+  float scale_;
+};
+
+std::optional<Fold> fold_of(const std::string& op) {
+  if (op == "ReduceSum" || op == "ReduceMean") return Fold::Sum;
+  if (op == "ReduceMax") return Fold::Max;
+  if (op == "ReduceMin") return Fold::Min;
+  return std::nullopt;
+}
+
+Ints axes_of(const Graph& graph, const Node& node) {
+  if (node.op == "ArgMax") return {node.integer("axis", 0)};
+  if (!node.has_input(1)) return node.integers("axes");
+  const auto& axes = graph.input_of(node, 1).constant;
+  return axes ? axes->load().to_ints() : Ints();
+}
+
+}  // namespace
+
+std::unique_ptr<Step> make_reduction_step(const Target& target, const Graph& graph, const Node& node) {
+  const std::optional<Fold> fold = fold_of(node.op);
+  if (!fold && (node.op != "ArgMax" || node.integer("select_last_index", 0))) return nullptr;
+  const Value& input = graph.input_of(node, 0);
+  if (!holds_floats(input)) return nullptr;
+  const std::optional<Reduction> shape = reduction_along(input.type.shape, axes_of(graph, node));
+  if (!shape || shape->length > (fold == Fold::Sum ? kLongestSum : kLongestSearch)) return nullptr;
+  return std::make_unique<ReductionStep>(target, node, *shape, fold);
+}
+
+}  // namespace sinew::cpu
