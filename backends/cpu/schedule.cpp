@@ -88,7 +88,7 @@ class Scheduler {
     std::vector<Chain> chains = cut_into_chains(links, target_.threads);
     for (auto chain = chains.rbegin(); chain != chains.rend(); ++chain) {
       const auto first = links.end() - chain->links;
-      std::vector<Link> part(std::move_iterator(first), std::move_iterator(links.end()));
+      std::vector<Link> part(std::make_move_iterator(first), std::make_move_iterator(links.end()));
       links.erase(first, links.end());
       schedule_.steps.push_back(make_chain_step(target_.kernels, std::move(part), std::move(chain->layout)));
     }
