@@ -25,8 +25,9 @@ inline std::string onnx_element_name(int64_t number) {
   if (number == 8) return "string";
   if (number == 14 || number == 15) return "complex";
   if (number == 16) return "bfloat16";
-  if (number >= 17 && number <= 20) return "float8";
+  if ((number >= 17 && number <= 20) || number == 24) return "float8";
   if (number >= 21 && number <= 23) return "4-bit";
+  if (number == 25 || number == 26) return "2-bit";
   return concat("type ", number);
 }
 

@@ -1,5 +1,7 @@
 #include "core/model/onnx/lower.h"
 
+#include <cstring>
+
 #include "core/model/onnx/element_type.h"
 #include "core/model/onnx/rewrite.h"
 
@@ -73,10 +75,13 @@ void pool(Rewrite& r) {
   r.finish(windowed(r, r.node.op, {r.input(0)}));
 }
 
+ValueId over_image(Rewrite& r, const std::string& reduction, ValueId image) {
+  const ValueId rank = r.emit("Size", {r.emit("Shape", {image})});
+  return r.emit(reduction, {image, r.emit("Range", {r.scalar<int64_t>(2), rank, r.scalar<int64_t>(1)})});
+}
+
 void global_pool(Rewrite& r) {
-  const ValueId rank = r.emit("Size", {r.emit("Shape", {r.input(0)})});
-  const ValueId axes = r.emit("Range", {r.scalar<int64_t>(2), rank, r.scalar<int64_t>(1)});
-  r.finish(r.emit(r.node.op == "GlobalMaxPool" ? "ReduceMax" : "ReduceMean", {r.input(0), axes}));
+  r.finish(over_image(r, r.node.op == "GlobalMaxPool" ? "ReduceMax" : "ReduceMean", r.input(0)));
 }
 
 void block_move(Rewrite& r) {
@@ -106,18 +111,55 @@ void matmul_integer(Rewrite& r) {
                                        dequantized(r, r.input(1), one, r.input(3), -1)}));
 }
 
+/// The real numbers of an input that is followed by its scale and its zero point.
+ValueId real_input(Rewrite& r, size_t index, int64_t axis = 1) {
+  return dequantized(r, r.input(index), r.input(index + 1), r.input(index + 2), axis);
+}
+
+/// `index` is the input with the result's scale, which its zero point follows.
+void finish_quantized(Rewrite& r, ValueId real, size_t index, int64_t axis = 1) {
+  // Without a zero point, the result would be uint8 whatever the input.
+  const ValueId zero =
+      r.node.has_input(index + 1) ? r.input(index + 1) : r.emit("CastLike", {r.scalar(0.0f), r.input(0)});
+  r.finish(r.emit("QuantizeLinear", {real, r.input(index), zero}, {{"axis", axis}}));
+}
+
 void qlinear_conv(Rewrite& r) {
-  std::vector inputs{dequantized(r, r.input(0), r.input(1), r.input(2), 1),
-                     dequantized(r, r.input(3), r.input(4), r.input(5), 0)};
+  std::vector inputs{real_input(r, 0), real_input(r, 3, 0)};
   if (r.node.has_input(8))
     inputs.push_back(dequantized(r, r.input(8), r.emit("Mul", {r.input(1), r.input(4)}), kAbsent, 0));
-  r.finish(r.emit("QuantizeLinear", {windowed(r, "Conv", inputs), r.input(6), r.input(7)}));
+  finish_quantized(r, windowed(r, "Conv", inputs), 6);
 }
 
 void qlinear_matmul(Rewrite& r) {
-  const ValueId product = r.emit("MatMul", {dequantized(r, r.input(0), r.input(1), r.input(2), -2),
-                                            dequantized(r, r.input(3), r.input(4), r.input(5), -1)});
-  r.finish(r.emit("QuantizeLinear", {product, r.input(6), r.input(7)}, {{"axis", int64_t{-2}}}));
+  finish_quantized(r, r.emit("MatMul", {real_input(r, 0, -2), real_input(r, 3, -1)}), 6, -2);
+}
+
+// ONNX Runtime's quantiser writes those below, in its own domain.
+
+std::string float_twin(const Rewrite& r) { return r.node.op.substr(std::strlen("com.microsoft.QLinear")); }
+
+void qlinear_unary(Rewrite& r) {
+  finish_quantized(r, r.emit(float_twin(r), {real_input(r, 0)}, r.node.attributes), 3);
+}
+
+void qlinear_binary(Rewrite& r) {
+  finish_quantized(r, r.emit(float_twin(r), {real_input(r, 0), real_input(r, 3)}), 6);
+}
+
+void qlinear_concat(Rewrite& r) {
+  std::vector<ValueId> parts;
+  for (size_t index = 2; index < r.node.inputs.size(); index += 3) parts.push_back(real_input(r, index));
+  finish_quantized(r, r.emit("Concat", parts, r.node.attributes), 0);
+}
+
+void qlinear_pool(Rewrite& r) {
+  if (r.node.integer("channels_last", 0) != 0) return r.refuse("with channels last");
+  const ValueId image = real_input(r, 0);
+  finish_quantized(r,
+                   float_twin(r) == "AveragePool" ? windowed(r, "AveragePool", {image})
+                                                  : over_image(r, "ReduceMean", image),
+                   3);
 }
 
 // Operators that others can express
@@ -135,7 +177,8 @@ void mean_variance_normalization(Rewrite& r) {
   const ValueId axes = r.ints(r.node.integers("axes", {0, 2, 3}));
   const ValueId centred = r.emit("Sub", {r.input(0), r.emit("ReduceMean", {r.input(0), axes})});
   const ValueId deviation = r.emit("Sqrt", {r.emit("ReduceMean", {r.emit("Mul", {centred, centred}), axes})});
-  r.finish(r.emit("Div", {centred, r.emit("Add", {deviation, r.scalar(r.node.real("epsilon", 1e-9f))})}));
+  const ValueId epsilon = r.emit("CastLike", {r.scalar(r.node.real("epsilon", 1e-9f)), deviation});
+  r.finish(r.emit("Div", {centred, r.emit("Add", {deviation, epsilon})}));
 }
 
 void scatter(Rewrite& r) {
@@ -200,6 +243,13 @@ constexpr Rule kRules[] = {
     {"SpaceToDepth", block_move},
     {"Tile", refuse_old_form, 6},
     {"Upsample", resize_by_scales},
+    {"com.microsoft.QLinearAdd", qlinear_binary},
+    {"com.microsoft.QLinearAveragePool", qlinear_pool},
+    {"com.microsoft.QLinearConcat", qlinear_concat},
+    {"com.microsoft.QLinearGlobalAveragePool", qlinear_pool},
+    {"com.microsoft.QLinearLeakyRelu", qlinear_unary},
+    {"com.microsoft.QLinearMul", qlinear_binary},
+    {"com.microsoft.QLinearSigmoid", qlinear_unary},
 };
 
 /// An attribute that later opsets take as an input.

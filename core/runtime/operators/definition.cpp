@@ -99,7 +99,7 @@ int Site::axis(int64_t fallback) const { return wrap_axis(node.integer("axis", f
 int Site::choice(std::string_view attribute, std::initializer_list<std::string_view> choices) const {
   const std::string text = node.text(attribute, std::string(*choices.begin()));
   const auto found = std::find(choices.begin(), choices.end(), text);
-  if (found == choices.end()) fail(attribute, " is '", text, "', but must be one of ", join(choices));
+  if (found == choices.end()) fail(attribute, " '", text, "' is not supported, only ", join(choices));
   return static_cast<int>(found - choices.begin());
 }
 
@@ -129,8 +129,8 @@ void Site::require_shape(size_t input, const Shape& wanted) const {
 
 void Site::require_rank(size_t input, int least, int most) const {
   if (skips(*this, input) || (rank(input) >= least && rank(input) <= most)) return;
-  fail("input ", input, " must have ", least, least == most ? std::string() : concat(" to ", most),
-       " dimensions, but is ", shape(input));
+  fail("shape ", shape(input), " is not supported for input ", input, ", which needs ", least,
+       least == most ? std::string() : concat(" to ", most), " dimensions");
 }
 
 DType as_numbers(DType dtype) {

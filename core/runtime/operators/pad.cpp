@@ -62,12 +62,15 @@ struct PadKernel {
 };
 
 PaddedAxis padded_axis(int64_t side, int64_t before, int64_t after, Mode mode) {
-  for (const int64_t amount : {before, after})
-    if (amount < -side || amount > int64_t{1} << 48) fail("cannot pad a side of ", side, " by ", amount);
-  const int64_t kept = side + std::min<int64_t>(before, 0) + std::min<int64_t>(after, 0);
-  if (kept < 0 || (kept == 0 && mode != Mode::Constant && side + before + after > 0))
-    fail("cannot pad a side of ", side, " by ", before, " and ", after);
-  return {std::max<int64_t>(-before, 0), kept, std::max<int64_t>(before, 0), std::max<int64_t>(after, 0)};
+  constexpr int64_t kMost = int64_t{1} << 48;
+  const bool in_range = std::min(before, after) >= -kMost && std::max(before, after) <= kMost;
+  const int64_t total = in_range ? side + before + after : -1;
+  if (total < 0) fail("cannot pad a side of ", side, " by ", before, " and ", after);
+  const int64_t first = std::clamp<int64_t>(-before, 0, side);
+  const int64_t kept = std::clamp(side + after, first, side) - first;
+  if (kept == 0 && total > 0 && mode != Mode::Constant) fail("there is nothing to repeat in the padding");
+  const int64_t leading = std::clamp<int64_t>(before, 0, total);
+  return {first, kept, leading, total - leading - kept};
 }
 
 Definition pad(const Site& site) {

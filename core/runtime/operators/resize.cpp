@@ -62,6 +62,14 @@ void keep_aspect_ratio(const std::vector<Axis*>& listed, bool not_larger) {
   }
 }
 
+/// Releases of ONNX disagree on whether the last corner lies at the fractional size or at the rounded one.
+void require_whole_size(const Axis& axis) {
+  const auto size = cast<float>(axis.scale * cast<double>(axis.input));
+  if (axis.output > 1 && size != cast<float>(axis.output))
+    fail("align_corners with scales that give a fractional size (", size,
+         ") is not supported; export with sizes");
+}
+
 std::vector<Axis> axes_of(const Site& site, const Method& method) {
   site.require_rank(0, 1);
   std::vector<Axis> axes;
@@ -83,6 +91,7 @@ std::vector<Axis> axes_of(const Site& site, const Method& method) {
     axis.output = sizes.empty() ? cast<int64_t>(static_cast<float>(axis.input) * scales[i]) : sizes[i];
     axis.scale =
         sizes.empty() ? scales[i] : static_cast<double>(axis.output) / static_cast<double>(axis.input);
+    if (sizes.empty() && method.mapping == Mapping::AlignCorners) require_whole_size(axis);
     if (!region.empty()) axis = {axis.input, axis.output, axis.scale, region[i], region[i + listed.size()]};
   }
   const int policy = site.choice("keep_aspect_ratio_policy", {"stretch", "not_larger", "not_smaller"});
@@ -101,7 +110,7 @@ float source_of(const Axis& axis, Mapping mapping, double position) {
   const auto input = static_cast<double>(axis.input);
   const double length = axis.scale * input;
   const double centred = (position + 0.5) / axis.scale - 0.5;
-  const double share = axis.output > 1 ? position / (length - 1) : 0;
+  const double share = axis.output > 1 ? position / cast<double>(axis.output - 1) : 0;
   const double cropped = axis.start + (axis.end - axis.start) * (axis.output > 1 ? share : 0.5);
   // clang-format off
   switch (mapping) {

@@ -2,6 +2,7 @@
 
 #include "core/runtime/operators/families.h"
 #include "core/runtime/operators/numbers.h"
+#include "core/runtime/window.h"
 
 namespace sinew::operators {
 namespace {
@@ -100,7 +101,7 @@ Definition grid_sample(const Site& site) {
 
 Definition affine_grid(const Site& site) {
   const Shape size(site.ints(1));
-  if (size.rank() != 4) fail("only grids for images of 4 dimensions are supported, not ", size);
+  if (size.rank() != 4) fail("size ", size, " is not supported: it needs 4 dimensions");
   site.require_shape(0, {size[0], 2, 3});
   const auto kernel = [size, margin = site.flag("align_corners") ? 0.0f : 0.5f](Tensors in, Tensors out) {
     const auto coordinate = [&](int64_t i, int64_t side) {
@@ -204,10 +205,95 @@ Definition roi_align(const Site& site) {
   return {{{site.dtype(0), shape}}, aligner, as_float};
 }
 
+Taps linear_taps(float position, int64_t side) {
+  Taps taps;
+  for (const float at : {std::floor(position), std::floor(position) + 1})
+    if (at >= 0 && cast<int64_t>(at) < side) taps.add(cast<int64_t>(at), 1 - std::abs(at - position));
+  return taps;
+}
+
+/// A convolution whose taps are each moved by an offset, and weighted by a mask.
+struct DeformedConvolution {
+  Window window;
+  int64_t groups;
+  int64_t offset_groups;
+  /// What the taps of one output pixel read, as [channel, tap].
+  Tensor patch;
+
+  void read_patch(Tensors in, int64_t item, int y, int x) const {
+    const Shape& image = in[0].shape();
+    const int64_t taps = int64_t{window.y.taps} * window.x.taps;
+    const int64_t pixels = int64_t{window.y.output} * window.x.output;
+    const int64_t pixel = int64_t{y} * window.x.output + x;
+    const int64_t depth = image[1] / offset_groups;
+    const float* mask = optional_data<float>(in, 4);
+    for (int64_t i = 0; i < offset_groups * taps; ++i) {
+      const int64_t plane = item * offset_groups * taps + i;
+      const auto along = [&](const WindowAxis& axis, int output, int64_t tap, int64_t offset_plane) {
+        const int64_t position = output * axis.stride + tap * axis.dilation - axis.pad_before;
+        return linear_taps(cast<float>(position) + in[2].data<float>()[offset_plane * pixels + pixel],
+                           axis.input);
+      };
+      const Taps rows = along(window.y, y, i % taps / window.x.taps, 2 * plane);
+      const Taps columns = along(window.x, x, i % window.x.taps, 2 * plane + 1);
+      const float weight = mask ? mask[plane * pixels + pixel] : 1;
+      for (int64_t c = i / taps * depth; c < (i / taps + 1) * depth; ++c) {
+        const float* channel = in[0].data<float>() + (item * image[1] + c) * image[2] * image[3];
+        patch.data<float>()[c * taps + i % taps] = weight * sample(channel, image[3], rows, columns);
+      }
+    }
+  }
+
+  void operator()(Tensors in, Tensors out) const {
+    const Shape& shape = out[0].shape();
+    const int64_t pixels = shape[2] * shape[3];
+    const int64_t length = patch.count() / groups;
+    const float* bias = optional_data<float>(in, 3);
+    for (int64_t item = 0; item < shape[0]; ++item) {
+      for (int64_t pixel = 0; pixel < pixels; ++pixel) {
+        read_patch(in, item, cast<int>(pixel / shape[3]), cast<int>(pixel % shape[3]));
+        for (int64_t c = 0; c < shape[1]; ++c) {
+          const float* group = patch.data<float>() + c / (shape[1] / groups) * length;
+          out[0].data<float>()[(item * shape[1] + c) * pixels + pixel] =
+              dot(group, in[1].data<float>() + c * length, length) + (bias ? bias[c] : 0);
+        }
+      }
+    }
+  }
+};
+
+Definition deform_conv(const Site& site) {
+  const Shape& x = image_shape(site);
+  site.require_rank(1, 4, 4);
+  const Shape& w = site.shape(1);
+  const Graph channels_last{.values = {{.type = {.shape = {x[0], x[2], x[3], x[1]}}},
+                                       {.type = {.shape = {w[0], w[2], w[3], w[1]}}}}};
+  const Window window =
+      window_of(channels_last, {.op = "Conv", .inputs = {0, 1}, .attributes = site.node.attributes});
+  const int64_t groups = site.node.integer("group", 1);
+  const int64_t offset_groups = site.node.integer("offset_group", 1);
+  const auto divides = [](int64_t count, int64_t whole) {
+    return count >= 1 && count <= whole && whole % count == 0;
+  };
+  if (!divides(groups, x[1]) || !divides(groups, w[0]) || !divides(offset_groups, x[1]) ||
+      x[1] / groups != w[1])
+    fail("weights ", w, " in ", groups, " groups and ", offset_groups, " offset groups do not fit ", x);
+  const int64_t planes = Shape{offset_groups, w[2], w[3]}.count();
+  const Shape offsets{x[0], 2 * planes, window.y.output, window.x.output};
+  if (site.shape(2) != offsets) fail("the offsets must be ", offsets, ", but are ", site.shape(2));
+  site.require_count(3, w[0]);
+  site.require_shape(4, {x[0], planes, offsets[2], offsets[3]});
+  const Tensor patch = site.scratch(DType::Float32, Shape{x[1], w[2], w[3]}.count());
+  return {{{site.dtype(0), {x[0], w[0], offsets[2], offsets[3]}}},
+          DeformedConvolution{window, groups, offset_groups, patch},
+          as_float};
+}
+
 }  // namespace
 
 std::vector<Operator> sampling_operators() {
-  return {row<affine_grid>("AffineGrid"), row<grid_sample>("GridSample"), row<roi_align>("RoiAlign")};
+  return {row<deform_conv>("DeformConv"), row<affine_grid>("AffineGrid"), row<grid_sample>("GridSample"),
+          row<roi_align>("RoiAlign")};
 }
 
 }  // namespace sinew::operators

@@ -1,0 +1,4 @@
+test_programs += {
+  'name': 'operator',
+  'sources': files('operator_test.cpp'),
+}
