@@ -11,7 +11,7 @@
 
 namespace sinew {
 
-std::vector<std::byte> read_file(const std::string& path) {
+void read_file(const std::string& path, const std::function<std::byte*(size_t)>& allocate) {
   // Asked before opening, because opening a named pipe would block.
   struct stat status {};
   if (stat(path.c_str(), &status) != 0) fail("cannot open ", path, ": ", g_strerror(errno));
@@ -19,10 +19,18 @@ std::vector<std::byte> read_file(const std::string& path) {
 
   const std::unique_ptr<FILE, int (*)(FILE*)> file(std::fopen(path.c_str(), "rbe"), std::fclose);
   if (!file) fail("cannot open ", path, ": ", g_strerror(errno));
-  std::vector<std::byte> bytes(status.st_size);
-  if (!bytes.empty() && std::fread(bytes.data(), bytes.size(), 1, file.get()) != 1) {
+  std::byte* bytes = allocate(status.st_size);
+  if (status.st_size > 0 && std::fread(bytes, status.st_size, 1, file.get()) != 1) {
     fail("cannot read ", path, ": ", std::ferror(file.get()) ? g_strerror(errno) : "it shrank while open");
   }
+}
+
+std::vector<std::byte> read_file(const std::string& path) {
+  std::vector<std::byte> bytes;
+  read_file(path, [&](size_t size) {
+    bytes.resize(size);
+    return bytes.data();
+  });
   return bytes;
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <functional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -10,6 +11,8 @@ namespace sinew {
 
 /// The whole of a regular file. Throws an Error that names the path and the reason.
 std::vector<std::byte> read_file(const std::string& path);
+/// The same, into the memory that `allocate` gives for the file's size.
+void read_file(const std::string& path, const std::function<std::byte*(size_t)>& allocate);
 
 /// Readers see the old content or the new, never a part. Creates the folder if need be.
 void write_file_atomically(const std::string& path, std::string_view content);

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -34,10 +36,18 @@ struct Plan {
   /// outputs are in the request's order and the model's layout; each is made by a step, and is there once.
   Graph graph;
   int64_t multiply_adds = 0;
+  /// Null unless some shapes depend on data, as after NonMaxSuppression. Then `graph` stops there, its
+  /// outputs are the inputs of this graph, and this graph's outputs are the request's. A session
+  /// evaluates it on the host.
+  std::shared_ptr<const Graph> tail;
 };
 
 /// Errors name the file, and the tensor or operator at fault.
 Plan compile(const Graph& model, const PlanRequest& request);
+
+/// The same steps over `items` sets of inputs joined along the first axis, on the same weights. Empty if a
+/// step would mix the items.
+std::optional<Plan> batch(const Plan& plan, int items);
 
 /// The names of the model's inputs that `outputs` depend on, in the model's order.
 std::vector<std::string> needed_inputs(const Graph& model, const std::vector<std::string>& outputs);

@@ -2,5 +2,8 @@ core_sources += files(
   'epilogue.cpp',
   'evaluate.cpp',
   'window.cpp',
+  'prepared_program.cpp',
+  'session.cpp',
+  'tensor_pool.cpp',
 )
 subdir('operators')

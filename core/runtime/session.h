@@ -3,7 +3,9 @@
 #include <chrono>
 #include <exception>
 #include <functional>
+#include <map>
 #include <memory>
+#include <string>
 #include <vector>
 
 #include "core/runtime/backend.h"
@@ -21,7 +23,7 @@ class Program {
 /// One inference. The caller owns it, keeps it alive until `done` is called, and may then reuse it.
 struct Job {
   std::shared_ptr<Program> program;
-  /// One for each of the plan's inputs, in order. The session releases them before it calls `done`.
+  /// One for each of the plan's inputs, in order. The session clears the list before it calls `done`.
   std::vector<Tensor> inputs;
   /// With more than one item, the inputs and outputs are that many of the plan's, joined along the first
   /// axis. Any model can be run so, whether or not it was exported for batches.
@@ -31,7 +33,7 @@ struct Job {
   /// Called once, on the session's thread, whether the inference worked or not. It must not throw.
   std::function<void(Job&)> done;
 
-  /// In the plan's order. They come from a pool, and nothing writes to them while a copy is held.
+  /// In the request's order. They come from a pool, and nothing writes to them while a copy is held.
   std::vector<Tensor> outputs;
   std::exception_ptr error;
   std::chrono::nanoseconds duration{0};
@@ -44,6 +46,8 @@ class Session {
   Session(std::shared_ptr<const Graph> model, std::shared_ptr<Backend> backend);
   /// Waits for the job that is running. Those still queued complete with an error.
   ~Session();
+  Session(const Session&) = delete;
+  Session& operator=(const Session&) = delete;
 
   const Graph& model() const;
   const std::shared_ptr<Backend>& backend() const;
@@ -61,7 +65,7 @@ class Session {
 
  private:
   struct State;
-  std::unique_ptr<State> state_;
+  std::shared_ptr<State> state_;
 };
 
 }  // namespace sinew

@@ -24,11 +24,13 @@ class TensorPool {
   struct Block {
     std::shared_ptr<Storage> storage;
     size_t bytes = 0;
+    uint64_t last_take = 0;
   };
 
   Allocator allocator_;
   std::mutex mutex_;
   std::vector<Block> blocks_;
+  uint64_t takes_ = 0;
 };
 
 }  // namespace sinew

@@ -1,0 +1,161 @@
+#include "core/compile/fold.h"
+#include "core/compile/passes.h"
+#include "core/compile/prune.h"
+#include "core/model/onnx/element_type.h"
+#include "core/runtime/operator.h"
+
+namespace sinew {
+namespace {
+
+std::string describe_inputs(const Graph& graph, const Node& node) {
+  std::vector<TensorType> types;
+  for (const ValueId id : node.inputs) {
+    if (id != kAbsent) types.push_back(graph.values[id].type);
+  }
+  return join(types, "; ");
+}
+
+std::string refusal(const Graph& graph, const Node& node) {
+  std::vector<std::string> cuts;
+  for (const ValueId id : node.inputs) {
+    if (id != kAbsent && !graph.values[id].constant) cuts.push_back(graph.values[id].name);
+  }
+  return concat("unsupported operator ", node.op, " (node '", node.name, "')",
+                cuts.empty() ? "" : ". To cut the model before it, ask for outputs=" + join(cuts, ","));
+}
+
+/// The nodes that have to wait for data, and the values that they need from the rest.
+class Tail {
+ public:
+  explicit Tail(const Graph& whole)
+      : whole_(whole), tail_{.path = whole.path, .outputs = whole.outputs}, sides_(whole.values.size()) {}
+
+  bool empty() const { return tail_.nodes.empty(); }
+  bool makes(ValueId id) const { return sides_[id] == Side::Tail; }
+
+  void take(const Node& node) {
+    hand_over(node.inputs);
+    for (const ValueId id : node.outputs) {
+      if (id != kAbsent) sides_[id] = Side::Tail;
+    }
+    tail_.nodes.push_back(node);
+  }
+
+  const std::vector<ValueId>& boundary() {
+    hand_over(tail_.outputs);
+    return tail_.inputs;
+  }
+
+  std::shared_ptr<const Graph> finish() {
+    tail_.values = whole_.values;
+    remove_unused_values(tail_);
+    return std::make_shared<Graph>(std::move(tail_));
+  }
+
+ private:
+  enum class Side : uint8_t { Head, Boundary, Tail };
+
+  void hand_over(const std::vector<ValueId>& ids) {
+    for (const ValueId id : ids) {
+      if (id == kAbsent || sides_[id] != Side::Head || whole_.values[id].constant) continue;
+      sides_[id] = Side::Boundary;
+      tail_.inputs.push_back(id);
+    }
+  }
+
+  const Graph& whole_;
+  Graph tail_;
+  std::vector<Side> sides_;
+};
+
+class ShapeInference {
+ public:
+  ShapeInference(Graph& graph, Rewriter& rewriter)
+      : graph_(graph), rewriter_(rewriter), tail_(graph), faults_(graph.values.size()) {}
+
+  std::shared_ptr<const Graph> run() {
+    rewriter_.apply([&](Rewriter&, Node& node) {
+      visit(node);
+      // The rewriter drops what the outputs do not need as soon as it has seen the last node.
+      if (&node == &graph_.nodes.back()) finish();
+      return true;
+    });
+    return tail_.empty() ? nullptr : tail_.finish();
+  }
+
+ private:
+  /// A fault counts only if it reaches an output: the branch that an If does not take may be invalid.
+  using Fault = std::shared_ptr<const std::string>;
+
+  void visit(const Node& node) {
+    const bool is_undecided = node.op == "If" && node.has_input(0) && !rewriter_.is_constant(node.inputs[0]);
+    bool waits = is_undecided;
+    for (const ValueId id : is_undecided ? std::span(node.inputs) : taken_inputs(graph_, node)) {
+      if (id == kAbsent) continue;
+      if (faults_[id]) return spoil(node, faults_[id]);
+      waits |= tail_.makes(id);
+    }
+    if (!find_operator(node.op)) return spoil(node, std::make_shared<std::string>(refusal(graph_, node)));
+    try {
+      if (node.op == "If" && !is_undecided) return add_taken_branch(node);
+      if (waits) return tail_.take(node);
+      add(node);
+    } catch (const DataDependentShape&) {
+      tail_.take(node);
+    } catch (const Error& error) {
+      spoil(node, std::make_shared<std::string>(concat(node.op, " (node '", node.name, "', given ",
+                                                       describe_inputs(graph_, node), "): ", error.what())));
+    }
+  }
+
+  void add(const Node& node) {
+    if (node.op == "Shape" || node.op == "Size") return add_measure(node);
+    if (node.op != "CastLike") return rewriter_.add(node);
+    const int64_t to = onnx_element_type(graph_.input_of(node, 1).type.dtype);
+    rewriter_.add({"Cast", node.name, {node.inputs[0]}, node.outputs, {{"to", to}}});
+  }
+
+  void add_taken_branch(const Node& node) {
+    const std::span<const ValueId> results = taken_inputs(graph_, node);
+    if (results.size() != node.outputs.size()) fail("its branches do not match its outputs");
+    for (size_t i = 0; i < node.outputs.size(); ++i) {
+      if (node.outputs[i] != kAbsent) visit({"Identity", node.name, {results[i]}, {node.outputs[i]}});
+    }
+  }
+
+  /// Shape and Size need none of their input's numbers.
+  void add_measure(const Node& node) {
+    const Operator& op = *find_operator(node.op);
+    const Tensor result(op.infer(graph_, node).front());
+    Value& output = graph_.values[node.outputs[0]];
+    output.type = result.type();
+    op.bind(graph_, node)(std::vector<Tensor>(node.inputs.size()), {&result, 1});
+    output.constant = constant_by_content(result);
+  }
+
+  void spoil(const Node& node, const Fault& fault) {
+    for (const ValueId id : node.outputs) {
+      if (id != kAbsent) faults_[id] = fault;
+    }
+  }
+
+  void finish() {
+    for (const ValueId id : graph_.outputs) {
+      if (faults_[id]) fail(*faults_[id]);
+    }
+    if (!tail_.empty()) graph_.outputs = tail_.boundary();
+  }
+
+  Graph& graph_;
+  Rewriter& rewriter_;
+  Tail tail_;
+  std::vector<Fault> faults_;
+};
+
+}  // namespace
+
+std::shared_ptr<const Graph> infer_shapes(Graph& graph, Rewriter& rewriter) {
+  return ShapeInference(graph, rewriter).run();
+}
+
+}  // namespace sinew

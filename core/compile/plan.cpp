@@ -1,0 +1,84 @@
+#include "core/compile/plan.h"
+
+#include "core/compile/limits.h"
+#include "core/compile/passes.h"
+#include "core/compile/prune.h"
+
+namespace sinew {
+namespace {
+
+std::vector<std::string> names_of(const Graph& graph, const std::vector<ValueId>& ids) {
+  std::vector<std::string> names;
+  for (const ValueId id : ids) names.push_back(graph.values[id].name);
+  return names;
+}
+
+/// Gives each output a value of its own, made by a step, under the name that was asked for.
+void settle_outputs(Graph& graph, const std::vector<std::string>& names) {
+  std::vector<bool> available(graph.values.size());
+  for (const Node& node : graph.nodes) {
+    for (const ValueId id : node.outputs) {
+      if (id != kAbsent) available[id] = true;
+    }
+  }
+  for (size_t index = 0; index < names.size(); ++index) {
+    const ValueId id = graph.outputs[index];
+    if (!available[id]) {
+      const Value& source = graph.values[id];
+      graph.outputs[index] = graph.add_value({.type = source.type, .quantization = source.quantization});
+      graph.nodes.push_back({"Identity", names[index], {id}, {graph.outputs[index]}});
+    }
+    available[id] = false;
+    graph.values[graph.outputs[index]].name = names[index];
+  }
+}
+
+Plan build_plan(const Graph& model, const PlanRequest& request) {
+  Plan plan{prune(model, request.outputs)};
+  Graph& graph = plan.graph;
+  if (graph.nodes.size() > kMaxNodes) fail(graph.nodes.size(), " nodes are over the limit of ", kMaxNodes);
+  bind_inputs(graph, request.inputs);
+
+  Rewriter rewriter(graph);
+  plan.tail = infer_shapes(graph, rewriter);
+  const std::vector<std::string> output_names = names_of(graph, graph.outputs);
+  for (const auto pass : {simplify, recognise_activations, lower_normalisations, sink_transposes, simplify,
+                          lower_products, sink_reshapes, fold_into_convolutions, fuse_epilogues}) {
+    pass(rewriter);
+  }
+  settle_outputs(graph, output_names);
+  remove_unused_values(graph);
+  for (const Node& node : graph.nodes) plan.multiply_adds += multiply_adds(graph, node);
+  return plan;
+}
+
+template <typename Work>
+auto naming_the_file(const Graph& model, const Work& work) {
+  try {
+    return work();
+  } catch (const Error& error) {
+    fail(model.path, ": ", error.what());
+  }
+}
+
+}  // namespace
+
+Plan compile(const Graph& model, const PlanRequest& request) {
+  return naming_the_file(model, [&] { return build_plan(model, request); });
+}
+
+std::vector<std::string> needed_inputs(const Graph& model, const std::vector<std::string>& outputs) {
+  return naming_the_file(model, [&] { return names_of(model, prune(model, outputs).inputs); });
+}
+
+int64_t multiply_adds(const Graph& graph, const Node& node) {
+  const auto input = [&](size_t index) -> const Shape& { return graph.input_of(node, index).type.shape; };
+  const auto outputs = [&] { return graph.output_of(node).type.shape.count(); };
+  if (node.op == "Conv") return outputs() * input(1)[1] * input(1)[2] * input(1)[3];
+  if (node.op == "ConvTranspose") return input(0)[0] * input(0)[1] * input(0)[2] * input(1).count();
+  if (node.op == "MatMul") return outputs() * input(0).back();
+  if (node.op == "Gemm") return outputs() * input(0)[node.integer("transA", 0) ? 0 : 1];
+  return 0;
+}
+
+}  // namespace sinew

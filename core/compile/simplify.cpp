@@ -1,0 +1,82 @@
+#include "core/compile/axes.h"
+#include "core/compile/operator_kinds.h"
+#include "core/compile/passes.h"
+
+namespace sinew {
+namespace {
+
+bool holds_every_value(DType wide, DType narrow) {
+  if (wide == narrow || narrow == DType::Bool) return true;
+  if (size_of(wide) <= size_of(narrow)) return false;
+  if (is_float(wide) || is_float(narrow)) return is_float(wide);
+  return wide == DType::Int16 || wide == DType::Int32 || wide == DType::Int64;
+}
+
+bool simplify_cast(Rewriter& rewriter, Node& node) {
+  ValueId& source = node.inputs[0];
+  const Node* earlier = rewriter.producer(source, "Cast");
+  if (earlier && holds_every_value(rewriter.dtype(source), rewriter.dtype(earlier->inputs[0]))) {
+    source = earlier->inputs[0];
+  }
+  return rewriter.dtype(source) == rewriter.dtype(node.outputs[0]) && rewriter.replace(node, source);
+}
+
+bool simplify_pad(Rewriter& rewriter, Node& node) {
+  const Ints pads = pads_of(rewriter.graph(), node);
+  if (pads == Ints(pads.size())) return rewriter.replace(node, node.inputs[0]);
+  if (node.has_input(3)) {
+    node.inputs.resize(node.has_input(2) ? 3 : 2);
+    node.inputs[1] = rewriter.ints(pads);
+  }
+  return false;
+}
+
+bool simplify_sum(Rewriter& rewriter, const Node& node) {
+  ValueId total = node.inputs[0];
+  for (size_t index = 1; index < node.inputs.size(); ++index) {
+    total = rewriter.add("Add", {total, node.inputs[index]});
+  }
+  return rewriter.replace(node, total);
+}
+
+/// For a node whose output has the type of its first input.
+bool copies_first_input(const Rewriter& rewriter, const Node& node) {
+  if (is_one_of(node.op, {"Expand", "Tile"})) return true;
+  if (is_one_of(node.op, {"Concat", "Max", "Min", "Mean"})) return node.inputs.size() == 1;
+  if (is_one_of(node.op, {"Add", "Sub"})) return rewriter.scalar_of(node.inputs[1]) == 0.0f;
+  if (is_one_of(node.op, {"Mul", "Div", "Pow"})) return rewriter.scalar_of(node.inputs[1]) == 1.0f;
+  if (node.op == "Dropout") return !node.has_input(2);
+  if (node.op == "Slice" && has_constant_parameters(rewriter.graph(), node)) {
+    const Ints steps = constant_ints(rewriter.graph(), node, 4);
+    return std::all_of(steps.begin(), steps.end(), [](int64_t step) { return step > 0; });
+  }
+  return node.op == "Split";
+}
+
+bool uses_only_first_output(const Rewriter& rewriter, const Node& node) {
+  return node.outputs[0] != kAbsent &&
+         std::all_of(node.outputs.begin() + 1, node.outputs.end(),
+                     [&](ValueId id) { return id == kAbsent || rewriter.uses(id) == 0; });
+}
+
+bool simplify_node(Rewriter& rewriter, Node& node) {
+  if (!node.has_input(0) || !uses_only_first_output(rewriter, node)) return false;
+  const ValueId input = node.inputs[0];
+  const ValueId output = node.outputs[0];
+  if (only_reshapes(node.op)) return rewriter.replace(node, rewriter.reshape(input, rewriter.shape(output)));
+  if (node.op == "Cast") return simplify_cast(rewriter, node);
+  if (node.op == "Sum") return simplify_sum(rewriter, node);
+  if (node.op == "Pad" && has_constant_parameters(rewriter.graph(), node))
+    return simplify_pad(rewriter, node);
+  if (is_one_of(node.op, {"Add", "Mul"}) && rewriter.is_constant(input)) {
+    std::swap(node.inputs[0], node.inputs[1]);
+  }
+  return rewriter.value(node.inputs[0]).type == rewriter.value(output).type &&
+         copies_first_input(rewriter, node) && rewriter.replace(node, node.inputs[0]);
+}
+
+}  // namespace
+
+void simplify(Rewriter& rewriter) { rewriter.apply(simplify_node); }
+
+}  // namespace sinew

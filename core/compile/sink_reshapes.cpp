@@ -1,0 +1,58 @@
+#include <unordered_set>
+
+#include "core/compile/operator_kinds.h"
+#include "core/compile/passes.h"
+
+namespace sinew {
+namespace {
+
+class ReshapeSinker {
+ public:
+  bool operator()(Rewriter& rewriter, Node& node) {
+    if (is_convolution(node.op)) fusable_.insert(node.outputs[0]);
+    if (!is_one_of(node.op, {"Add", "Sub", "Mul", "Div", "Min", "Max", "Relu", "Clip", "LeakyRelu", "Sigmoid",
+                             "Tanh", "HardSigmoid", "HardSwish"})) {
+      return false;
+    }
+    const Shape outer = rewriter.shape(node.outputs[0]);
+    const std::optional<Shape> inner = shape_before_reshape(rewriter, node);
+    if (!inner || outer.rank() == 0) return false;
+    for (const ValueId id : node.inputs) {
+      if (id == kAbsent) continue;
+      const Shape shape = rewriter.shape(id);
+      const bool along_channels = inner->back() == outer.back() && shape.count() == outer.back() &&
+                                  shape.rank() > 0 && shape.back() == outer.back();
+      if (shape != outer && shape.count() != 1 && !along_channels) return false;
+    }
+
+    Node moved = node;
+    for (ValueId& id : moved.inputs) {
+      if (id == kAbsent || rewriter.shape(id).rank() == 0) continue;
+      id = rewriter.reshape(id, rewriter.shape(id) == outer ? *inner : Shape{rewriter.shape(id).count()});
+    }
+    const ValueId result = rewriter.add_copy(std::move(moved)).front();
+    fusable_.insert(result);
+    return rewriter.replace(node, rewriter.reshape(result, outer));
+  }
+
+ private:
+  std::optional<Shape> shape_before_reshape(const Rewriter& rewriter, const Node& node) const {
+    for (const ValueId id : node.inputs) {
+      const Node* reshape = id == kAbsent ? nullptr : rewriter.producer(id, "Reshape");
+      if (reshape && fusable_.contains(reshape->inputs[0]) &&
+          rewriter.shape(id) == rewriter.shape(node.outputs[0])) {
+        return rewriter.shape(reshape->inputs[0]);
+      }
+    }
+    return std::nullopt;
+  }
+
+  /// The results of convolutions, and of the nodes already moved up to them.
+  std::unordered_set<ValueId> fusable_;
+};
+
+}  // namespace
+
+void sink_reshapes(Rewriter& rewriter) { rewriter.apply(ReshapeSinker()); }
+
+}  // namespace sinew

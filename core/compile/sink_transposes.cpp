@@ -1,0 +1,220 @@
+#include <map>
+
+#include "core/compile/axes.h"
+#include "core/compile/operator_kinds.h"
+#include "core/compile/passes.h"
+
+// Each rule turns op(Transpose(x)) into Transpose(op'(x)). With permutation p, axis i of the outer tensor,
+// which the model sees, is axis p[i] of the inner one.
+
+namespace sinew {
+namespace {
+
+const Ints kToChannelsFirst{0, 3, 1, 2};
+
+Ints inverse(const Ints& permutation) {
+  Ints result(permutation.size());
+  for (size_t axis = 0; axis < result.size(); ++axis) result[permutation[axis]] = axis;
+  return result;
+}
+
+Shape with_rank(const Shape& shape, size_t rank) {
+  Ints sides = sides_of(shape);
+  sides.insert(sides.begin(), rank - sides.size(), 1);
+  return Shape(sides);
+}
+
+Ints axes_longer_than_one(const Shape& shape) {
+  Ints axes = first_axes(shape.rank());
+  std::erase_if(axes, [&](int64_t axis) { return shape[axis] == 1; });
+  return axes;
+}
+
+/// The permutation left to do after reshaping the inner tensor instead of the outer. There is one when the
+/// axes that the Reshape joins are neighbours in the inner tensor too.
+std::optional<Ints> permutation_after_reshape(const Shape& inner, const Ints& permutation,
+                                              const Shape& result) {
+  const Ints inner_axes = axes_longer_than_one(inner);
+  Ints places;
+  for (const int64_t axis : permutation) {
+    const auto found = std::find(inner_axes.begin(), inner_axes.end(), axis);
+    if (found != inner_axes.end()) places.push_back(found - inner_axes.begin());
+  }
+
+  const Ints result_axes = axes_longer_than_one(result);
+  std::vector<std::pair<int64_t, int64_t>> by_place;
+  size_t next = 0;
+  int64_t taken = 1;
+  int64_t given = 1;
+  for (const int64_t axis : result_axes) {
+    const bool starts_group = taken == given;
+    by_place.emplace_back(starts_group ? places[next] : by_place.back().first, axis);
+    if (starts_group) taken *= inner[inner_axes[places[next++]]];
+    for (given *= result[axis]; taken < given; ++next) {
+      if (places[next] != places[next - 1] + 1) return std::nullopt;
+      taken *= inner[inner_axes[places[next]]];
+    }
+  }
+  std::sort(by_place.begin(), by_place.end());
+  Ints left = first_axes(result.rank());
+  for (size_t i = 0; i < by_place.size(); ++i) left[by_place[i].second] = result_axes[i];
+  return left;
+}
+
+class TransposeSinker {
+ public:
+  explicit TransposeSinker(Rewriter& rewriter) : rewriter_(rewriter), graph_(rewriter.graph()) {}
+
+  bool sink(const Node& node) {
+    if (!node.has_input(0) || node.outputs[0] == kAbsent) return false;
+    if (node.op == "Transpose")
+      return rewriter_.replace(node, transposed(node.inputs[0], permutation_of(graph_, node)));
+    if (node.op == "Reshape")
+      return rewriter_.replace(node, reshaped(node.inputs[0], rewriter_.shape(node.outputs[0])));
+    if (node.op == "Concat" || works_by_element(graph_, node)) return sink_through_all_inputs(node);
+
+    const Node* transpose = rewriter_.producer(node.inputs[0], "Transpose");
+    if (!transpose || !has_constant_parameters(graph_, node)) return false;
+    const Ints permutation = permutation_of(graph_, *transpose);
+    Node inner = node;
+    inner.inputs[0] = transpose->inputs[0];
+    return (move_axes(inner, permutation) || move_lists(inner, permutation)) &&
+           finish(node, inner, permutation);
+  }
+
+ private:
+  /// Readers that want the same Transpose share one.
+  ValueId transposed(ValueId id, const Ints& permutation) {
+    const auto [entry, is_new] = made_.try_emplace({id, permutation});
+    if (is_new) entry->second = rewriter_.transpose(id, permutation);
+    return entry->second;
+  }
+
+  ValueId reshaped(ValueId id, const Shape& shape) {
+    const Node* transpose = rewriter_.producer(id, "Transpose");
+    if (!transpose || shape.count() == 0 || shape == rewriter_.shape(id)) return rewriter_.reshape(id, shape);
+    const ValueId inner = transpose->inputs[0];
+    const auto left =
+        permutation_after_reshape(rewriter_.shape(inner), permutation_of(graph_, *transpose), shape);
+    if (!left) return rewriter_.reshape(id, shape);
+    Shape inner_shape = shape;
+    for (int axis = 0; axis < shape.rank(); ++axis) inner_shape[(*left)[axis]] = shape[axis];
+    return transposed(rewriter_.reshape(inner, inner_shape), *left);
+  }
+
+  /// The elements that would have to be moved at run time to have this value in that order of axes.
+  int64_t cost_of(ValueId id, Ints permutation) const {
+    if (id == kAbsent || rewriter_.is_constant(id) || made_.contains({id, permutation})) return 0;
+    const Node* earlier = rewriter_.producer(id, "Transpose");
+    if (earlier && rewriter_.shape(id).rank() == std::ssize(permutation)) {
+      const Ints first = permutation_of(graph_, *earlier);
+      for (int64_t& axis : permutation) axis = first[axis];
+      id = earlier->inputs[0];
+    }
+    const Shape shape = with_rank(rewriter_.shape(id), permutation.size());
+    return keeps_element_order(shape, permutation) ? 0 : shape.count();
+  }
+
+  /// That of the largest transposed input, if undoing it on all inputs costs less than it saves.
+  std::optional<Ints> permutation_to_undo(const Node& node) const {
+    const int rank = rewriter_.shape(node.outputs[0]).rank();
+    const Node* largest = nullptr;
+    for (const ValueId id : node.inputs) {
+      const Node* transpose = id == kAbsent ? nullptr : rewriter_.producer(id, "Transpose");
+      if (!transpose || rewriter_.shape(id).rank() != rank) continue;
+      if (!largest || rewriter_.shape(id).count() > rewriter_.shape(largest->outputs[0]).count())
+        largest = transpose;
+    }
+    if (!largest) return std::nullopt;
+    const Ints permutation = permutation_of(graph_, *largest);
+    int64_t gain = 0;
+    for (const ValueId id : node.inputs)
+      gain += cost_of(id, first_axes(rank)) - cost_of(id, inverse(permutation));
+    // What follows a convolution's result is most often another convolution.
+    return gain > 0 || (gain == 0 && permutation == kToChannelsFirst) ? std::optional(permutation)
+                                                                      : std::nullopt;
+  }
+
+  bool sink_through_all_inputs(const Node& node) {
+    const std::optional<Ints> permutation = permutation_to_undo(node);
+    if (!permutation) return false;
+    Node inner = node;
+    for (ValueId& id : inner.inputs) {
+      if (id == kAbsent || (node.op != "Concat" && rewriter_.shape(id).count() == 1 && id != node.inputs[0]))
+        continue;
+      id = transposed(rewriter_.reshape(id, with_rank(rewriter_.shape(id), permutation->size())),
+                      inverse(*permutation));
+    }
+    if (node.op == "Concat") move_axes(inner, *permutation);
+    return finish(node, inner, *permutation);
+  }
+
+  /// For operators that name the axes they work along.
+  bool move_axes(Node& node, const Ints& permutation) {
+    std::optional<Ints> axes = working_axes(graph_, node);
+    if (node.op == "Resize" && node.has("axes")) axes = node.integers("axes");
+    if (!axes || axes->empty()) return false;
+    if (node.op == "Gather" && rewriter_.shape(node.inputs[1]).rank() != 1) return false;
+    for (int64_t& axis : *axes) axis = permutation[positive_axis(axis, permutation.size())];
+
+    if (node.op == "Resize") {
+      node.attributes["axes"] = *axes;
+    } else if (node.op == "Slice" || is_reduction(node.op)) {
+      const size_t index = node.op == "Slice" ? 3 : 1;
+      node.inputs.resize(std::max(node.inputs.size(), index + 1), kAbsent);
+      node.inputs[index] = rewriter_.ints(*axes);
+    } else {
+      node.attributes["axis"] = axes->front();
+    }
+    node.attributes.erase("keepdims");
+    return true;
+  }
+
+  /// For operators whose parameters are lists with one or two numbers for each axis.
+  bool move_lists(Node& node, const Ints& permutation) {
+    if (!is_one_of(node.op, {"Pad", "Resize", "Tile"}) || (node.op == "Pad" && node.has_input(3)))
+      return false;
+    const int64_t rank = std::ssize(permutation);
+    const Ints order = inverse(permutation);
+    for (size_t index = 1; index < (node.op == "Resize" ? node.inputs.size() : 2); ++index) {
+      if (!node.has_input(index)) continue;
+      const Shape list = rewriter_.shape(node.inputs[index]);
+      if (list != Shape{rank} && list != Shape{2 * rank}) continue;
+      Ints picks(list[0]);
+      for (int64_t i = 0; i < list[0]; ++i) picks[i] = i / rank * rank + order[i % rank];
+      node.inputs[index] = rewriter_.add("Gather", {node.inputs[index], rewriter_.ints(picks)});
+    }
+    return true;
+  }
+
+  /// The Reshape drops the axes that an inner reduction keeps.
+  bool finish(const Node& outer, const Node& inner, const Ints& permutation) {
+    const std::vector<ValueId> results = rewriter_.add_copy(inner);
+    for (size_t index = 0; index < results.size(); ++index) {
+      const ValueId old = outer.outputs[index];
+      if (old != kAbsent)
+        rewriter_.replace(old, reshaped(transposed(results[index], permutation), rewriter_.shape(old)));
+    }
+    return true;
+  }
+
+  Rewriter& rewriter_;
+  const Graph& graph_;
+  std::map<std::pair<ValueId, Ints>, ValueId> made_;
+};
+
+bool reshape_if_nothing_moves(Rewriter& rewriter, Node& node) {
+  return node.op == "Transpose" &&
+         keeps_element_order(rewriter.shape(node.inputs[0]), permutation_of(rewriter.graph(), node)) &&
+         rewriter.replace(node, rewriter.reshape(node.inputs[0], rewriter.shape(node.outputs[0])));
+}
+
+}  // namespace
+
+void sink_transposes(Rewriter& rewriter) {
+  TransposeSinker sinker(rewriter);
+  rewriter.apply([&](Rewriter&, Node& node) { return sinker.sink(node); });
+  rewriter.apply(reshape_if_nothing_moves);
+}
+
+}  // namespace sinew

@@ -1,0 +1,102 @@
+#include "core/model/npy.h"
+
+#include <charconv>
+
+#include "core/base/file.h"
+
+namespace sinew {
+namespace {
+
+constexpr std::string_view kMagic = "\x93NUMPY";
+constexpr size_t kHeaderAlignment = 64;
+/// In the order of DType.
+constexpr std::array<std::string_view, 12> kTypeCodes{"f4", "f2", "f8", "i1", "u1", "i2",
+                                                      "u2", "i4", "u4", "i8", "u8", "b1"};
+
+/// What follows `'key':` in the header's dictionary.
+std::string_view field(std::string_view header, const std::string& key) {
+  const size_t place = header.find(key);
+  const size_t start = header.find_first_not_of(' ', header.find(':', place) + 1);
+  if (place == std::string_view::npos || start == std::string_view::npos)
+    fail("its header lacks '", key, "'");
+  return header.substr(start);
+}
+
+DType parse_dtype(std::string_view code) {
+  const auto found =
+      std::find(kTypeCodes.begin(), kTypeCodes.end(), code.substr(std::min<size_t>(1, code.size())));
+  if (found == kTypeCodes.end()) fail("its element type '", code.substr(0, 16), "' is not supported");
+  return static_cast<DType>(found - kTypeCodes.begin());
+}
+
+Shape parse_shape(std::string_view text) {
+  if (!text.starts_with('(') || text.find(')') == std::string_view::npos) fail("its shape is damaged");
+  Shape shape;
+  for (text.remove_prefix(1); text.remove_prefix(text.find_first_not_of(", L")), text[0] != ')';) {
+    int64_t side = 0;
+    const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), side);
+    if (error != std::errc() || side < 0) fail("its shape is damaged");
+    shape.push_back(side);
+    text.remove_prefix(end - text.data());
+  }
+  return shape;
+}
+
+/// The place in a column-major file of a row-major element.
+int64_t column_major_place(const Shape& shape, int64_t index) {
+  int64_t place = 0;
+  for (int axis = shape.rank() - 1; axis >= 0; index /= shape[axis--])
+    place = place * shape[axis] + index % shape[axis];
+  return place;
+}
+
+Tensor parse(std::string_view file) {
+  if (file.size() < 12 || !file.starts_with(kMagic)) fail("it is not a NumPy .npy file");
+  const size_t start = file[6] == 1 ? 10 : 12;
+  size_t length = 0;
+  for (size_t i = start; i-- > 8;) length = length << 8 | static_cast<uint8_t>(file[i]);
+  if (length > file.size() - start) fail("it is truncated");
+  const std::string_view header = file.substr(start, length);
+  const std::string_view data = file.substr(start + length);
+
+  const std::string_view quoted = field(header, "descr").substr(1);
+  const std::string_view code = quoted.substr(0, quoted.find_first_of("'\""));
+  const TensorType type{parse_dtype(code), parse_shape(field(header, "shape"))};
+  if (data.size() < type.bytes()) fail("it is truncated: ", type, " needs ", type.bytes(), " bytes");
+  const bool column_major = field(header, "fortran_order").starts_with("True");
+
+  const Tensor tensor({type.dtype == DType::Bool ? DType::UInt8 : type.dtype, type.shape});
+  const size_t size = size_of(type.dtype);
+  for (int64_t index = 0; index < tensor.count(); ++index) {
+    char* element = tensor.data<char>() + index * size;
+    data.copy(element, size, (column_major ? column_major_place(type.shape, index) : index) * size);
+    if (code[0] == '>') std::reverse(element, element + size);
+  }
+  return tensor.as(type.dtype);
+}
+
+}  // namespace
+
+Tensor read_npy(const std::string& path) {
+  const std::vector<std::byte> bytes = read_file(path);
+  try {
+    return parse({reinterpret_cast<const char*>(bytes.data()), bytes.size()});
+  } catch (const Error& error) {
+    fail("cannot read ", path, ": ", error.what());
+  }
+}
+
+void write_npy(const std::string& path, const Tensor& tensor) {
+  if (!tensor.on_host()) fail("cannot write ", path, ": the tensor is not in host memory");
+  std::string header =
+      concat("{'descr': '", size_of(tensor.dtype()) == 1 ? '|' : '<',
+             kTypeCodes[static_cast<int>(tensor.dtype())], "', 'fortran_order': False, 'shape': (",
+             join(tensor.shape()), tensor.shape().rank() == 1 ? "," : "", "), }");
+  const size_t unpadded = kMagic.size() + 4 + header.size() + 1;
+  header += std::string(-unpadded % kHeaderAlignment, ' ') + '\n';
+  std::string file = concat(kMagic, '\1', '\0', static_cast<char>(header.size()),
+                            static_cast<char>(header.size() >> 8), header);
+  write_file_atomically(path, file.append(tensor.data<char>(), tensor.bytes()));
+}
+
+}  // namespace sinew

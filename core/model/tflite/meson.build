@@ -1,0 +1,14 @@
+tflite_schema = files('schema.fbs')
+core_sources += custom_target('tflite-schema',
+  input: tflite_schema,
+  output: 'schema_generated.h',
+  command: [find_program('flatc'), '--cpp', '--scoped-enums', '--no-warnings', '-o', '@OUTDIR@', '@INPUT@'])
+core_sources += files(
+  'arithmetic.cpp',
+  'movement.cpp',
+  'reader.cpp',
+  'site.cpp',
+  'sparse.cpp',
+  'tensors.cpp',
+  'windows.cpp',
+)

@@ -1,0 +1,184 @@
+#include "core/runtime/session.h"
+
+#include <pthread.h>
+
+#include <condition_variable>
+#include <thread>
+
+#include "core/runtime/prepared_program.h"
+
+namespace sinew {
+namespace {
+
+constexpr size_t kPlansKept = 16;
+constexpr size_t kUsualQueueLength = 64;
+
+const Value* find_input(const Graph& model, const std::string& name) {
+  for (const ValueId id : model.inputs) {
+    if (model.values[id].name == name) return &model.values[id];
+  }
+  return nullptr;
+}
+
+/// The tensor in the input's element type. Throws if that would change a number.
+Tensor convert_exactly(const Graph& model, const Tensor& tensor, const Value& input) {
+  const DType wanted = input.type.dtype;
+  if (tensor.dtype() == wanted) return tensor;
+  const Tensor converted = tensor.as(wanted);
+  const Tensor restored = converted.as(tensor.dtype());
+  for (int64_t i = 0; i < tensor.count(); ++i) {
+    const size_t size = size_of(tensor.dtype());
+    const std::byte* element = tensor.data() + i * size;
+    if (converted.number(i) == tensor.number(i) &&
+        std::equal(element, element + size, restored.data() + i * size)) {
+      continue;
+    }
+    fail(model.path, ": input '", input.name, "' takes ", wanted, ", but was given ", tensor.dtype(),
+         " with numbers that would change, such as ", tensor.number(i));
+  }
+  return converted;
+}
+
+}  // namespace
+
+struct Session::State {
+  State(std::shared_ptr<const Graph> graph, std::shared_ptr<Backend> device)
+      : model(std::move(graph)),
+        backend(std::move(device)),
+        pools{TensorPool(), TensorPool([this](size_t bytes) { return backend->allocate(bytes); })} {
+    queue.reserve(kUsualQueueLength);
+  }
+
+  void serve() {
+    pthread_setname_np(pthread_self(), "sinew-session");
+    std::unique_lock lock(queue_mutex);
+    while (true) {
+      wake.wait(lock, [&] { return closing || !queue.empty(); });
+      if (queue.empty()) return;
+      Job& job = *queue.front();
+      queue.erase(queue.begin());
+      const bool cancelled = closing;
+      lock.unlock();
+      complete(job, cancelled);
+      lock.lock();
+    }
+  }
+
+  void complete(Job& job, bool cancelled) {
+    const auto start = std::chrono::steady_clock::now();
+    job.outputs.clear();
+    job.error = nullptr;
+    try {
+      if (cancelled) fail(model->path, ": the session closed before this inference ran");
+      execute(job);
+    } catch (...) {
+      job.outputs.clear();
+      job.error = std::current_exception();
+    }
+    job.duration = std::chrono::steady_clock::now() - start;
+    job.inputs.clear();
+    if (job.done) job.done(job);
+  }
+
+  void execute(Job& job) {
+    auto* program = dynamic_cast<PreparedProgram*>(job.program.get());
+    try {
+      if (!program || !program->belongs_to(&pools)) fail("the job has no program of this session");
+      program->run(job, pools);
+    } catch (const Error& error) {
+      fail(model->path, ": ", error.what());
+    }
+  }
+
+  const std::shared_ptr<const Graph> model;
+  const std::shared_ptr<Backend> backend;
+  OutputPools pools;
+
+  std::mutex programs_mutex;
+  Recent<PlanRequest, std::shared_ptr<Program>, kPlansKept> programs;
+
+  std::mutex queue_mutex;
+  std::condition_variable wake;
+  std::vector<Job*> queue;
+  bool closing = false;
+  std::thread thread;
+};
+
+Session::Session(std::shared_ptr<const Graph> model, std::shared_ptr<Backend> backend)
+    : state_(std::make_shared<State>(std::move(model), std::move(backend))) {
+  state_->thread = std::thread([state = state_] { state->serve(); });
+}
+
+Session::~Session() {
+  {
+    const std::lock_guard lock(state_->queue_mutex);
+    state_->closing = true;
+  }
+  state_->wake.notify_one();
+  // A completion may drop the last reference to its session.
+  if (state_->thread.get_id() == std::this_thread::get_id()) {
+    state_->thread.detach();
+  } else {
+    state_->thread.join();
+  }
+}
+
+const Graph& Session::model() const { return *state_->model; }
+
+const std::shared_ptr<Backend>& Session::backend() const { return state_->backend; }
+
+std::shared_ptr<Program> Session::prepare(const PlanRequest& request) {
+  std::unique_lock lock(state_->programs_mutex);
+  if (const auto* known = state_->programs.find(request)) return *known;
+  lock.unlock();
+  auto program = std::make_shared<PreparedProgram>(compile(model(), request), backend(), &state_->pools);
+  lock.lock();
+  if (const auto* made_meanwhile = state_->programs.find(request)) return *made_meanwhile;
+  return state_->programs.insert(request, std::move(program));
+}
+
+void Session::submit(Job& job) {
+  // The job may complete, and its owner close the session, as soon as the lock is released.
+  const std::lock_guard lock(state_->queue_mutex);
+  state_->queue.push_back(&job);
+  state_->wake.notify_one();
+}
+
+std::vector<Tensor> Session::run(const std::map<std::string, Tensor>& inputs,
+                                 const std::vector<std::string>& outputs) {
+  if (state_->thread.get_id() == std::this_thread::get_id())
+    fail("a completion cannot wait for its own session");
+  PlanRequest request{outputs};
+  for (const auto& [name, tensor] : inputs) {
+    if (!find_input(model(), name)) {
+      fail(model().path, ": there is no input named '", name,
+           "'. The inputs needed are: ", join(needed_inputs(model(), outputs)));
+    }
+    request.inputs.push_back({name, tensor.shape()});
+  }
+
+  Job job{prepare(request)};
+  const Graph& graph = job.program->plan().graph;
+  for (const ValueId id : graph.inputs) {
+    const auto given = inputs.find(graph.values[id].name);
+    job.inputs.push_back(given == inputs.end() ? Tensor()
+                                               : convert_exactly(model(), given->second, graph.values[id]));
+  }
+
+  // The completion owns nothing: this frame ends as soon as it has unlocked.
+  std::mutex mutex;
+  std::condition_variable finished;
+  bool is_done = false;
+  job.done = [&](Job&) {
+    const std::lock_guard lock(mutex);
+    is_done = true;
+    finished.notify_one();
+  };
+  submit(job);
+  std::unique_lock lock(mutex);
+  finished.wait(lock, [&] { return is_done; });
+  if (job.error) std::rethrow_exception(job.error);
+  return std::move(job.outputs);
+}
+
+}  // namespace sinew

@@ -1,0 +1,14 @@
+#pragma once
+
+#include "tools/command_line.h"
+
+// Each command declares its options, parses them, and returns its exit status. An Error ends it with 1.
+
+namespace sinew::tools {
+
+int devices_command(CommandLine& line);
+int inspect_command(CommandLine& line);
+int run_command(CommandLine& line);
+int bench_command(CommandLine& line);
+
+}  // namespace sinew::tools

@@ -1,0 +1,86 @@
+#include "tools/model_options.h"
+
+#include <charconv>
+
+#include "core/pose/description.h"
+
+namespace sinew::tools {
+namespace {
+
+std::optional<Size> parse_size(const std::string& text) {
+  if (text.empty()) return std::nullopt;
+  Size size;
+  const char* end = text.data() + text.size();
+  const char* cross = std::from_chars(text.data(), end, size.width).ptr;
+  if (*cross != 'x' || std::from_chars(cross + 1, end, size.height).ptr != end || size.width < 1 ||
+      size.height < 1) {
+    fail("--input-size takes WIDTHxHEIGHT, such as 385x385, not '", text, "'");
+  }
+  return size;
+}
+
+InputBinding bind_image(const Graph& model, const ImageInput& image, std::optional<Size> requested) {
+  const Size size = image.size_for({0, 0, 1, 1}, requested);
+  Shape shape = model.values[model.find(image.name)].type.shape;
+  const int height_axis = shape.rank() - (image.channels_first ? 2 : 3);
+  shape[height_axis] = size.height;
+  shape[height_axis + 1] = size.width;
+  shape[image.channels_first ? height_axis - 1 : height_axis + 2] = image.channels;
+  if (shape[0] < 0) shape[0] = 1;
+  return {image.name, shape};
+}
+
+}  // namespace
+
+ModelOptions::ModelOptions(CommandLine& line) {
+  line.option("outputs", "A,B,...", output_lists, "The tensors to compute, inner ones too");
+  line.option("input-size", "WxH", input_size, "The picture's size, for a model with free sides");
+  line.option("backend", "NAME", backend, "auto, cpu, vulkan, opencl or cuda");
+  line.option("threads", "N", threads, "CPU threads; 0 is one for each big core");
+  line.option("precision", "NAME", precision, "auto, fp32 or fp16");
+  line.flag("json", json, "Print JSON");
+  path = line.parse(1, 1).front();
+}
+
+BackendOptions ModelOptions::backend_options() const {
+  for (const Precision candidate : {Precision::Auto, Precision::Fp32, Precision::Fp16}) {
+    if (precision == name_of(candidate)) return {backend, threads, candidate};
+  }
+  fail("--precision takes auto, fp32 or fp16, not '", precision, "'");
+}
+
+std::vector<std::string> ModelOptions::outputs(const Graph& model) const {
+  std::vector<std::string> names;
+  for (const std::string& list : output_lists) {
+    if (model.find(list) != kAbsent) {
+      names.push_back(list);
+      continue;
+    }
+    std::istringstream stream(list);
+    for (std::string name; std::getline(stream >> std::ws, name, ',');) {
+      name.erase(name.find_last_not_of(' ') + 1);
+      if (!name.empty()) names.push_back(name);
+    }
+  }
+  return names.empty() ? describe(model)->default_outputs : names;
+}
+
+PlanRequest ModelOptions::request(const Graph& model, const std::vector<std::string>& outputs) const {
+  PlanRequest request{outputs};
+  const std::optional<Size> size = parse_size(input_size);
+  const std::vector<std::string> needed = needed_inputs(model, outputs);
+  const auto description = describe(model);
+  for (const ImageInput& image : description->image_inputs) {
+    if (std::count(needed.begin(), needed.end(), image.name))
+      request.inputs.push_back(bind_image(model, image, size));
+  }
+  if (size && request.inputs.empty()) fail(model.path, " takes no picture, so --input-size does not apply");
+  return request;
+}
+
+const char* name_of(Precision precision) {
+  if (precision == Precision::Auto) return "auto";
+  return precision == Precision::Fp16 ? "fp16" : "fp32";
+}
+
+}  // namespace sinew::tools

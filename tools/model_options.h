@@ -1,0 +1,34 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "core/runtime/backend.h"
+#include "tools/command_line.h"
+
+namespace sinew::tools {
+
+/// The options that every command on one model takes.
+struct ModelOptions {
+  std::string path;
+  std::vector<std::string> output_lists;
+  std::string input_size;
+  std::string backend = "auto";
+  std::string precision = "auto";
+  int threads = 0;
+  bool json = false;
+
+  /// Declares these options after the command's own, and parses the line.
+  explicit ModelOptions(CommandLine& line);
+
+  BackendOptions backend_options() const;
+  /// Those asked for, or else those at which a known model is cut, or else the model's own.
+  std::vector<std::string> outputs(const Graph& model) const;
+  /// Sizes the free sides of image inputs by `--input-size`, or by the model's default.
+  PlanRequest request(const Graph& model, const std::vector<std::string>& outputs) const;
+};
+
+const char* name_of(Precision precision);
+
+}  // namespace sinew::tools
