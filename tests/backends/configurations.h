@@ -1,0 +1,30 @@
+#pragma once
+
+#include <gtest/gtest.h>
+
+#include <functional>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "core/runtime/backend.h"
+
+namespace sinew::test {
+
+/// One way of opening a back end. The operator table and the golden test run on each.
+struct Configuration {
+  /// Letters, digits and underscores.
+  std::string name;
+  std::function<std::shared_ptr<Backend>()> open;
+  /// False for one that differs too little from another to be worth the time of real models.
+  bool runs_models = true;
+
+  /// Opened at its first use, and then shared by all tests.
+  Backend& backend() const;
+};
+
+const std::vector<Configuration>& configurations();
+
+inline void PrintTo(const Configuration& configuration, std::ostream* out) { *out << configuration.name; }
+
+}  // namespace sinew::test

@@ -1,0 +1,34 @@
+#include "core/runtime/operator.h"
+#include "tests/backends/configurations.h"
+#include "tests/backends/guarded_run.h"
+#include "tests/backends/operator_cases.h"
+
+namespace sinew::test {
+namespace {
+
+class Operators : public testing::TestWithParam<std::tuple<Configuration, OperatorCase>> {};
+
+TEST_P(Operators, MatchTheirDefinitions) {
+  const auto& [configuration, operator_case] = GetParam();
+  Backend& backend = configuration.backend();
+  const double tolerance = backend.info().precision == Precision::Fp16 ? 1e-2 : 2e-5;
+  Example example = operator_case.example();
+  GuardedRun run(backend, example.graph(), example.inputs());
+
+  const std::vector<std::string> names = run.output_names();
+  const std::vector<Tensor> expected = evaluate(example.graph(), example.inputs(), names);
+  const std::vector<Tensor> first = run.run();
+  const std::vector<Tensor> second = run.run();
+  for (size_t i = 0; i < names.size(); ++i) {
+    EXPECT_EQ(first[i].type(), expected[i].type()) << names[i];
+    EXPECT_LE(relative_error(first[i], expected[i]), is_float(first[i].dtype()) ? tolerance : 0) << names[i];
+    EXPECT_TRUE(same_bytes(first[i], second[i])) << names[i] << " changed in the second run";
+  }
+}
+
+INSTANTIATE_TEST_SUITE_P(
+    , Operators, testing::Combine(testing::ValuesIn(configurations()), testing::ValuesIn(operator_cases())),
+    [](const auto& test) { return std::get<0>(test.param).name + "_" + std::get<1>(test.param).name; });
+
+}  // namespace
+}  // namespace sinew::test
