@@ -1,0 +1,1 @@
+"""Benchmarks, as ratios to peers measured in the same run."""
