@@ -7,6 +7,7 @@ subdir('compile')
 subdir('runtime')
 subdir('image')
 subdir('pose')
+subdir('catalog')
 
 core_dep = declare_dependency(
   link_with: static_library('sinew-core', core_sources,

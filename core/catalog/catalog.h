@@ -1,0 +1,59 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace sinew {
+
+enum class Registry { PyPi, Npm };
+
+/// One archive that a publisher has put in a package registry.
+struct Package {
+  Registry registry = Registry::PyPi;
+  std::string name;
+  std::string archive;
+  /// May be empty, since what is taken from the archive is verified in any case.
+  std::string sha256;
+};
+
+/// Where a file can be had: at `url`, or as `member` of `package`.
+struct Source {
+  std::string url;
+  std::optional<Package> package;
+  std::string member;
+  /// A publisher's package may hold another build of the file than its address does.
+  std::string sha256;
+};
+
+struct CatalogFile {
+  std::string name;
+  /// In the order in which to try them.
+  std::vector<Source> sources;
+};
+
+struct CatalogEntry {
+  std::string name;
+  std::string about;
+  std::string licence;
+  /// For a model in two stages, the detector comes first.
+  std::vector<CatalogFile> files;
+};
+
+using Catalog = std::vector<CatalogEntry>;
+
+inline constexpr const char* kDefaultModel = "blazepose-full";
+
+/// The built-in catalog, or the file that SINEW_CATALOG names.
+Catalog load_catalog();
+/// Null if there is none of that name.
+const CatalogEntry* find_entry(const Catalog& catalog, const std::string& name);
+/// Comma-separated, for messages.
+std::string entry_names(const Catalog& catalog);
+
+/// Where `sinew fetch` puts a file.
+std::string fetched_path(const std::string& file_name);
+/// Searches the folders in SINEW_MODEL_PATH, then what has been fetched.
+std::optional<std::string> find_model_file(const std::string& file_name);
+
+}  // namespace sinew

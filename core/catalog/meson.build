@@ -1,0 +1,5 @@
+core_sources += files('catalog.cpp', 'model_stages.cpp')
+
+# Built in, so that the plugin needs no file beside it, wherever it is installed.
+configure_file(input: 'builtin.h.in', output: 'builtin.h',
+  configuration: {'CATALOG': import('fs').read('catalog.json')})
