@@ -1,0 +1,48 @@
+gst_deps = [
+  dependency('gstreamer-1.0', version: '>= 1.20', include_type: 'system'),
+  dependency('gstreamer-video-1.0', version: '>= 1.20', include_type: 'system'),
+]
+
+# What elements put on frames and say to each other. Applications and tests read it too.
+gst_links_dep = declare_dependency(
+  link_with: static_library('sinew-gst-links',
+    'links/metas.cpp',
+    'links/needs.cpp',
+    'links/parcel.cpp',
+    dependencies: [core_dep, gst_deps]),
+  dependencies: [core_dep, gst_deps])
+
+plugin_sources = files(
+  'element/element.cpp',
+  'element/json_lines.cpp',
+  'element/property.cpp',
+  'infer.cpp',
+  'inference/flights.cpp',
+  'inference/gate.cpp',
+  'inference/loader.cpp',
+  'inference/setup.cpp',
+  'inference/shared_models.cpp',
+  'inference/statistics.cpp',
+  'memory/frame_memory.cpp',
+  'memory/frame_pool.cpp',
+  'memory/system_memory.cpp',
+  'plugin.cpp',
+  'posejson.cpp',
+  'poseoverlay.cpp',
+  'poseparse.cpp',
+  'tensorconvert.cpp',
+  'tensorjson.cpp',
+  'video/mapped_frame.cpp',
+  'video/video_format.cpp',
+  'video/video_stream.cpp',
+)
+
+plugin = shared_library('gstsinew', plugin_sources,
+  dependencies: [engine_dep, gst_links_dep],
+  install: true,
+  install_dir: get_option('libdir') / 'gstreamer-1.0')
+
+plugin_folder = meson.current_build_dir()
+plugin_env = environment()
+plugin_env.prepend('GST_PLUGIN_PATH', plugin_folder)
+meson.add_devenv(plugin_env)

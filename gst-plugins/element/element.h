@@ -1,0 +1,116 @@
+#pragma once
+
+#include <atomic>
+#include <mutex>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "gst-plugins/element/handles.h"
+#include "gst-plugins/element/property.h"
+
+GST_DEBUG_CATEGORY_EXTERN(sinew_debug);
+#define GST_CAT_DEFAULT sinew_debug
+
+namespace sinew::gst {
+
+class Element;
+
+/// All that GStreamer needs to know about one kind of element.
+struct ElementSpec {
+  const char* name;
+  const char* type_name;
+  const char* title;
+  const char* classification;
+  const char* description;
+  std::string sink_caps;
+  /// Empty for a filter whose frames leave with the caps that they came with.
+  std::string src_caps;
+  std::vector<const PropertySpec*> properties;
+  std::unique_ptr<Element> (*create)(GstElement* shell);
+  /// For signals and the like.
+  void (*extend_class)(GstElementClass* shell_class) = nullptr;
+};
+
+bool register_element(GstPlugin* plugin, const ElementSpec& spec);
+
+template <typename T>
+std::unique_ptr<Element> create_element(GstElement* shell) {
+  return std::make_unique<T>(shell);
+}
+
+/// The C++ side of an element with one sink pad and one source pad. The GObject is only a shell that
+/// points here. An exception from any of the virtual functions becomes the element's one bus error.
+class Element {
+ public:
+  explicit Element(GstElement* shell);
+  virtual ~Element();
+  Element(const Element&) = delete;
+  Element& operator=(const Element&) = delete;
+
+  static Element& of(gpointer shell);
+
+ protected:
+  /// Before data flows.
+  virtual void start() {}
+  /// Wakes every thread that waits inside the element, so that the pads can shut down.
+  virtual void interrupt() {}
+  /// After data has stopped flowing.
+  virtual void stop() {}
+
+  virtual GstFlowReturn chain(Buffer buffer) = 0;
+  /// By default these pass the event or query on.
+  virtual bool sink_event(Event event);
+  virtual bool src_event(Event event);
+  virtual bool sink_query(GstQuery* query);
+  virtual bool src_query(GstQuery* query);
+
+  /// On the thread that set it.
+  virtual void property_changed(const PropertySpec& /*property*/) {}
+  /// The value of a `structure_property`.
+  virtual GstStructure* report() const { return nullptr; }
+
+  template <typename T>
+  T get(const Property<T>& property) const {
+    const std::lock_guard lock(values_mutex_);
+    return Property<T>::from(value_of(property));
+  }
+
+  GstElement* shell() const { return shell_; }
+  GstPad* sink_pad() const { return sink_pad_; }
+  GstPad* src_pad() const { return src_pad_; }
+  GstFlowReturn push(Buffer buffer) { return gst_pad_push(src_pad_, buffer.release()); }
+
+  /// Only the first error is posted. From then on the element refuses data, until it is restarted.
+  void post_error(const std::string& message);
+  void post_warning(const std::string& message);
+
+  /// What a failed element tells upstream. GST_FLOW_ERROR would make the source post a second, vaguer
+  /// error; this stops it just as surely, and lets a muxer downstream finish its file.
+  static constexpr GstFlowReturn kRefused = GST_FLOW_EOS;
+
+  template <typename Result, typename Action>
+  Result guarded(Result on_error, Action&& action) {
+    try {
+      return action();
+    } catch (const std::exception& error) {
+      post_error(error.what());
+      return on_error;
+    }
+  }
+
+ private:
+  friend struct Shell;
+
+  const GValue& value_of(const PropertySpec& property) const;
+
+  GstElement* shell_;
+  const ElementSpec& spec_;
+  GstPad* sink_pad_;
+  GstPad* src_pad_;
+  std::atomic<bool> failed_ = false;
+  mutable std::mutex values_mutex_;
+  std::vector<GValue> values_;
+};
+
+}  // namespace sinew::gst

@@ -1,0 +1,78 @@
+#pragma once
+
+#include <gst/gst.h>
+
+#include <functional>
+#include <string>
+#include <type_traits>
+#include <vector>
+
+namespace sinew::gst {
+
+/// When a new value of a property takes effect.
+enum class Changes { WhilePlaying, WhenStopped };
+
+/// One declaration serves the element that owns a property and the bin that forwards it.
+struct PropertySpec {
+  const char* name;
+  std::function<GParamSpec*()> make;
+};
+
+template <typename T>
+struct Property : PropertySpec {
+  static T from(const GValue& value) {
+    if constexpr (std::is_enum_v<T>) {
+      return static_cast<T>(g_value_get_enum(&value));
+    } else if constexpr (std::is_same_v<T, bool>) {
+      return g_value_get_boolean(&value);
+    } else if constexpr (std::is_same_v<T, int>) {
+      return g_value_get_int(&value);
+    } else if constexpr (std::is_same_v<T, double>) {
+      return g_value_get_double(&value);
+    } else {
+      const char* text = g_value_get_string(&value);
+      return text ? text : "";
+    }
+  }
+};
+
+template <typename T>
+struct Range {
+  T min;
+  T max;
+  T initial;
+};
+
+Property<bool> flag_property(const char* name, const char* blurb, bool initial);
+Property<int> int_property(const char* name, const char* blurb, Range<int> range,
+                           Changes changes = Changes::WhilePlaying);
+Property<double> real_property(const char* name, const char* blurb, Range<double> range);
+Property<std::string> text_property(const char* name, const char* blurb);
+/// Read-only. The element fills it in `Element::report`.
+PropertySpec structure_property(const char* name, const char* blurb);
+
+/// Each choice is {value, meaning, name}, and the first is the default.
+PropertySpec choice_spec(const char* name, const char* blurb, const char* type_name,
+                         std::vector<GEnumValue> choices, Changes changes);
+
+template <typename Enum>
+struct Choice {
+  Enum value;
+  const char* name;
+  const char* meaning;
+};
+
+template <typename Enum>
+Property<Enum> choice_property(const char* name, const char* blurb, const char* type_name,
+                               std::initializer_list<Choice<Enum>> choices,
+                               Changes changes = Changes::WhilePlaying) {
+  std::vector<GEnumValue> values;
+  for (const auto& choice : choices)
+    values.push_back({static_cast<int>(choice.value), choice.meaning, choice.name});
+  return {choice_spec(name, blurb, type_name, std::move(values), changes)};
+}
+
+/// The items of a comma-separated property, without the spaces round them.
+std::vector<std::string> split_list(const std::string& text);
+
+}  // namespace sinew::gst

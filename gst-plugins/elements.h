@@ -1,0 +1,14 @@
+#pragma once
+
+#include "gst-plugins/element/element.h"
+
+namespace sinew::gst {
+
+const ElementSpec& tensorconvert_spec();
+const ElementSpec& infer_spec();
+const ElementSpec& poseparse_spec();
+const ElementSpec& poseoverlay_spec();
+const ElementSpec& posejson_spec();
+const ElementSpec& tensorjson_spec();
+
+}  // namespace sinew::gst

@@ -1,0 +1,146 @@
+#include "gst-plugins/inference/flights.h"
+
+#include <utility>
+
+namespace sinew::gst {
+namespace {
+
+constexpr std::chrono::microseconds kPumpInterval{250};
+
+}  // namespace
+
+/// Waits, while keeping alive a back end that can submit only when one of GStreamer's threads lets it.
+template <typename Condition>
+void Flights::wait_pumping(std::unique_lock<std::mutex>& lock, Condition condition) {
+  while (!condition()) {
+    const auto running =
+        std::find_if(flights_.begin(), flights_.end(), [](const auto& flight) { return !flight->finished; });
+    const std::shared_ptr<Backend> backend =
+        running == flights_.end() ? nullptr : (*running)->request.setup->session->backend();
+    if (!backend || !backend->needs_pumping()) {
+      changed_.wait(lock);
+      continue;
+    }
+    lock.unlock();
+    backend->pump();
+    lock.lock();
+    if (!condition()) changed_.wait_for(lock, kPumpInterval);
+  }
+}
+
+GstFlowReturn Flights::launch(const FrameStamp& stamp, Request request, Buffer frame) {
+  std::unique_lock lock(mutex_);
+  if (frame) changed_.wait(lock, [&] { return flow_ != GST_FLOW_OK || frames_held() < kMaxFrames; });
+  const GstFlowReturn news = std::exchange(untold_, GST_FLOW_OK);
+  if (flow_ != GST_FLOW_OK) return flow_;
+  if (news != GST_FLOW_OK) return news;
+
+  Flight& flight = *flights_.emplace_back(std::make_unique<Flight>());
+  flight.stamp = stamp;
+  flight.frame = std::move(frame);
+  flight.request = std::move(request);
+  const std::optional<Selection>& selection = flight.request.selection;
+  flight.finished = !selection || selection->crops.empty();
+  changed_.notify_all();
+  if (flight.finished) {
+    flight.request.turn.reset();
+    return GST_FLOW_OK;
+  }
+
+  flight.job.program = flight.request.setup->program;
+  flight.job.inputs = std::move(flight.request.inputs);
+  flight.job.items = static_cast<int>(selection->crops.size());
+  flight.job.done = [this, &flight](Job&) {
+    const std::lock_guard done(mutex_);
+    flight.finished = true;
+    // A result that may start tracks keeps its turn until it lands, so that the next crops can follow them.
+    if (flight.abandoned || !flight.request.selection->search) flight.request.turn.reset();
+    changed_.notify_all();
+  };
+  lock.unlock();
+  flight.request.setup->session->submit(flight.job);
+  return GST_FLOW_OK;
+}
+
+std::unique_ptr<Flight> Flights::try_land() {
+  const std::lock_guard lock(mutex_);
+  return pop_finished();
+}
+
+std::unique_ptr<Flight> Flights::land() {
+  std::unique_lock lock(mutex_);
+  std::unique_ptr<Flight> flight;
+  wait_pumping(lock, [&] {
+    if (!flight && flow_ == GST_FLOW_OK) flight = pop_finished();
+    return flight || flow_ != GST_FLOW_OK;
+  });
+  pushing_ = flight != nullptr;
+  return flight;
+}
+
+void Flights::pushed(GstFlowReturn flow) {
+  const std::lock_guard lock(mutex_);
+  pushing_ = false;
+  untold_ = flow;
+  // An unlinked pad may be linked again, so that alone stops nothing here.
+  if (flow != GST_FLOW_OK && flow != GST_FLOW_NOT_LINKED && flow_ == GST_FLOW_OK) {
+    flow_ = flow;
+    abandon_all();
+  }
+  changed_.notify_all();
+}
+
+void Flights::drain() {
+  std::unique_lock lock(mutex_);
+  changed_.wait(lock, [&] { return flow_ != GST_FLOW_OK || frames_held() == 0; });
+}
+
+GstFlowReturn Flights::untold_flow() {
+  const std::lock_guard lock(mutex_);
+  return std::exchange(untold_, GST_FLOW_OK);
+}
+
+void Flights::flush() {
+  const std::lock_guard lock(mutex_);
+  flow_ = GST_FLOW_FLUSHING;
+  abandon_all();
+  changed_.notify_all();
+}
+
+void Flights::resume() {
+  const std::lock_guard lock(mutex_);
+  flow_ = untold_ = GST_FLOW_OK;
+}
+
+void Flights::wait_until_idle() {
+  std::unique_lock lock(mutex_);
+  wait_pumping(lock, [&] {
+    pop_finished();
+    return flights_.empty();
+  });
+}
+
+std::unique_ptr<Flight> Flights::pop_finished() {
+  while (!flights_.empty() && flights_.front()->finished) {
+    std::unique_ptr<Flight> flight = std::move(flights_.front());
+    flights_.pop_front();
+    if (!flight->abandoned) return flight;
+  }
+  return nullptr;
+}
+
+void Flights::abandon_all() {
+  for (const auto& flight : flights_) {
+    flight->abandoned = true;
+    flight->frame.reset();
+    if (flight->finished) flight->request.turn.reset();
+  }
+}
+
+int Flights::frames_held() const {
+  return pushing_ + static_cast<int>(std::count_if(flights_.begin(), flights_.end(), [](const auto& flight) {
+           return flight->frame != nullptr;
+         }));
+}
+
+}  // namespace sinew::gst

@@ -1,0 +1,83 @@
+#include "gst-plugins/inference/gate.h"
+
+namespace sinew::gst {
+namespace {
+
+// Timestamps are rounded, so a frame that is due can look slightly early.
+constexpr Time kTimestampSlack = std::chrono::milliseconds(1);
+
+}  // namespace
+
+void Gate::open(Reporter reporter) {
+  loader_.start(std::move(reporter));
+  restart_pace();
+  const std::lock_guard lock(mutex_);
+  wish_.picture.reset();
+  counters_ = std::make_shared<FrameCounters>();
+  loader_.want(wish_);
+  open_ = true;
+}
+
+void Gate::close() {
+  open_ = false;
+  loader_.stop();
+}
+
+void Gate::configure(Wish wish, Pace pace) {
+  const std::lock_guard lock(mutex_);
+  wish.picture = wish_.picture;
+  wish_ = std::move(wish);
+  if (pace.max_rate != pace_.max_rate) next_admission_.reset();
+  pace_ = pace;
+}
+
+bool Gate::mirrored() const {
+  const std::lock_guard lock(mutex_);
+  return wish_.needs.mirrored;
+}
+
+void Gate::restart_pace() {
+  const std::lock_guard lock(mutex_);
+  frames_since_admission_.reset();
+  next_admission_.reset();
+}
+
+std::shared_ptr<Request> Gate::admit(const FrameStamp& frame) {
+  {
+    const std::lock_guard lock(mutex_);
+    wish_.picture = frame.geometry.upright_bounds();
+    loader_.want(wish_);
+    if (frames_since_admission_) ++*frames_since_admission_;
+    if (!is_due(frame.time) || !turn_.expired()) return nullptr;
+  }
+  std::shared_ptr<const Setup> setup = live_ ? loader_.newest() : loader_.settled();
+  if (!setup) return nullptr;
+
+  auto request = std::make_shared<Request>();
+  request->inputs.resize(setup->inputs.size());
+  request->setup = std::move(setup);
+
+  const std::lock_guard lock(mutex_);
+  if (live_) turn_ = request->turn = std::make_shared<bool>();
+  frames_since_admission_ = 0;
+  if (pace_.max_rate > 0) {
+    // Counting from when this one was due keeps the mean rate exact, whatever the frame rate.
+    const auto period =
+        std::chrono::duration_cast<Time>(std::chrono::duration<double>(1 / std::max(pace_.max_rate, 1e-6)));
+    const bool on_schedule = next_admission_ && frame.time < *next_admission_ + period;
+    next_admission_ = (on_schedule ? *next_admission_ : frame.time) + period;
+  }
+  return request;
+}
+
+std::shared_ptr<FrameCounters> Gate::counters() const {
+  const std::lock_guard lock(mutex_);
+  return counters_;
+}
+
+bool Gate::is_due(Time time) const {
+  if (frames_since_admission_ && *frames_since_admission_ < pace_.interval) return false;
+  return !next_admission_ || time + kTimestampSlack >= *next_admission_;
+}
+
+}  // namespace sinew::gst

@@ -1,0 +1,96 @@
+#include "gst-plugins/inference/setup.h"
+
+#include <cstdio>
+
+#include "gst-plugins/inference/shared_models.h"
+
+namespace sinew::gst {
+namespace {
+
+std::optional<Size> parse_input_size(const std::string& text) {
+  if (text.empty()) return std::nullopt;
+  Size size;
+  char rest = 0;
+  if (std::sscanf(text.c_str(), "%5dx%5d %c", &size.width, &size.height, &rest) != 2 || size.width < 1 ||
+      size.height < 1) {
+    fail("input-size is '", text, "'; give a width and a height, such as input-size=385x257");
+  }
+  return size;
+}
+
+bool wants_default_tensors(const Wish& wish) {
+  return wish.needs.default_tensors || (!wish.needs.poses && wish.needs.tensors.empty());
+}
+
+std::vector<std::string> wanted_tensors(const ModelDescription& model, const Wish& wish) {
+  std::vector<std::string> names;
+  const auto add = [&](const std::vector<std::string>& more) {
+    for (const std::string& name : more) {
+      if (std::find(names.begin(), names.end(), name) == names.end()) names.push_back(name);
+    }
+  };
+  add(wish.outputs.empty() && wants_default_tensors(wish) ? model.default_outputs : wish.outputs);
+  add(wish.needs.tensors);
+  if (wish.needs.poses) {
+    if (model.role == Role::None) fail(model.why_not_pose);
+    add(model.pose_tensors);
+    if (wish.needs.masks) add(model.mask_tensors);
+  }
+  return names;
+}
+
+const ImageInput& image_input(const LoadedModel& model, const std::string& name) {
+  for (const ImageInput& input : model.description->image_inputs) {
+    if (input.name == name) return input;
+  }
+  fail(model.choice.path, ": input '", name, "' is ", model.graph->values[model.graph->find(name)].type,
+       ", not an image, so tensorconvert cannot feed it; set outputs to tensors that do not depend on it");
+}
+
+}  // namespace
+
+bool Wish::operator==(const Wish& other) const {
+  const auto fields = [](const Wish& wish) {
+    return std::tie(wish.model, wish.backend.name, wish.backend.threads, wish.backend.precision,
+                    wish.backend.slice_budget, wish.backend.shared_device, wish.outputs, wish.input_size,
+                    wish.needs, wish.picture);
+  };
+  return fields(*this) == fields(other);
+}
+
+LoadedModel LoadedModel::load(const ModelChoice& choice) {
+  if (choice.path.empty()) fail("no model is set; give one with model=FILE.onnx or model=FILE.tflite");
+  std::shared_ptr<const Graph> graph = shared_model(choice.path);
+  return {choice, graph, describe(*graph)};
+}
+
+std::shared_ptr<const Setup> Setup::make(const LoadedModel& model, const Wish& wish) {
+  auto setup = std::make_shared<Setup>();
+  setup->model = model;
+  setup->outputs = wanted_tensors(*model.description, wish);
+  setup->keep_tensors = wants_default_tensors(wish) || !wish.outputs.empty() || !wish.needs.tensors.empty();
+
+  PlanRequest request{.outputs = setup->outputs};
+  for (const std::string& name : needed_inputs(*model.graph, setup->outputs)) {
+    const ImageInput& image = image_input(model, name);
+    const Size size = image.size_for(wish.picture.value(), parse_input_size(wish.input_size));
+    const Shape shape{1, size.height, size.width, image.channels};
+    setup->inputs.push_back({&image, {image.dtype, shape}, size});
+    request.inputs.push_back({name, shape, image.channels_first});
+  }
+  if (setup->inputs.empty()) {
+    fail(model.choice.path, ": none of ", join(setup->outputs), " depends on an image; name other outputs");
+  }
+
+  setup->session = shared_session(model.graph, wish.backend, request);
+  setup->program = setup->session->prepare(request);
+  // Folding can drop an input of which only the shape was used.
+  const Graph& plan = setup->program->plan().graph;
+  std::erase_if(setup->inputs, [&](const Input& input) {
+    return std::none_of(plan.inputs.begin(), plan.inputs.end(),
+                        [&](ValueId id) { return plan.values[id].name == input.image->name; });
+  });
+  return setup;
+}
+
+}  // namespace sinew::gst

@@ -1,0 +1,65 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/pose/description.h"
+#include "core/runtime/session.h"
+#include "gst-plugins/links/needs.h"
+
+namespace sinew::gst {
+
+struct ModelChoice {
+  std::string path;
+  /// Counts the times that `model` was set, so that setting the same path again reloads the file.
+  int serial = 0;
+
+  bool operator==(const ModelChoice&) const = default;
+};
+
+/// Everything that decides what `infer` runs.
+struct Wish {
+  ModelChoice model;
+  BackendOptions backend;
+  /// The `outputs` and `input-size` properties.
+  std::vector<std::string> outputs;
+  std::string input_size;
+  Needs needs;
+  /// The upright picture. Until the first frame brings it, the model can be loaded but not planned.
+  std::optional<Rect> picture;
+
+  bool operator==(const Wish& other) const;
+};
+
+struct LoadedModel {
+  ModelChoice choice;
+  std::shared_ptr<const Graph> graph;
+  std::shared_ptr<const ModelDescription> description;
+
+  static LoadedModel load(const ModelChoice& choice);
+};
+
+/// A wish come true: what to convert frames into, and what to run on them.
+struct Setup {
+  struct Input {
+    const ImageInput* image;
+    /// For one crop, and channels-last.
+    TensorType type;
+    Size size;
+  };
+
+  LoadedModel model;
+  std::shared_ptr<Session> session;
+  std::shared_ptr<Program> program;
+  /// In the plan's order.
+  std::vector<Input> inputs;
+  std::vector<std::string> outputs;
+  /// Someone other than `poseparse` wants tensors.
+  bool keep_tensors = false;
+
+  static std::shared_ptr<const Setup> make(const LoadedModel& model, const Wish& wish);
+};
+
+}  // namespace sinew::gst

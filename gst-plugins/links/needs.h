@@ -1,0 +1,44 @@
+#pragma once
+
+#include <map>
+#include <mutex>
+#include <string>
+#include <vector>
+
+#include "gst-plugins/element/handles.h"
+
+namespace sinew::gst {
+
+/// What a consumer wants from the nearest `infer` upstream. It travels as an event, because behind a tee
+/// a query would stop at the first answer.
+struct Needs {
+  bool poses = false;
+  bool masks = false;
+  /// The picture is a mirror image.
+  bool mirrored = false;
+  /// The tensors in `outputs`, or else the model's own outputs.
+  bool default_tensors = false;
+  std::vector<std::string> tensors;
+
+  bool operator==(const Needs&) const = default;
+};
+
+/// Replaces what was asked for from this pad before.
+void send_needs(GstPad* sink_pad, const Needs& needs);
+/// Whether a consumer should say its needs on seeing this event.
+bool needs_are_due(const GstEvent* event);
+
+/// The needs of every consumer that has spoken. Any thread may call it.
+class NeedsBook {
+ public:
+  /// False if the event is not about needs.
+  bool note(GstEvent* event);
+  Needs merged() const;
+  void clear();
+
+ private:
+  mutable std::mutex mutex_;
+  std::map<const void*, Needs> by_consumer_;
+};
+
+}  // namespace sinew::gst

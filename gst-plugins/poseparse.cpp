@@ -1,0 +1,172 @@
+#include "core/pose/parser.h"
+#include "gst-plugins/elements.h"
+#include "gst-plugins/links/needs.h"
+#include "gst-plugins/links/questions.h"
+#include "gst-plugins/memory/frame_memory.h"
+#include "gst-plugins/video/video_stream.h"
+
+namespace sinew::gst {
+namespace {
+
+using std::chrono::milliseconds;
+
+constexpr ParserOptions kDefaults;
+
+int in_milliseconds(Time time) { return static_cast<int>(time / milliseconds(1)); }
+
+const auto kMinScore = real_property(
+    "min-score", "People who score less are left out (-1 = the model family's default)", {-1, 1, -1});
+const auto kMaxPoses =
+    int_property("max-poses", "The most people in a frame", {1, 10000, kDefaults.max_poses});
+const auto kMaxAge = int_property("max-age", "Milliseconds for which a result is shown on later frames",
+                                  {0, G_MAXINT, in_milliseconds(kDefaults.max_age)});
+const auto kSmoothing =
+    flag_property("smoothing", "Steady each person's joints over time", kDefaults.smoothing);
+const auto kPrediction =
+    flag_property("prediction", "Move an older result forward to each frame's time, instead of holding it",
+                  kDefaults.prediction);
+const auto kMirrored =
+    flag_property("mirrored", "The input is a mirror image; left and right stay anatomical", false);
+const auto kMasks =
+    flag_property("masks", "Compute masks even if no element downstream asks for them", false);
+const auto kSearchInterval =
+    int_property("search-interval", "Milliseconds between a resting detector's searches for newcomers",
+                 {0, G_MAXINT, in_milliseconds(kDefaults.search_interval)});
+
+class PoseParse final : public Element {
+ public:
+  using Element::Element;
+
+ private:
+  void start() override { downstream_needs_.clear(); }
+
+  void stop() override {
+    forget_everyone();
+    stream_ = {};
+  }
+
+  void property_changed(const PropertySpec& property) override {
+    if (&property == &kMirrored || &property == &kMasks) say_needs();
+  }
+
+  bool masks_wanted() const { return get(kMasks) || downstream_needs_.merged().masks; }
+
+  void say_needs() {
+    Needs needs = downstream_needs_.merged();
+    needs.poses = true;
+    needs.masks |= get(kMasks);
+    needs.mirrored |= get(kMirrored);
+    send_needs(sink_pad(), needs);
+  }
+
+  bool sink_event(Event event) override {
+    stream_.observe(event.get());
+    if (starts_afresh(event.get())) forget_everyone();
+    if (needs_are_due(event.get())) say_needs();
+    return Element::sink_event(std::move(event));
+  }
+
+  bool src_event(Event event) override {
+    if (!downstream_needs_.note(event.get())) return Element::src_event(std::move(event));
+    say_needs();
+    return true;
+  }
+
+  bool sink_query(GstQuery* query) override {
+    auto* question = question_in<GuidanceQuestion>(query);
+    if (!question || is_first_stage_) return Element::sink_query(query);
+    const std::lock_guard lock(guidance_mutex_);
+    question->guidance = guidance_;
+    return true;
+  }
+
+  GstFlowReturn chain(Buffer frame) override {
+    const TensorMeta* found = find<TensorMeta>(frame.get());
+    if (!found) {
+      fail(
+          "frames reach poseparse without tensors; put tensorconvert ! infer model=FILE before it, with no "
+          "flip or crop between them");
+    }
+    const TensorMeta tensors = *found;
+    const ParserOptions options = read_options();
+    update(tensors, options);
+
+    frame = with_writable_metas(std::move(frame), tensors.counters.get());
+    if (!tensors.keep) detach(frame.get(), find<TensorMeta>(frame.get()));
+    if (const auto* earlier = find<PoseMeta>(frame.get())) detach(frame.get(), earlier);
+    attach(frame.get(), PoseMeta{poses_for(frame.get(), tensors.frame, options), tensors.counters});
+    if (is_first_stage_ || !parser_)
+      attach(frame.get(), ProposalMeta{parser_ ? parser_->proposals() : nullptr});
+    return push(std::move(frame));
+  }
+
+  ParserOptions read_options() const {
+    ParserOptions options;
+    if (const double score = get(kMinScore); score >= 0) options.min_score = static_cast<float>(score);
+    options.max_poses = get(kMaxPoses);
+    options.max_age = milliseconds(get(kMaxAge));
+    options.smoothing = get(kSmoothing);
+    options.prediction = get(kPrediction);
+    options.masks = masks_wanted();
+    options.search_interval = milliseconds(get(kSearchInterval));
+    return options;
+  }
+
+  void update(const TensorMeta& tensors, const ParserOptions& options) {
+    const auto& model = tensors.inference ? tensors.inference->model : tensors.model;
+    if (model && model != model_) {
+      parser_ = std::make_unique<PoseParser>(model);
+      model_ = model;
+      is_first_stage_ = model->role == Role::Detector;
+    }
+    if (!tensors.inference || tensors.inference->sequence == last_sequence_) return;
+    last_sequence_ = tensors.inference->sequence;
+    parser_->update(*tensors.inference, options);
+    const std::lock_guard lock(guidance_mutex_);
+    guidance_ = parser_->guidance();
+  }
+
+  std::shared_ptr<const PoseSet> poses_for(GstBuffer* frame, const FrameStamp& stamp,
+                                           const ParserOptions& options) const {
+    auto poses = std::make_shared<PoseSet>(parser_ ? parser_->poses_at(stamp, options) : PoseSet());
+    const Size converted = stamp.geometry.stored;
+    const Size now = stream_.format().stored_size(frame);
+    if (now != converted) transform(*poses, scale_between(converted, now));
+    return poses;
+  }
+
+  void forget_everyone() {
+    model_.reset();
+    parser_.reset();
+    last_sequence_ = 0;
+    const std::lock_guard lock(guidance_mutex_);
+    guidance_.reset();
+  }
+
+  VideoStream stream_;
+  NeedsBook downstream_needs_;
+  std::shared_ptr<const ModelDescription> model_;
+  std::unique_ptr<PoseParser> parser_;
+  uint64_t last_sequence_ = 0;
+  std::atomic<bool> is_first_stage_ = false;
+  std::mutex guidance_mutex_;
+  std::shared_ptr<const Guidance> guidance_;
+};
+
+}  // namespace
+
+const ElementSpec& poseparse_spec() {
+  static const ElementSpec spec{
+      .name = "poseparse",
+      .type_name = "SinewPoseParse",
+      .title = "Tensors to poses",
+      .classification = "Filter/Analyzer/Video",
+      .description = "Decodes, tracks and smooths the people that a pose model finds",
+      .sink_caps = kAnyVideoCaps,
+      .properties = {&kMinScore, &kMaxPoses, &kMaxAge, &kSmoothing, &kPrediction, &kMirrored, &kMasks,
+                     &kSearchInterval},
+      .create = create_element<PoseParse>};
+  return spec;
+}
+
+}  // namespace sinew::gst

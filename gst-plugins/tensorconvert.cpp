@@ -1,0 +1,265 @@
+#include <cmath>
+
+#include "core/pose/selector.h"
+#include "core/runtime/tensor_pool.h"
+#include "gst-plugins/elements.h"
+#include "gst-plugins/inference/gate.h"
+#include "gst-plugins/links/questions.h"
+#include "gst-plugins/memory/frame_memory.h"
+#include "gst-plugins/video/video_stream.h"
+
+namespace sinew::gst {
+namespace {
+
+/// The choice that leaves a setting to the model's description.
+template <typename Enum>
+constexpr auto kFromModel = static_cast<Enum>(-1);
+
+const auto kInput =
+    text_property("input", "The model input to feed (default: the first image input that is not yet fed)");
+const auto kFit = choice_property<Fit>("fit", "How the picture is fitted to the model's input", "SinewFit",
+                                       {{kFromModel<Fit>, "auto", "As the model expects"},
+                                        {Fit::Letterbox, "letterbox", "The whole picture, with bars"},
+                                        {Fit::Stretch, "stretch", "The whole picture, distorted"},
+                                        {Fit::Crop, "crop", "The middle of the picture"}});
+const auto kFilter = choice_property<Filter>("filter", "How pixels are resampled", "SinewFilter",
+                                             {{kFromModel<Filter>, "auto", "As the model expects"},
+                                              {Filter::Bilinear, "bilinear", "The four nearest pixels"},
+                                              {Filter::Area, "area", "The mean of all pixels covered"},
+                                              {Filter::Nearest, "nearest", "The nearest pixel"}});
+const auto kChannelOrder =
+    choice_property<ChannelOrder>("channel-order", "The order of colours in the tensor", "SinewChannelOrder",
+                                  {{kFromModel<ChannelOrder>, "auto", "As the model expects"},
+                                   {ChannelOrder::Rgb, "rgb", "Red first"},
+                                   {ChannelOrder::Bgr, "bgr", "Blue first"}});
+const auto kMean = text_property(
+    "mean", "Subtracted from levels of 0 to 255: one number, or three (default: as the model expects)");
+const auto kStd = text_property(
+    "std", "What the result is then divided by: one number, or three (default: as the model expects)");
+const Property<GstVideoOrientationMethod> kVideoDirection{
+    {"video-direction", [] {
+       return g_param_spec_enum("video-direction", "video-direction",
+                                "What makes the picture upright (auto follows the stream's tag)",
+                                GST_TYPE_VIDEO_ORIENTATION_METHOD, GST_VIDEO_ORIENTATION_AUTO,
+                                static_cast<GParamFlags>(G_PARAM_READWRITE | GST_PARAM_MUTABLE_PLAYING));
+     }}};
+const auto kRoiType =
+    text_property("roi-type", "Look only at the frame's regions of interest of this type, such as person");
+const auto kTiles = int_property(
+    "tiles", "Also search for small people in tiles, this many along the longer side (0 = off)", {0, 16, 0});
+const auto kTilesPerPass = int_property("tiles-per-pass", "How many tiles each search looks at",
+                                        {1, 256, SelectorOptions().tiles_per_pass});
+
+std::array<float, 3> parse_channel_values(const char* property, const std::string& text) {
+  const std::vector<std::string> items = split_list(text);
+  std::array<float, 3> values{};
+  bool valid = items.size() == 1 || items.size() == values.size();
+  for (size_t i = 0; valid && i < values.size(); ++i) {
+    char* end = nullptr;
+    values[i] = static_cast<float>(g_ascii_strtod(items[i % items.size()].c_str(), &end));
+    valid = *end == '\0' && std::isfinite(values[i]);
+  }
+  if (!valid) fail(property, " is '", text, "'; give one number or three, such as ", property, "=127.5");
+  return values;
+}
+
+std::vector<Region> regions_of_interest(GstBuffer* frame, const std::string& type,
+                                        const FrameGeometry& geometry) {
+  const Affine to_upright = geometry.upright_to_stored().inverse();
+  std::vector<Region> regions;
+  gpointer cursor = nullptr;
+  while (GstMeta* meta =
+             gst_buffer_iterate_meta_filtered(frame, &cursor, GST_VIDEO_REGION_OF_INTEREST_META_API_TYPE)) {
+    const auto& roi = *reinterpret_cast<GstVideoRegionOfInterestMeta*>(meta);
+    if (g_strcmp0(g_quark_to_string(roi.roi_type), type.c_str()) != 0 || roi.w == 0 || roi.h == 0) continue;
+    const Rect box = to_upright(Rect{static_cast<float>(roi.x), static_cast<float>(roi.y),
+                                     static_cast<float>(roi.w), static_cast<float>(roi.h)});
+    regions.push_back({.centre = {box.x + box.width / 2, box.y + box.height / 2},
+                       .width = box.width,
+                       .height = box.height});
+  }
+  return regions;
+}
+
+class TensorConvert final : public Element {
+ public:
+  using Element::Element;
+
+ private:
+  /// What is kept for each `infer` downstream. There are several only behind a tee.
+  struct Customer {
+    std::shared_ptr<Gate> gate;
+    std::shared_ptr<const ModelDescription> model;
+    std::unique_ptr<CropSelector> selector;
+    std::shared_ptr<Backend> backend;
+    std::unique_ptr<TensorPool> tensors;
+  };
+
+  void stop() override {
+    customers_.clear();
+    memory_.reset();
+    stream_ = {};
+  }
+
+  bool sink_event(Event event) override {
+    stream_.observe(event.get());
+    if (const GstCaps* caps = caps_in(event.get())) memory_ = FrameMemory::for_caps(shell(), caps);
+    if (starts_afresh(event.get())) {
+      for (Customer& customer : customers_) customer.model.reset();
+    }
+    return Element::sink_event(std::move(event));
+  }
+
+  GstFlowReturn chain(Buffer frame) override {
+    FrameStamp stamp = stream_.stamp(frame.get());
+    const GstVideoOrientationMethod direction = get(kVideoDirection);
+    if (direction < GST_VIDEO_ORIENTATION_AUTO)
+      stamp.geometry.orientation = static_cast<Orientation>(direction);
+
+    if (!find_customers()) return push_unconverted(std::move(frame));
+    frame = with_writable_metas(std::move(frame), customers_.front().gate->counters().get());
+    for (Customer& customer : customers_) serve(customer, frame.get(), stamp);
+    while (const auto* used = find<ProposalMeta>(frame.get())) detach(frame.get(), used);
+    return push(std::move(frame));
+  }
+
+  /// A flush downstream hides an `infer` as well as its absence does, and only pushing tells the two apart.
+  GstFlowReturn push_unconverted(Buffer frame) {
+    const GstFlowReturn flow = push(std::move(frame));
+    if (flow == GST_FLOW_OK)
+      fail("nothing uses the tensors from tensorconvert; put infer model=FILE after it");
+    return flow;
+  }
+
+  bool find_customers() {
+    const auto is_open = [](const Customer& customer) { return customer.gate->is_open(); };
+    if (!customers_.empty() && std::all_of(customers_.begin(), customers_.end(), is_open)) return true;
+    customers_.clear();
+    for (auto& gate : ask_downstream<GateQuestion>(src_pad(), Timing::BehindTheFrames).gates) {
+      customers_.push_back({.gate = std::move(gate)});
+    }
+    return !customers_.empty();
+  }
+
+  void serve(Customer& customer, GstBuffer* frame, FrameStamp stamp) {
+    // For a model with several image inputs, the first converter admits the frame and the others join in.
+    for (const InputMeta* meta : find_all<InputMeta>(frame)) {
+      if (meta->gate != customer.gate.get()) continue;
+      if (meta->request) fill(customer, *meta->request, frame, meta->frame);
+      return;
+    }
+    stamp.geometry.mirrored = customer.gate->mirrored();
+    std::shared_ptr<Request> request = customer.gate->admit(stamp);
+    if (request) fill(customer, *request, frame, stamp);
+    if (request && !request->selection) request.reset();
+    attach(frame, InputMeta{customer.gate.get(), stamp, std::move(request)});
+  }
+
+  void fill(Customer& customer, Request& request, GstBuffer* frame, const FrameStamp& stamp) {
+    const std::optional<size_t> index = input_to_feed(request);
+    if (!index) return;
+    const Setup::Input& input = request.setup->inputs[*index];
+    adopt(customer, *request.setup);
+
+    std::optional<Selection> selection = select(customer, input, frame, stamp);
+    if (!request.selection) request.selection = selection;
+    if (!selection || selection->crops.empty()) return;
+
+    const Affine to_stored = stamp.geometry.upright_to_stored();
+    maps_.clear();
+    for (const Crop& crop : selection->crops) maps_.push_back(to_stored * crop.tensor_to_upright);
+    TensorType type = input.type;
+    type.shape[0] = std::ssize(maps_);
+    request.inputs[*index] = customer.tensors->take(type);
+    memory_->convert(
+        frame,
+        {stamp.geometry.visible, maps_, sampling_for(*input.image), request.inputs[*index], customer.backend},
+        *customer.gate->counters());
+  }
+
+  /// Empty if pruning has made our input needless.
+  std::optional<size_t> input_to_feed(const Request& request) const {
+    const std::string wanted = get(kInput);
+    const Setup& setup = *request.setup;
+    for (size_t i = 0; i < setup.inputs.size(); ++i) {
+      if (wanted.empty() ? !request.inputs[i] : setup.inputs[i].image->name == wanted) return i;
+    }
+    std::vector<std::string> names;
+    for (const ImageInput& input : setup.model.description->image_inputs) names.push_back(input.name);
+    if (wanted.empty() || std::count(names.begin(), names.end(), wanted) > 0) return std::nullopt;
+    fail(setup.model.choice.path, " has no image input '", wanted, "'; set input to one of: ", join(names));
+  }
+
+  static void adopt(Customer& customer, const Setup& setup) {
+    if (customer.model != setup.model.description) {
+      customer.model = setup.model.description;
+      customer.selector = std::make_unique<CropSelector>(customer.model);
+    }
+    if (customer.backend != setup.session->backend()) {
+      customer.backend = setup.session->backend();
+      customer.tensors = std::make_unique<TensorPool>(
+          [backend = customer.backend](size_t bytes) { return backend->allocate(bytes); });
+    }
+  }
+
+  std::optional<Selection> select(Customer& customer, const Setup::Input& input, GstBuffer* frame,
+                                  const FrameStamp& stamp) {
+    std::shared_ptr<const Guidance> guidance;
+    if (customer.model->role != Role::None && customer.model->role != Role::WholePicture) {
+      const Timing timing = customer.gate->live() ? Timing::AtOnce : Timing::BehindTheFrames;
+      guidance = ask_downstream<GuidanceQuestion>(src_pad(), timing).guidance;
+    }
+    Clues clues{.guidance = guidance.get()};
+    const auto* first_stage = find<ProposalMeta>(frame);
+    if (first_stage) clues.proposals = first_stage->proposals.get();
+    if (const std::string type = get(kRoiType); !type.empty())
+      clues.boxes = regions_of_interest(frame, type, stamp.geometry);
+
+    const SelectorOptions options{.fit = setting(kFit, input.image->fit),
+                                  .placement = input.image->placement,
+                                  .tiles = get(kTiles),
+                                  .tiles_per_pass = get(kTilesPerPass)};
+    return customer.selector->select(stamp, input.size, clues, options);
+  }
+
+  Sampling sampling_for(const ImageInput& input) const {
+    Sampling sampling = input.sampling;
+    sampling.filter = setting(kFilter, sampling.filter);
+    sampling.order = setting(kChannelOrder, sampling.order);
+    if (const std::string text = get(kMean); !text.empty())
+      sampling.mean = parse_channel_values("mean", text);
+    if (const std::string text = get(kStd); !text.empty()) sampling.std = parse_channel_values("std", text);
+    if (std::count(sampling.std.begin(), sampling.std.end(), 0.0f) > 0)
+      fail("std must not be zero, as levels are divided by it");
+    return sampling;
+  }
+
+  template <typename Enum>
+  Enum setting(const Property<Enum>& property, Enum from_model) const {
+    const Enum value = get(property);
+    return value == kFromModel<Enum> ? from_model : value;
+  }
+
+  VideoStream stream_;
+  std::unique_ptr<FrameMemory> memory_;
+  std::vector<Customer> customers_;
+  std::vector<Affine> maps_;
+};
+
+}  // namespace
+
+const ElementSpec& tensorconvert_spec() {
+  static const ElementSpec spec{
+      .name = "tensorconvert",
+      .type_name = "SinewTensorConvert",
+      .title = "Video to tensor",
+      .classification = "Filter/Converter/Video",
+      .description = "Writes a model's input from each frame that infer can take, in one pass",
+      .sink_caps = readable_caps(),
+      .properties = {&kInput, &kFit, &kFilter, &kChannelOrder, &kMean, &kStd, &kVideoDirection, &kRoiType,
+                     &kTiles, &kTilesPerPass},
+      .create = create_element<TensorConvert>};
+  return spec;
+}
+
+}  // namespace sinew::gst
