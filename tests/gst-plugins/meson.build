@@ -1,0 +1,6 @@
+test_programs += {
+  'name': 'elements',
+  'sources': files('flow_test.cpp', 'frames_test.cpp', 'needs_test.cpp'),
+  'dependencies': pipeline_dep,
+  'depends': plugin,
+}
