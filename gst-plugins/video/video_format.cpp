@@ -21,9 +21,10 @@ PixelFormat pixel_format_of(const GstVideoFormatInfo& format) {
                             .shift_x = static_cast<int>(format.w_sub[i]),
                             .shift_y = static_cast<int>(format.h_sub[i])};
   }
+  // GStreamer 1.22 gives this offset in samples, and all others in bytes.
+  if (format.format == GST_VIDEO_FORMAT_P010_10LE) pixels.components[2].offset = 2;
   pixels.bits = static_cast<int>(format.depth[0]);
-  // P010 fills the high bits of its words, which GStreamer 1.22's table does not say.
-  pixels.bit_shift = format.format == GST_VIDEO_FORMAT_P010_10LE ? 6 : static_cast<int>(format.shift[0]);
+  pixels.bit_shift = static_cast<int>(format.shift[0]);
   if (GST_VIDEO_FORMAT_INFO_HAS_ALPHA(&format))
     pixels.alpha_offset = static_cast<int>(format.poffset[GST_VIDEO_COMP_A]);
   return pixels;
