@@ -168,7 +168,8 @@ void dropout(Rewrite& r) {
   r.refuse("with a mask", 1);
   if (r.node.has_input(2)) {
     const Value& training = r.graph.values[r.input(2)];
-    if (!training.constant || training.constant->load().to_ints() != Ints{0}) return r.refuse("for training");
+    if (!training.constant || training.type.shape.count() != 1 || training.constant->load().number(0) != 0)
+      return r.refuse("for training");
   }
   r.finish(r.emit("Identity", {r.input(0)}));
 }
