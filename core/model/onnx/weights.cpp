@@ -99,14 +99,15 @@ const Weights::File& Weights::open(const std::string& location) {
   const std::string real = climbs ? "" : real_path(folder + "/" + location);
   if (!climbs && real.empty()) fail("external data '", location, "' is missing; put it beside the model");
   // In a download cache, both the model and its data are links into one other folder.
-  if (!is_inside(real, real_path(folder)) &&
-      !(real_path(path_) != "" && is_inside(real, folder_of(real_path(path_)))))
+  const std::string model = real_path(path_);
+  if (!is_inside(real, real_path(folder)) && (model.empty() || !is_inside(real, folder_of(model))))
     fail("external data '", location, "' lies outside the model's folder");
   File& file = external_files_[real];
   if (!file.storage) {
-    const std::vector<std::byte> bytes = read_file(real);
-    file = {allocate_host(bytes.size()), bytes.size()};
-    std::copy(bytes.begin(), bytes.end(), file.storage->host_address());
+    read_file(real, [&](size_t size) {
+      file = {allocate_host(size), size};
+      return file.storage->host_address();
+    });
   }
   return file;
 }

@@ -8,14 +8,22 @@
 namespace sinew::operators {
 namespace {
 
-/// The input position that a tap of an output position reads. Negative if there is none.
-int source_of(const WindowAxis& axis, int output, int tap, bool transposed) {
-  int input = output * (transposed ? 1 : axis.stride) + tap * axis.dilation - axis.pad_before;
+/// Calls `visit(input position, tap)` for the taps of an output position that fall inside the input.
+template <typename Visit>
+void for_each_source(const WindowAxis& axis, int output, bool transposed, Visit visit) {
   if (transposed) {
-    const int spread = output + axis.pad_before - tap * axis.dilation;
-    input = spread % axis.stride == 0 ? spread / axis.stride : -1;
+    for (int tap = 0; tap < axis.taps; ++tap) {
+      const int spread = output + axis.pad_before - tap * axis.dilation;
+      if (spread >= 0 && spread % axis.stride == 0 && spread / axis.stride < axis.input)
+        visit(spread / axis.stride, tap);
+    }
+    return;
   }
-  return input < axis.input ? input : -1;
+  // A pool's window can be far larger than its input, so the taps in the padding are not even counted.
+  const int start = output * axis.stride - axis.pad_before;
+  for (int tap = start < 0 ? (axis.dilation - 1 - start) / axis.dilation : 0;
+       tap < axis.taps && start + tap * axis.dilation < axis.input; ++tap)
+    visit(start + tap * axis.dilation, tap);
 }
 
 /// The output pixel that a kernel is working on.
@@ -30,14 +38,11 @@ struct Pixel {
   /// Calls `visit(input pixel, number of the tap)` for the taps that fall inside the image.
   template <typename Visit>
   void for_each_tap(bool transposed, Visit visit) const {
-    for (int ky = 0; ky < window.y.taps; ++ky) {
-      const int64_t row = source_of(window.y, y, ky, transposed);
-      for (int kx = 0; kx < window.x.taps && row >= 0; ++kx) {
-        const int column = source_of(window.x, x, kx, transposed);
-        if (column >= 0)
-          visit(image + (row * window.x.input + column) * image_channels, int64_t{ky} * window.x.taps + kx);
-      }
-    }
+    for_each_source(window.y, y, transposed, [&](int64_t row, int64_t ky) {
+      for_each_source(window.x, x, transposed, [&](int column, int kx) {
+        visit(image + (row * window.x.input + column) * image_channels, ky * window.x.taps + kx);
+      });
+    });
   }
 };
 

@@ -16,7 +16,7 @@ void map_with(const Tensor& from, const Tensor& to) {
   std::transform(from.data<T>(), from.data<T>() + from.count(), to.data<Result>(), Function{});
 }
 
-/// A function that is exact, or that shape arithmetic uses, and so has a loop for each kind of number.
+/// A function whose precision matters, as in shape arithmetic, and so has a loop for each kind of number.
 struct Exact {
   template <typename Function>
   constexpr Exact(std::string_view op, Function)
@@ -43,6 +43,7 @@ constexpr Exact kExact[] = {
     {"Ceil", [](auto x) { return rounded(x, std::ceil); }},
     {"Floor", [](auto x) { return rounded(x, std::floor); }},
     {"IsNaN", [](auto x) { return std::isnan(x); }},
+    {"Log1p", []<typename T>(T x) { return cast<T>(std::log1p(x)); }},
     {"Neg", [](auto x) { return negated(x); }},
     {"Reciprocal", []<typename T>(T x) { return cast<T>(1.0 / static_cast<double>(x)); }},
     {"Relu", []<typename T>(T x) { return x < 0 ? T{0} : x; }},
@@ -112,7 +113,6 @@ constexpr Curve kCurves[] = {
     {"HardSwish", plain<hard_swish>},
     {"LeakyRelu", [](float x, float a, float) { return x < 0 ? a * x : x; }, {"alpha", 0.01f}},
     {"Log", plain<logf>},
-    {"Log1p", plain<log1pf>},
     {"Mish", plain<mish>},
     {"Selu", selu, {"alpha", 1.6732632f}, {"gamma", 1.050701f}},
     {"Shrink", shrink, {"lambd", 0.5f}, {"bias", 0}},

@@ -3,9 +3,12 @@
 #include <cmath>
 #include <filesystem>
 
+#include "backends/registry.h"
 #include "core/base/file.h"
+#include "core/model/load.h"
 #include "core/model/onnx/reader.h"
 #include "core/runtime/operator.h"
+#include "core/runtime/session.h"
 #include "tests/support/data.h"
 
 namespace sinew {
@@ -14,13 +17,6 @@ namespace {
 namespace fs = std::filesystem;
 using Inputs = std::map<std::string, Tensor>;
 using Runner = std::function<std::vector<Tensor>(const std::shared_ptr<const Graph>&, const Inputs&)>;
-
-std::shared_ptr<const Graph> read_model(const fs::path& path) {
-  const std::vector<std::byte> bytes = read_file(path);
-  const std::shared_ptr<Storage> file = allocate_host(bytes.size());
-  std::copy(bytes.begin(), bytes.end(), file->host_address());
-  return std::make_shared<Graph>(read_onnx(file, 0, bytes.size(), path));
-}
 
 Tensor read_case_tensor(const fs::path& folder, const char* kind, size_t index) {
   return read_onnx_tensor(read_file(folder / "test_data_set_0" / concat(kind, "_", index, ".pb")));
@@ -33,7 +29,9 @@ Inputs inputs_of(const fs::path& folder, const Graph& graph) {
   Inputs inputs;
   for (const ValueId id : graph.inputs) {
     const Value& value = graph.values[id];
-    const TensorType zeros{value.type.dtype, value.type.shape.is_fixed() ? value.type.shape : Shape()};
+    TensorType zeros = value.type;
+    for (int axis = 0; axis < zeros.shape.rank(); ++axis)
+      zeros.shape[axis] = std::max<int64_t>(zeros.shape[axis], 1);
     inputs.emplace(value.name, readable ? read_case_tensor(folder, "input", inputs.size()) : Tensor(zeros));
   }
   return inputs;
@@ -53,7 +51,7 @@ void expect_close(const Tensor& actual, const Tensor& expected) {
 /// False if the case is refused by name.
 bool check_case(const fs::path& folder, const Runner& run) {
   SCOPED_TRACE(folder.filename().string());
-  const auto graph = read_model(folder / "model.onnx");
+  const auto graph = load_model(folder / "model.onnx");
   std::vector<Tensor> outputs;
   try {
     outputs = run(graph, inputs_of(folder, *graph));
@@ -88,6 +86,28 @@ void check_suites(const Runner& run) {
 TEST(OnnxConformance, ReferenceOperators) {
   check_suites([](const std::shared_ptr<const Graph>& graph, const Inputs& inputs) {
     return evaluate(*graph, inputs, {});
+  });
+}
+
+TEST(OnnxConformance, CpuBackend) {
+  const auto backend = open_backend({.name = "cpu", .threads = 1});
+  check_suites([&](const std::shared_ptr<const Graph>& graph, const Inputs& inputs) {
+    return Session(graph, backend).run(inputs);
+  });
+}
+
+// The cases feed weights and shapes as inputs, where real models have constants that the fast paths need.
+TEST(OnnxConformance, CpuBackendWithConstantParameters) {
+  const auto backend = open_backend({.name = "cpu", .threads = 1});
+  check_suites([&](const std::shared_ptr<const Graph>& model, Inputs inputs) {
+    const auto graph = std::make_shared<Graph>(*model);
+    for (; graph->inputs.size() > 1; graph->inputs.pop_back()) {
+      Value& value = graph->values[graph->inputs.back()];
+      const Tensor tensor = inputs.extract(value.name).mapped();
+      value.type = tensor.type();
+      value.constant = Constant::of(tensor);
+    }
+    return Session(graph, backend).run(inputs);
   });
 }
 

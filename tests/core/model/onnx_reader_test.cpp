@@ -3,6 +3,8 @@
 #include <protozero/pbf_writer.hpp>
 
 #include "core/base/file.h"
+#include "core/compile/plan.h"
+#include "core/model/onnx/proto.h"
 #include "core/model/onnx/reader.h"
 #include "core/runtime/operator.h"
 #include "tests/support/data.h"
@@ -154,6 +156,53 @@ TEST(OnnxReader, SurvivesAChangeToAnyByte) {
     }
   }
   EXPECT_GT(refused, bytes.size() / 2);
+}
+
+/// A branch that squeezes `x`, or leaves it as it is.
+void add_branch(pbf_writer& node, const std::string& name, bool squeezes) {
+  pbf_writer attribute(node, 5);
+  attribute.add_string(1, name);
+  pbf_writer graph(attribute, 6);
+  pbf_writer(graph, 12).add_string(1, "result");
+  pbf_writer inner(graph, 1);
+  inner.add_string(1, "x");
+  if (squeezes) inner.add_string(1, "one");
+  inner.add_string(2, "result");
+  inner.add_string(4, squeezes ? "Squeeze" : "Identity");
+}
+
+/// What PyTorch exports for `x.squeeze(1)` when that side is free.
+std::string model_with_if() {
+  GraphBuilder b;
+  const ValueId side = b.node("Shape", {b.input("x", {2, kFreeSide})}, {{"start", int64_t{1}}});
+  b.name(b.node("Equal", {side, b.name(b.ints({1}), "one")}), "is_one");
+  b.output(b.graph().add_value({}), "y");
+  std::string node;
+  pbf_writer fields(node);
+  fields.add_string(1, "is_one");
+  fields.add_string(2, "y");
+  fields.add_string(4, "If");
+  add_branch(fields, "then_branch", true);
+  add_branch(fields, "else_branch", false);
+
+  const std::string rest = encode_onnx(b.graph(), 15);
+  std::string graph(*onnx::parse_model(rest).graph);
+  pbf_writer(graph).add_message(1, node);
+  std::string bytes;
+  pbf_writer model(bytes);
+  model.add_message(7, graph);
+  pbf_writer(model, 8).add_int64(2, 15);
+  return bytes;
+}
+
+TEST(OnnxReader, TakesTheBranchThatTheShapesChoose) {
+  const Graph graph = read(model_with_if());
+  for (const auto& [given, expected] : {std::pair(Shape{2, 1}, Shape{2}), {Shape{2, 3}, Shape{2, 3}}}) {
+    EXPECT_EQ(evaluate(graph, {{"x", random_tensor(given, 1)}}, {})[0].shape(), expected);
+    const Plan plan = compile(graph, {.inputs = {{"x", given}}});
+    EXPECT_FALSE(plan.tail);
+    EXPECT_EQ(plan.graph.values[plan.graph.outputs[0]].type.shape, expected);
+  }
 }
 
 /// A model whose only output is two floats, four bytes into another file.
