@@ -20,6 +20,7 @@ subdir('core/image')
 subdir('core/pose')
 subdir('backends')
 subdir('gst-plugins')
+subdir('accuracy')
 subdir('tools')
 
 foreach program : test_programs

@@ -209,6 +209,7 @@ ModelInfo::ModelInfo(std::string_view content, const std::string& path, const Gr
       tensors_.push_back(std::move(section));
     }
   }
+  if (general_.name.empty() && tensors_.empty()) fail(path, " is empty; fill it in, or remove it");
   if (const auto* version = general_.find("version");
       version && version->value != "1" && !version->value.starts_with("1.")) {
     version->reject("only version 1 is known");

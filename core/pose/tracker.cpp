@@ -102,9 +102,10 @@ void Tracker::forget() {
 }
 
 const Track* Tracker::find(int id) const {
+  if (id == 0) return nullptr;
   const auto found =
       std::find_if(tracks_.begin(), tracks_.end(), [&](const Track& track) { return track.id == id; });
-  return id == 0 || found == tracks_.end() ? nullptr : &*found;
+  return found == tracks_.end() ? nullptr : &*found;
 }
 
 // Overlapping crops show one person twice. The view that best continues a track stays, or else the best.
@@ -142,19 +143,30 @@ std::vector<int> Tracker::assign(const std::vector<Candidate>& people, Time time
     int person;
     auto operator<=>(const Pair&) const = default;
   };
+  // Sorted from left to right, so that in a crowd a track need look only at its neighbours.
+  std::vector<std::pair<float, int>> by_x;
   std::vector<Pair> pairs;
+  float largest = 0;
+  for (int p = 0; p < std::ssize(people); ++p) {
+    if (const Track* track = find(people[p].track_id)) {
+      pairs.push_back({-1, static_cast<int>(track - tracks_.data()), p});
+      continue;
+    }
+    by_x.emplace_back(centre(people[p].pose.box).x, p);
+    largest = std::max(largest, longer_side(people[p].pose.box));
+  }
+  std::sort(by_x.begin(), by_x.end());
   for (int t = 0; t < std::ssize(tracks_); ++t) {
     const Track& track = tracks_[t];
     const Point shift = travel(track, time);
     const Point from = centre(track.motion.pose().box);
     const Point expected{from.x + shift.x, from.y + shift.y};
     const float reach = std::min(kReach + kReachPerSecond * seconds(time - track.motion.time()), kMaxReach);
-    for (int p = 0; p < std::ssize(people); ++p) {
+    const float window = reach * std::max(track.motion.size(), largest);
+    for (auto near = std::lower_bound(by_x.begin(), by_x.end(), std::pair{expected.x - window, 0});
+         near != by_x.end() && near->first <= expected.x + window; ++near) {
+      const int p = near->second;
       const Pose& pose = people[p].pose;
-      if (people[p].track_id != 0) {
-        if (people[p].track_id == track.id) pairs.push_back({-1, t, p});
-        continue;
-      }
       const float limit = reach * std::max(track.motion.size(), longer_side(pose.box));
       if (squared_distance(expected, centre(pose.box)) > limit * limit) continue;
       const float cost = distance_from(track, pose, shift);

@@ -170,6 +170,7 @@ TEST(ModelInfo, NamesTheLineAtFault) {
       {"fit=crop", "size=64x64", ":15: size"},
       {"fit=crop", "dir=input", ":15: dir=input: already set"},
       {"[modelinfo]\n", "", ":1: version"},
+      {kInfo, "", " is empty"},
   };
   for (const auto& change : cases) {
     EXPECT_ERROR(describe_with(plain_heatmaps(), replaced(kInfo, change[0], change[1])),

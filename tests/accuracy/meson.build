@@ -1,0 +1,9 @@
+example_dep = declare_dependency(compile_args:
+  '-DSINEW_EXAMPLE_MODELINFO="@0@"'.format(meson.project_source_root() / 'docs' / 'cpm_model.modelinfo'))
+
+test_programs += {
+  'name': 'accuracy',
+  'sources': files('coco.cpp', 'photos_test.cpp', 'videos_test.cpp'),
+  'dependencies': [pipeline_dep, json_dep, example_dep],
+  'depends': plugin,
+}
