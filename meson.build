@@ -24,6 +24,7 @@ json_dep = dependency('nlohmann_json', include_type: 'system')
 threads_dep = dependency('threads')
 
 subdir('core')
+subdir('shaders')
 subdir('backends')
 subdir('gst-plugins')
 subdir('tools')
