@@ -1,21 +1,117 @@
 #include "backends/registry.h"
 
+#include <glib.h>
+
 #include "backends/cpu/backend.h"
+#include "backends/gpu/backend.h"
+#include "backends/modules.h"
+#include "backends/race.h"
 
 namespace sinew {
+namespace {
 
-std::vector<BackendStatus> list_backends() { return {{"cpu", {cpu::open_backend({.threads = 1})->info()}}}; }
+/// The first real GPU, or else the first device. SINEW_DEVICE narrows them down by a part of the name.
+size_t pick_device(const std::vector<gpu::Traits>& devices) {
+  const char* wanted = g_getenv("SINEW_DEVICE");
+  std::optional<size_t> best;
+  std::vector<std::string> names;
+  for (size_t index = 0; index < devices.size(); ++index) {
+    names.push_back(devices[index].name);
+    if (wanted && names.back().find(wanted) == std::string::npos) continue;
+    if (!best || (devices[*best].is_software && !devices[index].is_software)) best = index;
+  }
+  if (!best) fail("SINEW_DEVICE is '", wanted ? wanted : "", "', and the devices are: ", join(names));
+  return *best;
+}
+
+std::shared_ptr<gpu::Device> open_device(const BackendOptions& options) {
+  gpu::Driver& driver = load_driver(options.name);
+  if (options.shared_device) {
+    if (auto device = driver.adopt(options.shared_device)) return device;
+  }
+  return driver.open(pick_device(driver.devices()));
+}
+
+/// Calls `visit` for each module that loads. Under `auto`, those that do not, or have no device, are no
+/// fault.
+template <typename Visit>
+void for_each_driver(Visit visit) {
+  for (const std::string_view name : kGpuBackends) {
+    try {
+      visit(load_driver(name));
+    } catch (const Error& error) {
+      g_log("Sinew", G_LOG_LEVEL_INFO, "no %s back end: %s", name.data(), error.what());
+    }
+  }
+}
+
+std::shared_ptr<gpu::Device> adopt_real_device(const std::shared_ptr<SharedDevice>& shared) {
+  std::shared_ptr<gpu::Device> device;
+  for_each_driver([&](gpu::Driver& driver) { device = device ? device : driver.adopt(shared); });
+  return device && !device->traits().is_software ? device : nullptr;
+}
+
+std::vector<Contender> real_gpus(const BackendOptions& options) {
+  std::vector<Contender> contenders;
+  for_each_driver([&](gpu::Driver& driver) {
+    const std::vector<gpu::Traits> devices = driver.devices();
+    for (size_t index = 0; index < devices.size(); ++index) {
+      const gpu::Traits& traits = devices[index];
+      if (traits.is_software) continue;
+      contenders.push_back(
+          {concat(traits.backend, " ", index, " ", traits.name, " ", traits.driver),
+           [&driver, index, options] { return gpu::make_backend(driver.open(index), options); }});
+    }
+  });
+  return contenders;
+}
+
+}  // namespace
+
+std::vector<BackendStatus> list_backends() {
+  std::vector<BackendStatus> statuses{{"cpu", {cpu::open_backend({.threads = 1})->info()}}};
+  for (const std::string_view name : kGpuBackends) {
+    BackendStatus& status = statuses.emplace_back(BackendStatus{std::string(name)});
+    try {
+      for (const gpu::Traits& traits : load_driver(name).devices())
+        status.devices.push_back(gpu::describe(traits, Precision::Auto));
+    } catch (const Error& error) {
+      status.problem = error.what();
+    }
+  }
+  return statuses;
+}
 
 std::shared_ptr<Backend> open_backend(const BackendOptions& options) {
   if (options.name == "auto" || options.name == "cpu") return cpu::open_backend(options);
-  if (options.name == "vulkan" || options.name == "opencl" || options.name == "cuda") {
-    fail("the ", options.name, " back end is not part of this build. Use backend cpu or auto");
+  if (std::ranges::count(kGpuBackends, options.name) == 0) {
+    fail("there is no back end named '", options.name, "'. Choose from auto, cpu, ", join(kGpuBackends));
   }
-  fail("there is no back end named '", options.name, "'. Choose from auto, cpu, vulkan, opencl and cuda");
+  try {
+    return gpu::make_backend(open_device(options), options);
+  } catch (const Error& error) {
+    fail("cannot open the ", options.name, " back end: ", error.what());
+  }
 }
 
-std::shared_ptr<Backend> choose_backend(const BackendOptions& options, const Graph&, const PlanRequest&) {
-  return open_backend(options);
+std::shared_ptr<Backend> choose_backend(const BackendOptions& options, const Graph& model,
+                                        const PlanRequest& request) {
+  if (options.name != "auto") return open_backend(options);
+  // The frames are on that device already, and any other choice would copy each of them.
+  if (options.shared_device) {
+    if (const auto device = adopt_real_device(options.shared_device))
+      return gpu::make_backend(device, options);
+  }
+  std::vector<Contender> contenders = may_have_gpu() ? real_gpus(options) : std::vector<Contender>{};
+  if (contenders.empty()) return open_backend(options);
+
+  // The CPU may lack halves, and must still take part.
+  BackendOptions on_cpu = options;
+  if (on_cpu.precision == Precision::Fp16) on_cpu.precision = Precision::Auto;
+  contenders.insert(contenders.begin(),
+                    {concat("cpu ", options.threads, " ", static_cast<int>(options.precision)),
+                     [on_cpu] { return cpu::open_backend(on_cpu); }});
+  return race(contenders, std::make_shared<const Plan>(compile(model, request)));
 }
 
 }  // namespace sinew

@@ -1,6 +1,8 @@
 #pragma once
 
 #include <bit>
+#include <optional>
+#include <stop_token>
 
 #include "backends/gpu/device.h"
 
@@ -9,11 +11,13 @@ namespace sinew::gpu {
 /// A device buffer that holds tensors, dense and row-major as on the host.
 class DeviceStorage final : public Storage {
  public:
-  DeviceStorage(std::shared_ptr<Buffer> buffer, std::shared_ptr<Fence> written)
-      : buffer(std::move(buffer)), written(std::move(written)) {}
+  DeviceStorage(Device& owner, std::shared_ptr<Buffer> buffer)
+      : device(&owner), buffer(std::move(buffer)), written(owner.create_fence()) {}
 
   std::byte* host_address() override { return nullptr; }
 
+  /// Only for telling devices apart.
+  const Device* const device;
   const std::shared_ptr<Buffer> buffer;
   /// Whoever writes the buffer signals this, and an inference that reads it runs after it, with no wait on
   /// the host. The outputs of an inference are complete when `run` returns.
@@ -56,6 +60,8 @@ struct TuneOptions {
   std::chrono::milliseconds budget{0};
   /// Called after each candidate.
   std::function<void(size_t done, size_t total)> progress;
+  /// Ends the search early. What it has found is kept.
+  std::stop_token stop;
 };
 
 class Executable : public sinew::Executable {
@@ -76,13 +82,16 @@ class Backend : public sinew::Backend {
   virtual std::shared_ptr<Buffer> allocate_buffer(size_t bytes, Memory memory) = 0;
   /// Lets tensors live in any buffer of this device, such as a wrapped one of the host program's.
   virtual std::shared_ptr<DeviceStorage> storage_in(std::shared_ptr<Buffer> buffer) = 0;
-  /// A copy on the host, which it waits for. It counts as a readback.
+  /// A copy on the host. It submits on the calling thread and waits, and counts as a readback.
   virtual Tensor download(const Tensor& tensor) = 0;
 
   /// Replaces BackendOptions::slice_budget, from the next inference on.
   virtual void set_slice_budget(std::chrono::microseconds budget) = 0;
-  /// Searches for the plan's fastest kernels and remembers them. Later calls to `prepare` use them.
+  /// Searches for the plan's fastest kernels and remembers them. Executables then switch to them.
   virtual void tune(const Plan& plan, const TuneOptions& options) = 0;
+  /// For live video: a short search beside the inferences, once for each device and plan. It does nothing on
+  /// a software driver or a queue that needs pumping.
+  virtual void tune_in_background(std::shared_ptr<const Plan> plan) = 0;
   virtual Counters gpu_counters() const = 0;
 };
 
@@ -91,6 +100,14 @@ inline std::shared_ptr<Backend> as_gpu(const std::shared_ptr<sinew::Backend>& ba
   return std::dynamic_pointer_cast<Backend>(backend);
 }
 
-std::shared_ptr<Backend> make_backend(std::shared_ptr<Device> device, const BackendOptions& options);
+/// Auto is fp16 on a GPU, where halves save memory traffic, and fp32 on a software driver.
+inline DeviceInfo describe(const Traits& traits, Precision precision) {
+  if (precision == Precision::Auto) precision = traits.is_software ? Precision::Fp32 : Precision::Fp16;
+  return {traits.backend, traits.name, precision, traits.is_software};
+}
+
+/// With `limits`, the back end also keeps to those, as if the device were a smaller one.
+std::shared_ptr<Backend> make_backend(std::shared_ptr<Device> device, const BackendOptions& options,
+                                      const std::optional<Limits>& limits = {});
 
 }  // namespace sinew::gpu

@@ -1,0 +1,149 @@
+#include "backends/gpu/context.h"
+
+#include <cstring>
+
+#include "backends/gpu/shaders.h"
+
+namespace sinew::gpu {
+namespace {
+
+Target target_of(const Device& device, const std::optional<Limits>& imposed) {
+  Target target{device.traits(), device.own_convolutions()};
+  if (!imposed) return target;
+  const Limits own = target.traits.limits;
+  target.traits.limits = {.group_size = std::min(own.group_size, imposed->group_size),
+                          .group_count = std::min(own.group_count, imposed->group_count),
+                          .shared_bytes = std::min(own.shared_bytes, imposed->shared_bytes),
+                          .buffer_bindings = std::min(own.buffer_bindings, imposed->buffer_bindings),
+                          .binding_bytes = std::min(own.binding_bytes, imposed->binding_bytes),
+                          .offset_alignment = std::max(own.offset_alignment, imposed->offset_alignment),
+                          .texels = std::min(own.texels, imposed->texels),
+                          .half_arithmetic = own.half_arithmetic && imposed->half_arithmetic,
+                          .timestamps = own.timestamps && imposed->timestamps};
+  return target;
+}
+
+std::string folder_for(const Traits& traits) {
+  return concat(traits.backend, "-", digest(concat(traits.name, "\n", traits.driver)));
+}
+
+}  // namespace
+
+Context::Context(std::shared_ptr<Device> opened, const BackendOptions& options,
+                 const std::optional<Limits>& limits)
+    : device(std::move(opened)),
+      target(target_of(*device, limits)),
+      precision(describe(target.traits, options.precision).precision),
+      cache(folder_for(target.traits)),
+      tuning(cache, target),
+      scheduler(*device),
+      slice_budget(options.slice_budget) {}
+
+std::shared_ptr<Program> Context::program(const KernelSpec& spec) {
+  std::unique_lock lock(programs_mutex_);
+  if (const auto found = programs_.find(spec); found != programs_.end()) return found->second;
+  // A frame kernel must not wait while a whole network compiles.
+  lock.unlock();
+
+  const auto [x, y, z] = spec.group_size;
+  if (x * y * z > limits().group_size ||
+      std::ranges::count(spec.slots, Slot::Buffer) > limits().buffer_bindings) {
+    fail(label(), ": ", spec.file, " needs ", x * y * z, " threads and ", spec.slots.size(),
+         " bindings, and the limits are ", limits().group_size, " and ", limits().buffer_bindings);
+  }
+  const std::string text = program_text(spec, target.traits.prelude);
+  const std::string name = digest(text);
+  const std::string cached = cache.read(name);
+  const std::shared_ptr<Program> program = device->build(spec, text, std::as_bytes(std::span(cached)));
+  if (cached.empty()) {
+    ++counts.compilations;
+    const std::vector<std::byte> binary = program->binary();
+    cache.write(name, {reinterpret_cast<const char*>(binary.data()), binary.size()});
+  }
+  lock.lock();
+  return programs_.emplace(spec, program).first->second;
+}
+
+std::shared_ptr<Buffer> Context::allocate(size_t bytes, Memory memory) {
+  ++counts.allocations;
+  return device->allocate(bytes, memory);
+}
+
+std::shared_ptr<Buffer> Context::constant(const Block& block) {
+  const std::lock_guard lock(constants_mutex_);
+  if (auto existing = constants_[block.key].lock()) return existing;
+
+  // Packed here first, because packing jumps about and mapped memory is often uncached.
+  std::vector<std::byte> bytes(block.bytes());
+  block.fill(bytes.data());
+  const auto write = [&](std::byte* to) { std::memcpy(to, bytes.data(), bytes.size()); };
+  const std::shared_ptr<Buffer> buffer = allocate(bytes.size(), Memory::Device);
+  if (!with_mapped(*buffer, Access::Write, write)) {
+    const std::shared_ptr<Buffer> staging = allocate(bytes.size(), Memory::Pinned);
+    with_mapped(*staging, Access::Write, write);
+    uploads_.push_back(Copy{{staging, 0, bytes.size()}, {buffer, 0, bytes.size()}});
+  }
+  std::erase_if(constants_, [](const auto& entry) { return entry.second.expired(); });
+  constants_[block.key] = buffer;
+  return buffer;
+}
+
+void Context::finish_uploads(bool may_submit) {
+  const std::lock_guard uploading(uploading_mutex_);
+  std::unique_lock lock(constants_mutex_);
+  const std::vector<Command> copies = uploads_;
+  lock.unlock();
+  if (copies.empty()) return;
+
+  const std::unique_ptr<CommandList> list = record(copies, ListUse::Once);
+  const std::array lists{list.get()};
+  const std::shared_ptr<Fence> fence = device->create_fence();
+  const Submission submission{.lists = lists, .signal = fence.get()};
+  if (may_submit) {
+    device->submit(submission);
+    fence->wait();
+  } else {
+    scheduler.run(submission);
+  }
+  lock.lock();
+  uploads_.erase(uploads_.begin(), uploads_.begin() + std::ssize(copies));
+}
+
+Tactic Context::tactic_for(const Problem& problem) const {
+  if (problem.step.tiling) {
+    const auto entry = tuning.find(problem.key());
+    if (entry && fits(target, problem, entry->tactic)) return entry->tactic;
+  }
+  return default_tactic(target, problem);
+}
+
+void Context::check(const Binding& binding, bool is_copy) const {
+  if (binding.offset + binding.bytes > binding.buffer->size()) {
+    fail(label(), ": a tensor of ", binding.bytes, " bytes at ", binding.offset, " overruns its buffer of ",
+         binding.buffer->size());
+  }
+  if (is_copy) return;
+  if (binding.bytes > limits().binding_bytes) {
+    fail(label(), ": a tensor takes ", binding.bytes, " bytes, and a kernel can address ",
+         limits().binding_bytes, "; use a smaller input, or fp16");
+  }
+  if (binding.offset % limits().offset_alignment != 0)
+    fail(label(), ": offset ", binding.offset, " is not aligned");
+}
+
+std::unique_ptr<CommandList> Context::record(std::span<const Command> commands, ListUse use) {
+  for (const Command& command : commands) {
+    if (const auto* copy = std::get_if<Copy>(&command)) {
+      check(copy->from, true);
+      check(copy->to, true);
+    } else if (const auto* dispatch = std::get_if<Dispatch>(&command)) {
+      for (const Binding& binding : dispatch->bindings) check(binding, false);
+      if (dispatch->groups[0] > limits().group_count) fail(label(), ": too many work-groups");
+    }
+  }
+  std::unique_ptr<CommandList> list = device->create_list(use);
+  list->record(commands);
+  return list;
+}
+
+}  // namespace sinew::gpu

@@ -1,0 +1,99 @@
+#pragma once
+
+#include "backends/gpu/backend.h"
+#include "backends/gpu/lowered_plan.h"
+
+namespace sinew::gpu {
+
+/// The longest loop that a thread may run. Longer ones upset watchdogs, and lavapipe 22 cuts them short.
+inline constexpr int64_t kMaxLoop = 30000;
+
+/// Thrown by a rule that has no kernel for this use of its operator. The node then goes to the CPU.
+struct Unsupported {};
+
+inline void require(bool supported) {
+  if (!supported) throw Unsupported{};
+}
+
+/// What a rule uses to turn a node into steps.
+class Builder {
+ public:
+  Builder(const Graph& graph, Precision precision);
+
+  const Graph& graph() const { return graph_; }
+  LoweredPlan& plan() { return plan_; }
+  /// The node that makes a value, or null.
+  const Node* producer(ValueId value) const { return producers_[value]; }
+  /// The same, if only one node reads the value, so that the two can be one step.
+  const Node* sole_producer(ValueId value) const { return readers_[value] == 1 ? producer(value) : nullptr; }
+
+  bool has(ValueId value) const { return operands_[value].has_value(); }
+  void define(ValueId value, const Operand& operand) { operands_[value] = operand; }
+  /// Unsupported unless the value is on the GPU or is constant.
+  Operand operand(ValueId value);
+  Operand input(const Node& node, size_t index) { return operand(node.inputs.at(index)); }
+  /// Unsupported unless that input is constant.
+  Tensor constant(const Node& node, size_t index) const;
+  Ints ints(const Node& node, size_t index, const Ints& if_absent = {}) const;
+
+  /// How activations and weights are stored.
+  Element storage() const { return storage_; }
+  Element element_of(const Operand& operand) const { return plan_.blocks[operand.block].element; }
+  Operand result(const Shape& shape, Element element);
+  BlockId table(std::vector<uint32_t> words);
+  /// A constant, whose `fill` writes four floats for each slice.
+  BlockId packed(const std::string& key, int64_t slices, Element element,
+                 std::function<void(float* zeroed)> fill);
+
+  /// Steps are named after this node until the next call.
+  void begin(const Node& node);
+  void emit(Step step);
+
+ private:
+  BlockId add(Block block);
+
+  const Graph& graph_;
+  Element storage_;
+  LoweredPlan plan_;
+  std::string step_name_;
+  std::vector<std::optional<Operand>> operands_;
+  std::vector<const Node*> producers_;
+  std::vector<int> readers_;
+};
+
+/// How one operator becomes steps. It gives the node's first output, and defines any others itself.
+struct Rule {
+  std::string_view op;
+  Operand (*lower)(Builder& builder, const Node& node);
+};
+
+std::vector<Rule> convolution_rules();
+std::vector<Rule> elementwise_rules();
+std::vector<Rule> movement_rules();
+std::vector<Rule> reduction_rules();
+std::vector<Rule> sampling_rules();
+
+/// A function of shaders/functions.inc, applied to broadcast inputs, then a clamp.
+struct Formula {
+  std::string function;
+  std::vector<Operand> inputs;
+  float alpha = 0;
+  float beta = 0;
+  float low = -std::numeric_limits<float>::infinity();
+  float high = std::numeric_limits<float>::infinity();
+};
+
+// Steps that rules build on.
+Operand compute(Builder& builder, const Formula& formula);
+Operand reshape(Builder& builder, const Operand& x, const Shape& shape);
+Operand expand(Builder& builder, const Operand& x, const Shape& shape);
+/// For each axis, the position in x that each position of the result takes, or -1 for `fill`.
+Operand pick(Builder& builder, const Operand& x, const std::vector<Ints>& positions, float fill = 0);
+
+inline int wrap_axis(int64_t axis, int rank) { return static_cast<int>(axis < 0 ? axis + rank : axis); }
+/// The product of the sides from `first` up to, but without, `last`.
+int64_t product(const Shape& shape, int first, int last);
+/// 0, 1, 2 and so on.
+Ints counting(int64_t count);
+
+}  // namespace sinew::gpu

@@ -1,0 +1,182 @@
+// Shares a plan between the GPU and the CPU, and applies the rules.
+
+#include <set>
+
+#include "backends/gpu/lower/builder.h"
+
+namespace sinew::gpu {
+namespace {
+
+// A tail is small if it is within either.
+constexpr int64_t kTailMultiplyAdds = 20'000'000;
+constexpr double kTailShare = 0.1;
+
+const Rule* find_rule(std::string_view op) {
+  static const std::vector<Rule> rules = [] {
+    std::vector<Rule> all;
+    for (const auto family :
+         {convolution_rules, elementwise_rules, movement_rules, reduction_rules, sampling_rules}) {
+      std::ranges::copy(family(), std::back_inserter(all));
+    }
+    return all;
+  }();
+  const auto found = std::ranges::find(rules, op, &Rule::op);
+  return found == rules.end() ? nullptr : &*found;
+}
+
+bool contains(const std::vector<ValueId>& values, ValueId value) {
+  return std::ranges::count(values, value) > 0;
+}
+bool is_reshape(const Node& node) {
+  return node.op == "Reshape" || node.op == "Flatten" || node.op == "Squeeze" || node.op == "Unsqueeze";
+}
+
+bool can_import(const TensorType& type) {
+  return type.shape.count() > 0 &&
+         (type.dtype == DType::Float32 || (!is_float(type.dtype) && size_of(type.dtype) <= 4));
+}
+
+/// Kernels compute in floats. Integer pixels may be reshaped or widened on their way to a Cast to float.
+bool ends_as_floats(const Graph& graph, const Node& node, int steps_left = 8) {
+  const TensorType& result = graph.output_of(node).type;
+  if (result.dtype == DType::Float32)
+    return node.op == "Cast" || graph.input_of(node, 0).type.dtype == DType::Float32;
+  const DType from = graph.input_of(node, 0).type.dtype;
+  const bool widens = node.op == "Cast" && size_of(from) < 4 &&
+                      (result.dtype == DType::Int32 || result.dtype == DType::Int64);
+  if (steps_left == 0 || !(widens || is_reshape(node)) || contains(graph.outputs, node.outputs[0]))
+    return false;
+  return std::ranges::all_of(graph.nodes, [&](const Node& reader) {
+    return !contains(reader.inputs, node.outputs[0]) ||
+           (reader.inputs[0] == node.outputs[0] && ends_as_floats(graph, reader, steps_left - 1));
+  });
+}
+
+class Lowering {
+ public:
+  Lowering(const Plan& plan, Precision precision)
+      : plan_(plan), graph_(plan.graph), builder_(graph_, precision) {}
+
+  LoweredPlan run() {
+    for (const ValueId input : graph_.inputs) {
+      std::optional<Operand>& import = lowered().imports.emplace_back();
+      if (!can_import(graph_.values[input].type)) continue;
+      import = builder_.result(graph_.values[input].type.shape, builder_.storage());
+      builder_.define(input, *import);
+    }
+    std::vector<const Node*> left;
+    for (const Node& node : graph_.nodes) {
+      if (!lower_node(node)) left.push_back(&node);
+    }
+    for (const ValueId output : graph_.outputs) add_export(output);
+    if (!left.empty()) make_tail(left);
+    remove_unused();
+    return std::move(lowered());
+  }
+
+ private:
+  LoweredPlan& lowered() { return builder_.plan(); }
+
+  bool lower_node(const Node& node) {
+    const Rule* rule = find_rule(node.op);
+    const auto is_computed = [&](ValueId value) { return value != kAbsent && builder_.has(value); };
+    const auto is_empty = [&](ValueId value) {
+      return value == kAbsent || graph_.values[value].type.shape.count() == 0;
+    };
+    if (!rule || std::ranges::none_of(node.inputs, is_computed) ||
+        std::ranges::any_of(node.outputs, is_empty) || !ends_as_floats(graph_, node)) {
+      return false;
+    }
+    try {
+      builder_.begin(node);
+      builder_.define(node.outputs[0], rule->lower(builder_, node));
+    } catch (const Unsupported&) {
+      return false;
+    }
+    on_gpu_.insert(node.outputs.begin(), node.outputs.end());
+    return true;
+  }
+
+  /// The pixels of an item, if the node only moves the channels in front of them.
+  int64_t plane_of(const Node& node) const {
+    const Shape& shape = graph_.input_of(node, 0).type.shape;
+    const Ints order = node.integers("perm");
+    if (node.op != "Transpose" || order.empty()) return 0;
+    const auto moved = std::ranges::find(order, shape.rank() - 1) - order.begin();
+    Ints expected = counting(shape.rank() - 1);
+    expected.insert(expected.begin() + std::min(moved, std::ssize(expected)), shape.rank() - 1);
+    return order == expected ? product(shape, static_cast<int>(moved), shape.rank() - 1) : 0;
+  }
+
+  /// The export does the last reshapes and transpose itself.
+  void add_export(ValueId value) {
+    if (!on_gpu_.contains(value) || std::ranges::count(lowered().exports, value, &Export::value) > 0) return;
+    ValueId source = value;
+    while (builder_.producer(source) && is_reshape(*builder_.producer(source)))
+      source = builder_.producer(source)->inputs[0];
+    const Node* last = builder_.producer(source);
+    const int64_t plane = last ? plane_of(*last) : 0;
+    const Operand from = builder_.operand(plane > 0 ? last->inputs[0] : source);
+    lowered().blocks[from.block].element = Element::Float4;
+    lowered().exports.push_back({value, from, std::max<int64_t>(plane, 1)});
+  }
+
+  void make_tail(const std::vector<const Node*>& nodes) {
+    const auto tail = std::make_shared<Plan>();
+    Graph& graph = tail->graph;
+    graph.path = graph_.path;
+    graph.values = graph_.values;
+    for (const Node* node : nodes) {
+      graph.nodes.push_back(*node);
+      tail->multiply_adds += multiply_adds(graph_, *node);
+      for (const ValueId input : node->inputs) {
+        const bool comes_in = on_gpu_.contains(input) || contains(graph_.inputs, input);
+        if (comes_in && !contains(graph.inputs, input)) graph.inputs.push_back(input);
+        add_export(input);
+      }
+    }
+    std::ranges::copy_if(graph_.outputs, std::back_inserter(graph.outputs),
+                         [&](ValueId output) { return !on_gpu_.contains(output); });
+    if (tail->multiply_adds > kTailMultiplyAdds &&
+        static_cast<double>(tail->multiply_adds) > kTailShare * static_cast<double>(plan_.multiply_adds)) {
+      fail(graph_.path, ": the GPU cannot run ", nodes[0]->op, " '", graph_.output_of(*nodes[0]).name,
+           "', and too much of the model follows it to leave to the CPU; use the cpu back end");
+    }
+    lowered().tail = tail;
+  }
+
+  /// Drops the steps that fusion, an export or a rule that gave up has left without a reader.
+  void remove_unused() {
+    std::set<BlockId> needed;
+    for (const Export& entry : lowered().exports) needed.insert(entry.from.block);
+    std::vector<Step> kept;
+    for (auto step = lowered().steps.rbegin(); step != lowered().steps.rend(); ++step) {
+      if (!needed.contains(step->uses.back().block)) continue;
+      for (const Use& use : step->uses) needed.insert(use.block);
+      kept.push_back(std::move(*step));
+    }
+    std::ranges::reverse(kept);
+    lowered().steps = std::move(kept);
+    for (std::optional<Operand>& import : lowered().imports) {
+      if (import && !needed.contains(import->block)) import.reset();
+    }
+  }
+
+  const Plan& plan_;
+  const Graph& graph_;
+  Builder builder_;
+  /// The values that steps make.
+  std::set<ValueId> on_gpu_;
+};
+
+}  // namespace
+
+LoweredPlan lower(const Plan& plan, Precision precision) {
+  try {
+    return Lowering(plan, precision).run();
+  } catch (const Unsupported&) {
+    fail(plan.graph.path, ": an input is too large for a GPU");
+  }
+}
+
+}  // namespace sinew::gpu

@@ -1,0 +1,99 @@
+#pragma once
+
+#include <optional>
+
+#include "backends/gpu/device.h"
+
+// A plan as kernel calls on blocks of memory. Nothing here depends on a device.
+
+namespace sinew::gpu {
+
+inline int64_t divide_up(int64_t count, int64_t step) { return (count + step - 1) / step; }
+inline int64_t round_up(int64_t count, int64_t step) { return divide_up(count, step) * step; }
+
+/// What a block holds: slices of four numbers, or the words of a table.
+enum class Element { Float4, Half4, Word };
+
+struct Block {
+  Element element = Element::Float4;
+  int64_t count = 0;
+  /// Only a constant has these. Equal keys mean equal contents.
+  std::string key;
+  std::function<void(std::byte* zeroed)> fill;
+
+  size_t bytes() const {
+    return count * (element == Element::Float4 ? 16 : element == Element::Half4 ? 8 : 4);
+  }
+};
+
+Block table_block(std::vector<uint32_t> words);
+
+using BlockId = int;
+
+/// A tensor in slices, as shaders/README.md describes. A scalar has one channel.
+struct Operand {
+  BlockId block = -1;
+  Shape shape;
+
+  int64_t channels() const { return shape.rank() == 0 ? 1 : shape.back(); }
+  int64_t slices() const { return divide_up(channels(), 4); }
+  int64_t rows() const { return shape.count() / channels(); }
+  /// In slices.
+  int64_t size() const { return rows() * slices(); }
+};
+
+/// One binding of a step.
+struct Use {
+  /// The constant that tells the kernel the block's type. Empty for a table.
+  std::string type_constant;
+  BlockId block = -1;
+};
+
+/// The result of a convolution, as its threads share it out: [rows, pixels, slices].
+struct Tiling {
+  bool is_depthwise = false;
+  int64_t rows = 1;
+  int64_t pixels = 0;
+  int64_t slices = 0;
+  /// The slices that one group of channels writes, and the slices of all its taps that it reads.
+  int64_t group_slices = 0;
+  int64_t depth = 0;
+};
+
+struct Step {
+  std::string name;
+  std::string file;
+  std::map<std::string, std::string> constants;
+  /// The last is written, and the others are read.
+  std::vector<Use> uses;
+  /// Those after `first_group`.
+  std::vector<uint32_t> parameters;
+  int64_t threads = 0;
+  int64_t multiply_adds = 0;
+  /// Set where a tactic decides the number of threads.
+  std::optional<Tiling> tiling;
+};
+
+/// A value that leaves the network as dense floats.
+struct Export {
+  ValueId value = kAbsent;
+  Operand from;
+  /// The pixels of one item if the channels move in front of them on the way. Otherwise 1.
+  int64_t plane = 1;
+};
+
+struct LoweredPlan {
+  std::vector<Block> blocks;
+  std::vector<Step> steps;
+  /// Where each of the plan's inputs goes, if a step reads it.
+  std::vector<std::optional<Operand>> imports;
+  /// The plan's outputs that the GPU makes, then the other values that the tail reads.
+  std::vector<Export> exports;
+  /// The nodes left to the CPU, as a plan with the same value ids. Null if there is none.
+  std::shared_ptr<const Plan> tail;
+};
+
+/// Throws if more than a small part of the work would be left to the CPU.
+LoweredPlan lower(const Plan& plan, Precision precision);
+
+}  // namespace sinew::gpu

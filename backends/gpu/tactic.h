@@ -1,0 +1,53 @@
+#pragma once
+
+#include "backends/gpu/lowered_plan.h"
+
+namespace sinew::gpu {
+
+/// One way to run a step. Only convolutions have more than one.
+struct Tactic {
+  /// The tile of one thread. Its slices are the width of its vectors.
+  int pixels = 1;
+  int slices = 1;
+  int group_size = 64;
+  /// How many threads lie side by side in a work-group that stages in shared memory. Zero for none.
+  int across = 0;
+  /// Whether the source and the weights are read through the texture cache.
+  bool texels = false;
+  /// One of the device's own convolutions, counted from 1, in place of all the above. Zero for none.
+  int own = 0;
+
+  bool operator==(const Tactic&) const = default;
+};
+
+/// What the choice of a kernel depends on.
+struct Target {
+  Traits traits;
+  std::vector<OwnConvolution> own_convolutions;
+};
+
+struct Launch {
+  KernelSpec kernel;
+  int64_t groups = 0;
+  /// For profiles.
+  std::string description;
+};
+
+/// A step with the blocks that it uses.
+struct Problem {
+  const Step& step;
+  const std::vector<Block>& blocks;
+
+  const Block& block(size_t use) const { return blocks[step.uses[use].block]; }
+  /// Steps with equal keys run equally fast.
+  std::string key() const;
+  /// In multiply-adds, counting the memory that it touches too.
+  double work() const;
+};
+
+bool fits(const Target& target, const Problem& problem, const Tactic& tactic);
+/// Sound on any device. There are few of these, so that a first start has little to compile.
+Tactic default_tactic(const Target& target, const Problem& problem);
+Launch launch_of(const Target& target, const Problem& problem, const Tactic& tactic);
+
+}  // namespace sinew::gpu

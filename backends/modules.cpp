@@ -1,0 +1,70 @@
+#include "backends/modules.h"
+
+#include <dlfcn.h>
+#include <glib.h>
+#include <glob.h>
+#include <link.h>
+
+namespace sinew {
+namespace {
+
+std::string real_path(const char* path) {
+  const std::unique_ptr<char, void (*)(void*)> resolved(realpath(path, nullptr), std::free);
+  return resolved ? resolved.get() : path;
+}
+
+/// The program, library or plugin that this code is part of.
+std::string own_file() {
+  Dl_info info{};
+  link_map* map = nullptr;
+  dladdr1(reinterpret_cast<void*>(&own_file), &info, reinterpret_cast<void**>(&map), RTLD_DL_LINKMAP);
+  return real_path(map && map->l_name[0] != '\0' ? map->l_name : "/proc/self/exe");
+}
+
+std::vector<std::string> module_folders(std::string_view backend) {
+  std::vector<std::string> folders;
+  if (const char* path = g_getenv("SINEW_MODULE_PATH")) {
+    std::istringstream list(path);
+    for (std::string folder; std::getline(list, folder, ':');) {
+      if (!folder.empty()) folders.push_back(folder);
+    }
+  }
+  const std::string own = own_file();
+  if (const std::string build = real_path(SINEW_BUILD_ROOT); own.starts_with(build + "/")) {
+    folders.push_back(concat(real_path(SINEW_BUILT_MODULES), "/", backend));
+  }
+  // From the library, the plugin and the command, so that an installation can be moved.
+  const std::string folder = own.substr(0, own.rfind('/'));
+  for (const char* relative : {"/sinew", "/../sinew", "/../" SINEW_LIBDIR "/sinew"})
+    folders.push_back(folder + relative);
+  folders.emplace_back(SINEW_PREFIX "/" SINEW_LIBDIR "/sinew");
+  return folders;
+}
+
+}  // namespace
+
+gpu::Driver& load_driver(std::string_view backend) {
+  const std::string name = concat("sinew-", backend, ".so");
+  for (const std::string& folder : module_folders(backend)) {
+    const std::string path = concat(folder, "/", name);
+    if (!g_file_test(path.c_str(), G_FILE_TEST_IS_REGULAR)) continue;
+    void* module = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
+    void* entry = module ? dlsym(module, "sinew_gpu_driver") : nullptr;
+    if (!entry) fail("cannot load ", name, ": ", dlerror());
+    return *reinterpret_cast<decltype(&sinew_gpu_driver)>(entry)();
+  }
+  fail(name, " is not installed; it belongs in ",
+       SINEW_PREFIX "/" SINEW_LIBDIR "/sinew or a folder of SINEW_MODULE_PATH");
+}
+
+bool may_have_gpu() {
+  // Mesa and most vendors; NVIDIA's cards and Jetsons; Arm, Qualcomm and Vivante; Windows' subsystem for
+  // Linux.
+  glob_t found{};
+  const int result = glob("/dev/{dri/renderD*,nvidiactl,nvgpu,nvhost-gpu,mali*,kgsl-3d*,galcore,dxg}",
+                          GLOB_BRACE | GLOB_NOSORT, nullptr, &found);
+  globfree(&found);
+  return result == 0;
+}
+
+}  // namespace sinew

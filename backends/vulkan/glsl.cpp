@@ -1,0 +1,51 @@
+#include "backends/vulkan/glsl.h"
+
+#include <glslang/Public/ShaderLang.h>
+#include <glslang/SPIRV/GlslangToSpv.h>
+
+namespace sinew::vulkan {
+namespace {
+
+constexpr int kGlslVersion = 450;
+constexpr int kVulkanDialect = 100;
+
+/// Only what the front end asks about. The device's real limits are checked elsewhere.
+TBuiltInResource generous_resources() {
+  TBuiltInResource resources{};
+  resources.maxComputeWorkGroupSizeX = resources.maxComputeWorkGroupSizeY =
+      resources.maxComputeWorkGroupSizeZ = 4096;
+  resources.maxVertexAttribs = resources.maxCombinedTextureImageUnits = resources.maxImageUnits = 64;
+  resources.maxDrawBuffers = resources.maxClipDistances = resources.maxCullDistances = 8;
+  resources.limits = {true, true, true, true, true, true, true, true, true};
+  return resources;
+}
+
+}  // namespace
+
+std::vector<uint32_t> compile_glsl(const Connection& connection, const std::string& name,
+                                   const std::string& glsl, VkShaderStageFlagBits stage) {
+  [[maybe_unused]] static const bool is_started = glslang::InitializeProcess();
+  const EShLanguage language = stage == VK_SHADER_STAGE_VERTEX_BIT     ? EShLangVertex
+                               : stage == VK_SHADER_STAGE_FRAGMENT_BIT ? EShLangFragment
+                                                                       : EShLangCompute;
+  glslang::TShader shader(language);
+  const char* text = glsl.c_str();
+  shader.setStrings(&text, 1);
+  shader.setEnvInput(glslang::EShSourceGlsl, language, glslang::EShClientVulkan, kVulkanDialect);
+  shader.setEnvClient(glslang::EShClientVulkan, glslang::EShTargetVulkan_1_0);
+  shader.setEnvTarget(glslang::EShTargetSpv, glslang::EShTargetSpv_1_0);
+
+  const TBuiltInResource resources = generous_resources();
+  const auto rules = static_cast<EShMessages>(EShMsgSpvRules | EShMsgVulkanRules);
+  glslang::TProgram program;
+  program.addShader(&shader);
+  if (!shader.parse(&resources, kGlslVersion, false, rules) || !program.link(rules)) {
+    fail("Vulkan device ", connection.traits.name, ": cannot compile ", name, ":\n", shader.getInfoLog(),
+         program.getInfoLog());
+  }
+  std::vector<uint32_t> spirv;
+  glslang::GlslangToSpv(*program.getIntermediate(language), spirv);
+  return spirv;
+}
+
+}  // namespace sinew::vulkan
