@@ -43,7 +43,7 @@ Plan build_plan(const Graph& model, const PlanRequest& request) {
   plan.tail = infer_shapes(graph, rewriter);
   const std::vector<std::string> output_names = names_of(graph, graph.outputs);
   for (const auto pass : {simplify, recognise_activations, lower_normalisations, sink_transposes, simplify,
-                          lower_products, sink_reshapes, fold_into_convolutions, fuse_epilogues}) {
+                          lower_products, sink_reshapes, simplify, fold_into_convolutions, fuse_epilogues}) {
     pass(rewriter);
   }
   settle_outputs(graph, output_names);

@@ -30,35 +30,46 @@ Ints axes_longer_than_one(const Shape& shape) {
   return axes;
 }
 
-/// The permutation left to do after reshaping the inner tensor instead of the outer. There is one when the
-/// axes that the Reshape joins are neighbours in the inner tensor too.
-std::optional<Ints> permutation_after_reshape(const Shape& inner, const Ints& permutation,
-                                              const Shape& result) {
-  const Ints inner_axes = axes_longer_than_one(inner);
-  Ints places;
-  for (const int64_t axis : permutation) {
-    const auto found = std::find(inner_axes.begin(), inner_axes.end(), axis);
-    if (found != inner_axes.end()) places.push_back(found - inner_axes.begin());
-  }
+/// Axes that a Reshape turns into others with as many elements. Sides of 1 are in no group.
+struct Group {
+  /// In the inner tensor.
+  Ints from;
+  Ints to;
+};
 
-  const Ints result_axes = axes_longer_than_one(result);
-  std::vector<std::pair<int64_t, int64_t>> by_place;
-  size_t next = 0;
+/// In the inner tensor's order.
+std::vector<Group> groups_of(const Shape& inner, Ints permutation, const Shape& result) {
+  std::erase_if(permutation, [&](int64_t axis) { return inner[axis] == 1; });
+  std::vector<Group> groups;
+  auto next = permutation.begin();
   int64_t taken = 1;
   int64_t given = 1;
-  for (const int64_t axis : result_axes) {
-    const bool starts_group = taken == given;
-    by_place.emplace_back(starts_group ? places[next] : by_place.back().first, axis);
-    if (starts_group) taken *= inner[inner_axes[places[next++]]];
-    for (given *= result[axis]; taken < given; ++next) {
-      if (places[next] != places[next - 1] + 1) return std::nullopt;
-      taken *= inner[inner_axes[places[next]]];
-    }
+  for (const int64_t axis : axes_longer_than_one(result)) {
+    if (taken == given) groups.emplace_back();
+    groups.back().to.push_back(axis);
+    for (given *= result[axis]; taken < given; taken *= inner[*next++]) groups.back().from.push_back(*next);
   }
-  std::sort(by_place.begin(), by_place.end());
-  Ints left = first_axes(result.rank());
-  for (size_t i = 0; i < by_place.size(); ++i) left[by_place[i].second] = result_axes[i];
-  return left;
+  std::sort(groups.begin(), groups.end(),
+            [](const Group& a, const Group& b) { return a.from[0] < b.from[0]; });
+  return groups;
+}
+
+/// The permutation that lists the groups' axes in order, and leaves sides of 1 where they are.
+Ints arrangement(const std::vector<Group>& groups, Ints Group::*axes, const Shape& shape) {
+  const Ints places = axes_longer_than_one(shape);
+  Ints permutation = first_axes(shape.rank());
+  auto place = places.begin();
+  for (const Group& group : groups) {
+    for (const int64_t axis : group.*axes) permutation[*place++] = axis;
+  }
+  return permutation;
+}
+
+bool are_interleaved(const std::vector<Group>& groups) {
+  return std::adjacent_find(groups.begin(), groups.end(), [](const Group& a, const Group& b) {
+           return *std::max_element(a.from.begin(), a.from.end()) >
+                  *std::min_element(b.from.begin(), b.from.end());
+         }) != groups.end();
 }
 
 class TransposeSinker {
@@ -94,12 +105,16 @@ class TransposeSinker {
     const Node* transpose = rewriter_.producer(id, "Transpose");
     if (!transpose || shape.count() == 0 || shape == rewriter_.shape(id)) return rewriter_.reshape(id, shape);
     const ValueId inner = transpose->inputs[0];
-    const auto left =
-        permutation_after_reshape(rewriter_.shape(inner), permutation_of(graph_, *transpose), shape);
-    if (!left) return rewriter_.reshape(id, shape);
-    Shape inner_shape = shape;
-    for (int axis = 0; axis < shape.rank(); ++axis) inner_shape[(*left)[axis]] = shape[axis];
-    return transposed(rewriter_.reshape(inner, inner_shape), *left);
+    const Shape sides = rewriter_.shape(inner);
+    const std::vector<Group> groups = groups_of(sides, permutation_of(graph_, *transpose), shape);
+    if (are_interleaved(groups)) return rewriter_.reshape(id, shape);
+
+    // Only a shuffle within a group, such as of channels, is done here.
+    const ValueId shuffled = transposed(inner, arrangement(groups, &Group::from, sides));
+    const Ints order = arrangement(groups, &Group::to, shape);
+    Shape inner_shape;
+    for (const int64_t axis : order) inner_shape.push_back(shape[axis]);
+    return transposed(rewriter_.reshape(shuffled, inner_shape), inverse(order));
   }
 
   /// The elements that would have to be moved at run time to have this value in that order of axes.

@@ -18,3 +18,6 @@ pipeline_dep = declare_dependency(
     ],
     dependencies: pipeline_deps, override_options: test_options),
   dependencies: pipeline_deps)
+
+# Not in the library, because it replaces operator new in any program that links it.
+allocation_counter = files('allocations.cpp')

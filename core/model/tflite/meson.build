@@ -1,6 +1,5 @@
-tflite_schema = files('schema.fbs')
 core_sources += custom_target('tflite-schema',
-  input: tflite_schema,
+  input: 'schema.fbs',
   output: 'schema_generated.h',
   command: [find_program('flatc'), '--cpp', '--scoped-enums', '--no-warnings', '-o', '@OUTDIR@', '@INPUT@'])
 core_sources += files(

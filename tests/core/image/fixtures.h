@@ -2,10 +2,9 @@
 
 #include <functional>
 
-namespace sinew::test {
+#include "tests/support/allocations.h"
 
-/// How often `work` calls operator new.
-int allocations_in(const std::function<void()>& work);
+namespace sinew::test {
 
 /// Runs `check` with the best kernels for this CPU, and again with those for a CPU without SIMD.
 void on_each_simd_target(const std::function<void()>& check);

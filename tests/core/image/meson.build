@@ -1,6 +1,6 @@
 test_programs += {
   'name': 'image',
-  'sources': files(
+  'sources': allocation_counter + files(
     'convert_test.cpp',
     'fixtures.cpp',
     'frame.cpp',

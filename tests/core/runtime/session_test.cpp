@@ -1,0 +1,263 @@
+#include "core/runtime/session.h"
+
+#include <atomic>
+#include <latch>
+#include <semaphore>
+#include <thread>
+
+#include "backends/registry.h"
+#include "core/runtime/tensor_pool.h"
+#include "tests/core/compile/checks.h"
+#include "tests/support/allocations.h"
+
+namespace sinew::test {
+namespace {
+
+using ::testing::ElementsAre;
+
+Tensor floats(const Floats& numbers) { return Tensor::of({std::ssize(numbers)}, numbers); }
+
+std::shared_ptr<Backend> cpu() { return open_backend({"cpu", 1}); }
+
+/// The CPU, asking for batches as a GPU does.
+class BatchingBackend : public Backend {
+ public:
+  DeviceInfo info() const override { return cpu_->info(); }
+  bool prefers_batches() const override { return true; }
+  std::unique_ptr<Executable> prepare(std::shared_ptr<const Plan> plan) override {
+    first_sides.push_back(plan->graph.values[plan->graph.inputs[0]].type.shape[0]);
+    return cpu_->prepare(plan);
+  }
+  std::shared_ptr<Storage> allocate(size_t bytes) override {
+    return allocated.emplace_back(allocate_host(bytes));
+  }
+
+  Ints first_sides;
+  std::vector<std::shared_ptr<Storage>> allocated;
+
+ private:
+  std::shared_ptr<Backend> cpu_ = cpu();
+};
+
+std::shared_ptr<const Graph> two_sums() {
+  Network net;
+  const ValueId a = net.input("a", {kFreeSide});
+  const ValueId b = net.input("b", {kFreeSide});
+  net.output(net.node("Add", {a, b}), "x");
+  net.output(net.node("Add", {b, net.input("c", {kFreeSide})}), "y");
+  return std::make_shared<Graph>(net.graph());
+}
+
+/// Its Reshape spells out a batch of one, and its second output mixes the items of a batch.
+std::shared_ptr<const Graph> small_network() {
+  Network net;
+  const ValueId features = net.node("Relu", {net.conv(net.input("x", {1, 8, 4, 4}), 8, 16, 3)});
+  net.output(net.reshape(features, {1, 256}), "y");
+  net.output(net.node("ReduceMax", {features}, {{"keepdims", int64_t{0}}}), "peak");
+  return std::make_shared<Graph>(net.graph());
+}
+
+void complete(Session& session, Job& job) {
+  static std::binary_semaphore finished(0);
+  job.done = [](Job&) { finished.release(); };
+  session.submit(job);
+  finished.acquire();
+}
+
+void throw_error_of(Session& session, Job job) {
+  complete(session, job);
+  EXPECT_TRUE(job.outputs.empty());
+  if (job.error) std::rethrow_exception(job.error);
+}
+
+TEST(Session, NeedsOnlyTheInputsOfWhatIsAskedFor) {
+  Session session(two_sums(), cpu());
+  std::map<std::string, Tensor> inputs{{"a", floats({1})}, {"b", floats({2})}, {"c", floats({4})}};
+  EXPECT_EQ(session.run(inputs).at(1).number(0), 6);
+  inputs.erase("c");
+  EXPECT_EQ(session.run(inputs, {"x"}).at(0).number(0), 3);
+  EXPECT_ERROR(session.run(inputs, {"y"}), "input 'c' is missing");
+  EXPECT_ERROR(session.run({{"d", floats({1})}}, {"x"}), "no input named 'd'. The inputs needed are: a, b");
+}
+
+TEST(Session, ConvertsInputsOnlyWhereNoNumberChanges) {
+  Session session(two_sums(), cpu());
+  const auto sum = [&](const Tensor& a) {
+    return session.run({{"a", a}, {"b", floats({1})}}, {"x"})[0].number(0);
+  };
+  EXPECT_EQ(sum(Tensor::of<uint8_t>({1}, {200})), 201);
+  EXPECT_ERROR(sum(Tensor::of<double>({1}, {0.1})), "takes float32, but was given float64");
+}
+
+TEST(Session, MakesABadJobItsOwnError) {
+  Session session(two_sums(), cpu());
+  Session other(two_sums(), cpu());
+  const auto program = session.prepare({{"x"}});
+  EXPECT_ERROR(throw_error_of(session, {program, {floats({1})}}), "input 'b' is missing");
+  EXPECT_ERROR(throw_error_of(session, {program, {floats({1}), floats({1, 2})}}),
+               "input 'b' takes float32 [1]");
+  EXPECT_ERROR(throw_error_of(session, {program, {floats({1}), floats({1})}, 0}), "at least one item");
+  EXPECT_ERROR(throw_error_of(other, {program, {floats({1}), floats({1})}}), "no program of this session");
+
+  Job job{program, {floats({1}), floats({2})}};
+  complete(session, job);
+  EXPECT_FALSE(job.error);
+  complete(session, job);
+  EXPECT_TRUE(job.error) << "last run's inputs were used again";
+}
+
+TEST(Session, CachesRecentPlans) {
+  Session session(two_sums(), cpu());
+  const auto prepare = [&](int64_t size) { return session.prepare({{"x"}, {{"a", {size}}, {"b", {size}}}}); };
+  const std::weak_ptr<Program> often = prepare(1);
+  const std::weak_ptr<Program> once = prepare(2);
+  for (int64_t size = 3; size < 40; ++size) {
+    prepare(size);
+    EXPECT_EQ(prepare(1), often.lock());
+  }
+  EXPECT_TRUE(once.expired());
+}
+
+TEST(Session, PacksWeightsOnceForAllItsPlans) {
+  Graph model = *small_network();
+  int loads = 0;
+  for (Value& value : model.values) {
+    if (!value.constant || value.type.shape.rank() != 4) continue;
+    value.constant =
+        std::make_shared<Constant>(Constant{value.constant->key, [&loads, held = value.constant] {
+                                              ++loads;
+                                              return held->load();
+                                            }});
+  }
+  Session session(std::make_shared<Graph>(model), cpu());
+  session.prepare({{"y"}});
+  const int after_first = loads;
+  session.prepare({{"peak"}});
+  EXPECT_GT(after_first, 0);
+  EXPECT_EQ(loads, after_first);
+}
+
+TEST(Session, AllocatesNothingOnceWarm) {
+  Session session(small_network(), cpu());
+  const PlanRequest requests[] = {{{"y"}}, {{"y", "peak"}}};
+  const Tensor inputs = random_tensor({2, 8, 4, 4}, 1);
+  Job job;
+  const auto infer = [&] {
+    for (const PlanRequest& request : requests) {
+      for (job.items = 1; job.items <= 2; ++job.items) {
+        job.program = session.prepare(request);
+        job.inputs.push_back(inputs.part(0, 3 - job.items));
+        complete(session, job);
+      }
+    }
+  };
+  EXPECT_GT(allocations_in(infer), 0);
+  EXPECT_EQ(allocations_in(infer), 0);
+  EXPECT_FALSE(job.error);
+}
+
+TEST(Session, RunsItemsAsABatchWhereItCanAndOneByOneElsewhere) {
+  const auto backend = std::make_shared<BatchingBackend>();
+  const auto model = small_network();
+  Session session(model, backend);
+  const Tensor inputs = random_tensor({3, 8, 4, 4}, 1);
+  for (const std::string output : {"y", "peak", "y"}) {
+    Job job{session.prepare({{output}}), {inputs}, 3};
+    complete(session, job);
+    for (int item = 0; item < 3; ++item) {
+      const Tensor expected = evaluate(*model, {{"x", inputs.part(item, 3)}}, {output})[0];
+      EXPECT_LT(relative_error(job.outputs.at(0).part(item, 3).reshaped(expected.shape()), expected), 1e-5);
+    }
+  }
+  EXPECT_THAT(backend->first_sides, ElementsAre(1, 3, 1));
+}
+
+TEST(Session, LeavesOutputsOnTheDeviceWhenAsked) {
+  const auto backend = std::make_shared<BatchingBackend>();
+  Session session(small_network(), backend);
+  Job job{session.prepare({}), {random_tensor({1, 8, 4, 4}, 1)}, 1, {false, true}};
+  complete(session, job);
+  EXPECT_THAT(backend->allocated, ElementsAre(job.outputs.at(1).storage()));
+}
+
+TEST(Session, FinishesDataDependentShapesOnTheHost) {
+  Network net;
+  const ValueId x = net.input("x", {4});
+  const ValueId kept = net.output(net.node("Relu", {x}), "kept");
+  net.output(net.node("Gather", {x, net.reshape(net.node("NonZero", {kept}), {-1})}), "positive");
+  Session session(std::make_shared<Graph>(net.graph()), cpu());
+  const std::vector<Tensor> results = session.run({{"x", floats({3, -1, 0, 7})}}, {"positive", "kept"});
+  EXPECT_THAT(results.at(0).to_ints(), ElementsAre(3, 7));
+  EXPECT_THAT(results.at(1).to_ints(), ElementsAre(3, 0, 0, 7));
+
+  Job job{session.prepare({{"positive"}}), {floats({1, 0, 0, 0, 2, 3, 0, 4})}, 2};
+  complete(session, job);
+  EXPECT_THAT(job.outputs.at(0).to_ints(), ElementsAre(1, 2, 3, 4));
+}
+
+TEST(Session, TakesJobsFromAnyThreadWhileItIsBusy) {
+  constexpr int kThreads = 4;
+  constexpr int kEach = 50;
+  Session session(two_sums(), cpu());
+  std::latch submitted(kThreads);
+  std::latch finished(kThreads * kEach);
+  std::vector<Job> jobs(kThreads * kEach);
+  Ints orders[kThreads];
+  std::vector<std::jthread> threads;
+  for (int thread = 0; thread < kThreads; ++thread) {
+    threads.emplace_back([&, thread] {
+      for (int i = 0; i < kEach; ++i) {
+        Job& job = jobs[thread * kEach + i] = {session.prepare({{"x"}}), {floats({1.0f * i}), floats({0})}};
+        // No job completes until all are in, so a submit that waited would never return.
+        job.done = [&, thread](Job& done) {
+          submitted.wait();
+          orders[thread].push_back(done.outputs.at(0).to_ints()[0]);
+          finished.count_down();
+        };
+        session.submit(job);
+      }
+      submitted.count_down();
+    });
+  }
+  finished.wait();
+  for (const Ints& order : orders)
+    EXPECT_TRUE(order.size() == kEach && std::is_sorted(order.begin(), order.end()));
+}
+
+TEST(Session, FailsQueuedJobsWhenItClosesEvenFromACompletion) {
+  auto session = std::make_unique<Session>(two_sums(), cpu());
+  Job first{session->prepare({{"x"}}), {floats({1}), floats({2})}};
+  Job second = first;
+  std::latch submitted(1);
+  static std::binary_semaphore finished(0);
+  first.done = [&](Job&) {
+    submitted.wait();
+    session.reset();
+  };
+  second.done = [](Job&) { finished.release(); };
+  session->submit(first);
+  session->submit(second);
+  submitted.count_down();
+  finished.acquire();
+  EXPECT_EQ(first.outputs.at(0).number(0), 3);
+  ASSERT_TRUE(second.error);
+  EXPECT_ERROR(std::rethrow_exception(second.error), "closed before");
+}
+
+TEST(TensorPool, ReusesOnlyWhatNobodyHolds) {
+  int allocations = 0;
+  TensorPool pool([&](size_t bytes) { return ++allocations, allocate_host(bytes); });
+  const Tensor held = pool.take({DType::Float32, {4}}).part(1, 2);
+  for (int i = 0; i < 10; ++i) EXPECT_NE(pool.take({DType::Int32, {4}}).storage(), held.storage());
+  EXPECT_EQ(allocations, 2);
+}
+
+TEST(TensorPool, LetsGoOfSizesThatAreNoLongerWanted) {
+  TensorPool pool;
+  const std::weak_ptr<Storage> old = pool.take({DType::UInt8, {1}}).storage();
+  for (int64_t size = 2; size < 200; ++size) pool.take({DType::UInt8, {size}});
+  EXPECT_TRUE(old.expired());
+}
+
+}  // namespace
+}  // namespace sinew::test

@@ -1,0 +1,150 @@
+#include <glib.h>
+#include <sys/wait.h>
+
+#include <nlohmann/json.hpp>
+
+#include "core/base/file.h"
+#include "core/model/npy.h"
+#include "tests/support/data.h"
+#include "tests/support/graph_builder.h"
+#include "tests/support/onnx_writer.h"
+
+namespace sinew::test {
+namespace {
+
+using ::testing::ElementsAre;
+using ::testing::HasSubstr;
+using Words = std::vector<std::string>;
+
+struct Outcome {
+  int status = -1;
+  std::string out;
+  std::string err;
+
+  nlohmann::json json() const {
+    EXPECT_EQ(status, 0) << err;
+    return nlohmann::json::parse(out);
+  }
+};
+
+Outcome sinew(Words words) {
+  words.insert(words.begin(), SINEW_TOOL);
+  std::vector<char*> arguments;
+  for (std::string& word : words) arguments.push_back(word.data());
+  arguments.push_back(nullptr);
+  g_autofree char* out = nullptr;
+  g_autofree char* err = nullptr;
+  int status = 0;
+  if (!g_spawn_sync(nullptr, arguments.data(), nullptr, G_SPAWN_DEFAULT, nullptr, nullptr, &out, &err,
+                    &status, nullptr)) {
+    return {};
+  }
+  return {WIFEXITED(status) ? WEXITSTATUS(status) : -1, out, err};
+}
+
+class Command : public ::testing::Test {
+ protected:
+  Command() {
+    GraphBuilder builder;
+    const ValueId a = builder.input("a", {2});
+    const ValueId b = builder.input("b", {2});
+    builder.output(builder.node("Add", {a, b}), "sums/x");
+    const ValueId y = builder.name(builder.node("Add", {b, builder.input("c", {2})}), "y");
+    builder.output(builder.node("com.example.Decode", {y}), "decoded");
+    write_onnx(model_, builder.graph());
+    write_npy(a_, Tensor::of<float>({2}, {1, 2}));
+    write_npy(b_, Tensor::of<float>({2}, {10, 20}));
+  }
+
+  ScratchFolder folder_;
+  const std::string model_ = folder_ / "deux modèles.onnx";
+  const std::string a_ = folder_ / "a=1.npy";
+  const std::string b_ = folder_ / "b.npy";
+};
+
+TEST_F(Command, RunSavesAPrunedOutput) {
+  const auto report = sinew({"run", model_, "--outputs=sums/x", "--input", "b=" + b_, "--input", a_, "--save",
+                             folder_ / "out", "--backend=cpu", "--json"})
+                          .json();
+  EXPECT_EQ(report["outputs"][0]["name"], "sums/x");
+  EXPECT_THAT(read_npy(folder_ / "out/sums_x.npy").to_ints(), ElementsAre(11, 22));
+}
+
+TEST_F(Command, FailuresGiveStatusOneAndTheirCause) {
+  write_file_atomically(folder_ / "text.onnx", "hello");
+  const std::pair<Words, std::string> cases[] = {
+      {{}, "Usage"},
+      {{"dance"}, "no command 'dance'"},
+      {{"run"}, "usage: sinew run"},
+      {{"run", model_, "--fast"}, "--fast"},
+      {{"run", folder_ / "absent.onnx"}, "absent.onnx: No such file"},
+      {{"inspect", folder_ / "text.onnx"}, "not an ONNX or TFLite model"},
+      {{"inspect", model_}, "ask for outputs=y"},
+      {{"run", model_, "--outputs=y", "--input", "b=" + b_}, "input 'c' is missing"},
+      {{"run", model_, "--outputs=y", "--input", "z=" + b_}, "no input named 'z'"},
+      {{"run", model_, "--outputs=a", "--input", a_, "--input", b_}, "no input is left"},
+      {{"bench", model_, "--outputs=sum/x"}, "Near names: sums/x"},
+      {{"bench", model_, "--outputs=y", "--threads=many"}, "--threads takes a whole number"},
+      {{"bench", model_, "--outputs=y", "--precision=fp8"}, "--precision takes"},
+      {{"bench", model_, "--outputs=y", "--input-size=12"}, "WIDTHxHEIGHT"},
+      {{"bench", model_, "--outputs=y", "--backend=abacus"}, "abacus"},
+  };
+  for (const auto& [words, cause] : cases) {
+    const Outcome outcome = sinew(words);
+    EXPECT_EQ(outcome.status, 1) << cause;
+    EXPECT_THAT(outcome.err, HasSubstr(cause));
+  }
+}
+
+TEST_F(Command, InspectShowsTheModelBeforeAndAfterPruning) {
+  const auto report = sinew({"inspect", model_, "--outputs", "sums/x", "--backend=cpu", "--json"}).json();
+  EXPECT_EQ(report["inputs"].size(), 3);
+  EXPECT_EQ(report["unsupported"].size(), 1);
+  EXPECT_TRUE(report["whole"].contains("error"));
+  EXPECT_EQ(report["pruned"]["inputs"].size(), 2);
+  EXPECT_THAT(sinew({"inspect", model_, "--outputs=y", "--tensors"}).out, HasSubstr("tensor y from Add"));
+}
+
+TEST_F(Command, BenchTimesTheRunsAskedForAtTheSizeAskedFor) {
+  GraphBuilder builder;
+  const ValueId image = builder.input("image", {1, 3, kFreeSide, kFreeSide});
+  builder.output(builder.node("Conv", {image, builder.weights({4, 3, 1, 1})}), "y");
+  write_onnx(model_, builder.graph());
+  const auto report =
+      sinew({"bench", model_, "--input-size=20x10", "--runs=7", "--profile", "--backend=cpu", "--json"})
+          .json();
+  EXPECT_EQ(report["runs"], 7);
+  EXPECT_EQ(report["multiply_adds"], 20 * 10 * 3 * 4);
+  EXPECT_GE(report["median_ms"], report["min_ms"]);
+  EXPECT_FALSE(report["profile"].empty());
+}
+
+TEST_F(Command, DevicesListsTheCpu) {
+  const auto report = sinew({"devices", "--json"}).json();
+  EXPECT_TRUE(std::any_of(report.begin(), report.end(), [](const auto& entry) {
+    return entry["backend"] == "cpu" && !entry["devices"].empty();
+  }));
+}
+
+TEST_F(Command, RunGivesThePublishedRuntimesResults) {
+  SKIP_WITHOUT_DATA();
+  const std::string golden = data_path("golden/posenet_mobilenet_075/");
+  sinew({"run", data_path("models/posenet_mobilenet_075.onnx"), "--input", golden + "input.npy", "--save",
+         folder_.path(), "--backend=cpu", "--json"})
+      .json();
+  for (const std::string name :
+       {"heatmaps.npy", "offsets.npy", "displacement_fwd.npy", "displacement_bwd.npy"}) {
+    EXPECT_LT(relative_error(read_npy(folder_ / name), read_npy(golden + name)), 1e-3) << name;
+  }
+}
+
+TEST_F(Command, InspectCutsTheCoralModelBeforeItsDecoder) {
+  SKIP_WITHOUT_DATA();
+  const std::string model = data_path("models/posenet_mobilenet_v1_075_353_481_quant_decoder.tflite");
+  const auto report = sinew({"inspect", model, "--backend=cpu", "--json"}).json();
+  EXPECT_EQ(report["unsupported"][0], "PosenetDecoderOp");
+  EXPECT_EQ(report["pruned"]["outputs"].size(), 3);
+}
+
+}  // namespace
+}  // namespace sinew::test
