@@ -11,4 +11,7 @@ const ElementSpec& poseoverlay_spec();
 const ElementSpec& posejson_spec();
 const ElementSpec& tensorjson_spec();
 
+/// A bin of the first three, which must be registered before it.
+bool register_posedetect(GstPlugin* plugin);
+
 }  // namespace sinew::gst

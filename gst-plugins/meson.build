@@ -13,6 +13,7 @@ gst_links_dep = declare_dependency(
   dependencies: [core_dep, gst_deps])
 
 plugin_sources = files(
+  'detect/chain.cpp',
   'element/element.cpp',
   'element/json_lines.cpp',
   'element/property.cpp',
@@ -27,6 +28,7 @@ plugin_sources = files(
   'memory/frame_pool.cpp',
   'memory/system_memory.cpp',
   'plugin.cpp',
+  'posedetect.cpp',
   'posejson.cpp',
   'poseoverlay.cpp',
   'poseparse.cpp',

@@ -9,7 +9,7 @@ gboolean register_elements(GstPlugin* plugin) {
        {tensorconvert_spec, infer_spec, poseparse_spec, poseoverlay_spec, posejson_spec, tensorjson_spec}) {
     if (!register_element(plugin, spec())) return false;
   }
-  return true;
+  return register_posedetect(plugin);
 }
 
 }  // namespace

@@ -1,0 +1,202 @@
+#include "gst-plugins/detect/chain.h"
+
+#include <gst/video/video.h>
+
+#include <algorithm>
+
+#include "gst-plugins/elements.h"
+
+namespace sinew::gst {
+namespace {
+
+Object<GstElement> own(gpointer floating) {
+  return Object<GstElement>(floating ? GST_ELEMENT(gst_object_ref_sink(floating)) : nullptr);
+}
+
+Object<GstPad> pad_of(GstElement* element, const char* name) {
+  return Object<GstPad>(gst_element_get_static_pad(element, name));
+}
+
+GstPad* add_ghost_pad(GstBin* bin, const char* name, GstElement* target) {
+  GstPad* pad = gst_ghost_pad_new_from_template(name, pad_of(target, name).get(),
+                                                gst_element_get_pad_template(GST_ELEMENT(bin), name));
+  gst_element_add_pad(GST_ELEMENT(bin), pad);
+  return pad;
+}
+
+/// The caps are settled when the next frame comes.
+void link(GstElement* from, GstElement* to) {
+  gst_element_link_pads_full(from, "src", to, "sink", GST_PAD_LINK_CHECK_NOTHING);
+}
+
+GstCaps* readable() {
+  static GstCaps* const caps = [] {
+    GstCaps* parsed = gst_caps_from_string(tensorconvert_spec().sink_caps.c_str());
+    GST_MINI_OBJECT_FLAG_SET(parsed, GST_MINI_OBJECT_FLAG_MAY_BE_LEAKED);
+    return parsed;
+  }();
+  return caps;
+}
+
+/// The system-memory frames in `native`, in each raw format that tensorconvert lacks.
+Caps in_foreign_formats(const GstCaps* native) {
+  static const std::string formats = [] {
+    std::string list;
+    guint count = 0;
+    const GstVideoFormat* all = gst_video_formats_raw(&count);
+    for (guint i = 0; i < count; ++i) {
+      const char* name = gst_video_format_to_string(all[i]);
+      const Caps one(gst_caps_new_simple("video/x-raw", "format", G_TYPE_STRING, name, nullptr));
+      if (!gst_caps_can_intersect(one.get(), readable()))
+        list += (list.empty() ? "" : ", ") + std::string(name);
+    }
+    return "video/x-raw, format = (string) { " + list + " }";
+  }();
+  Caps any_format(gst_caps_copy(native));
+  for (guint i = 0; i < gst_caps_get_size(any_format.get()); ++i) {
+    gst_structure_remove_fields(gst_caps_get_structure(any_format.get(), i), "format", "colorimetry",
+                                "chroma-site", nullptr);
+  }
+  const Caps foreign(gst_caps_from_string(formats.c_str()));
+  return Caps(gst_caps_intersect(any_format.get(), foreign.get()));
+}
+
+Caps filtered(Caps caps, GstCaps* filter) {
+  return filter ? Caps(gst_caps_intersect_full(filter, caps.get(), GST_CAPS_INTERSECT_FIRST))
+                : std::move(caps);
+}
+
+}  // namespace
+
+Stage::Stage(const std::string& prefix) {
+  for (size_t i = 0; i < elements_.size(); ++i) {
+    const ElementSpec& spec = *specs()[i];
+    elements_[i] =
+        own(g_object_new(g_type_from_name(spec.type_name), "name", (prefix + spec.name).c_str(), nullptr));
+  }
+}
+
+std::array<const ElementSpec*, 3> Stage::specs() {
+  return {&tensorconvert_spec(), &infer_spec(), &poseparse_spec()};
+}
+
+GObject* Stage::owner_of(const char* property) const {
+  const auto owner = std::find_if(elements_.begin(), elements_.end(), [&](const auto& element) {
+    return g_object_class_find_property(G_OBJECT_GET_CLASS(element.get()), property);
+  });
+  return G_OBJECT(owner->get());
+}
+
+Chain::Chain(GstBin* bin) : bin_(bin), converter_(own(gst_element_factory_make("videoconvert", "convert"))) {
+  GstElement* previous = nullptr;
+  for (const auto& element : last_.elements()) {
+    gst_bin_add(bin, element.get());
+    if (previous) link(previous, element.get());
+    previous = element.get();
+  }
+  sink_pad_ = add_ghost_pad(bin, "sink", last_.elements().front().get());
+  add_ghost_pad(bin, "src", last_.parser());
+  gst_pad_add_probe(sink_pad_, GST_PAD_PROBE_TYPE_DATA_DOWNSTREAM, before_data, this, nullptr);
+  gst_pad_set_query_function_full(sink_pad_, sink_query, this, nullptr);
+}
+
+void Chain::use(const ModelStages& stages) {
+  if (!stages.detector.empty()) g_object_set(detector_.infer(), "model", stages.detector.c_str(), nullptr);
+  {
+    const std::lock_guard lock(mutex_);
+    detector_model_ = stages.detector;
+  }
+  g_object_set(last_.infer(), "model", stages.poses.c_str(), nullptr);
+}
+
+bool Chain::has_detector() const {
+  const std::lock_guard lock(mutex_);
+  return !detector_model_.empty();
+}
+
+GstPadProbeReturn Chain::before_data(GstPad*, GstPadProbeInfo* info, gpointer self) {
+  Chain& chain = *static_cast<Chain*>(self);
+  if (!(info->type & GST_PAD_PROBE_TYPE_EVENT_DOWNSTREAM)) {
+    chain.relink(chain.converter_linked_);
+  } else if (GstEvent* event = GST_PAD_PROBE_INFO_EVENT(info); event->type == GST_EVENT_CAPS) {
+    GstCaps* caps = nullptr;
+    gst_event_parse_caps(event, &caps);
+    chain.relink(chain.converter_ && !gst_caps_can_intersect(caps, readable()));
+  }
+  return GST_PAD_PROBE_OK;
+}
+
+std::vector<GstElement*> Chain::optional_elements() const {
+  std::vector<GstElement*> elements;
+  if (converter_linked_) elements.push_back(converter_.get());
+  if (detector_linked_) {
+    for (const auto& element : detector_.elements()) elements.push_back(element.get());
+  }
+  return elements;
+}
+
+void Chain::relink(bool with_converter) {
+  const bool with_detector = has_detector();
+  if (with_converter == converter_linked_ && with_detector == detector_linked_) return;
+  // The detector may still hold frames, which must leave before the next one takes another way.
+  if (detector_linked_)
+    gst_pad_query(pad_of(detector_.infer(), "sink").get(), Query(gst_query_new_drain()).get());
+
+  const std::vector<GstElement*> before = optional_elements();
+  converter_linked_ = with_converter;
+  detector_linked_ = with_detector;
+  const std::vector<GstElement*> after = optional_elements();
+
+  gst_ghost_pad_set_target(GST_GHOST_PAD(sink_pad_), nullptr);
+  for (GstElement* element : before) {
+    const Object<GstPad> src = pad_of(element, "src");
+    if (const Object<GstPad> peer{gst_pad_get_peer(src.get())}) gst_pad_unlink(src.get(), peer.get());
+    if (std::count(after.begin(), after.end(), element) > 0) continue;
+    gst_bin_remove(bin_, element);
+    gst_element_set_state(element, GST_STATE_NULL);
+  }
+  GstElement* head = last_.elements().front().get();
+  for (auto element = after.rbegin(); element != after.rend(); head = *element++) {
+    const bool is_new = std::count(before.begin(), before.end(), *element) == 0;
+    if (is_new) gst_bin_add(bin_, *element);
+    link(*element, head);
+    if (is_new) gst_element_sync_state_with_parent(*element);
+  }
+  gst_ghost_pad_set_target(GST_GHOST_PAD(sink_pad_), pad_of(head, "sink").get());
+}
+
+void Chain::add_pad_templates(GstElementClass* bin_class) {
+  const Caps all(gst_caps_merge(gst_caps_copy(readable()), in_foreign_formats(readable()).release()));
+  GST_MINI_OBJECT_FLAG_SET(all.get(), GST_MINI_OBJECT_FLAG_MAY_BE_LEAKED);
+  gst_element_class_add_pad_template(bin_class,
+                                     gst_pad_template_new("sink", GST_PAD_SINK, GST_PAD_ALWAYS, all.get()));
+  gst_element_class_add_pad_template(bin_class,
+                                     gst_pad_template_new("src", GST_PAD_SRC, GST_PAD_ALWAYS, readable()));
+}
+
+/// Formats that need no conversion come first, whatever order the filter has.
+Caps Chain::acceptable_caps(GstCaps* filter) const {
+  Caps native(gst_pad_query_caps(pad_of(last_.elements().front().get(), "sink").get(), nullptr));
+  Caps foreign = converter_ ? in_foreign_formats(native.get()) : Caps(gst_caps_new_empty());
+  return Caps(gst_caps_merge(filtered(std::move(native), filter).release(),
+                             filtered(std::move(foreign), filter).release()));
+}
+
+gboolean Chain::sink_query(GstPad* pad, GstObject* bin, GstQuery* query) {
+  const Chain& chain = *static_cast<Chain*>(pad->querydata);
+  GstCaps* caps = nullptr;
+  switch (GST_QUERY_TYPE(query)) {
+    case GST_QUERY_CAPS:
+      gst_query_parse_caps(query, &caps);
+      gst_query_set_caps_result(query, chain.acceptable_caps(caps).get());
+      return true;
+    case GST_QUERY_ACCEPT_CAPS:
+      gst_query_parse_accept_caps(query, &caps);
+      gst_query_set_accept_caps_result(query, !gst_caps_is_empty(chain.acceptable_caps(caps).get()));
+      return true;
+    default:
+      return gst_pad_query_default(pad, bin, query);
+  }
+}
+
+}  // namespace sinew::gst
