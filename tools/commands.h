@@ -6,6 +6,7 @@
 
 namespace sinew::tools {
 
+int pose_command(CommandLine& line);
 int fetch_command(CommandLine& line);
 int devices_command(CommandLine& line);
 int inspect_command(CommandLine& line);

@@ -16,6 +16,7 @@ struct Command {
 };
 
 constexpr Command kCommands[] = {
+    {"pose", "INPUT...", "Find poses in a camera, videos, photos or URLs", pose_command},
     {"fetch", "NAME...", "Put models from the catalog in your cache, or list the catalog", fetch_command},
     {"devices", "", "List the back ends and their devices, and why any is missing", devices_command},
     {"inspect", "MODEL", "Show a model's inputs, outputs, operators and costs", inspect_command},

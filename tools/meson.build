@@ -13,12 +13,27 @@ tool_sources = files(
   'inspect.cpp',
   'main.cpp',
   'model_options.cpp',
+  'pose.cpp',
+  'pose/camera.cpp',
+  'pose/job.cpp',
+  'pose/launch.cpp',
+  'pose/options.cpp',
+  'pose/paths.cpp',
+  'pose/pose_file.cpp',
+  'pose/recorder.cpp',
+  'pose/sinks.cpp',
+  'pose/source.cpp',
   'progress.cpp',
   'report.cpp',
   'run.cpp',
 )
 # The commands spend their time in the libraries, and the JSON library is slow to optimise.
 sinew_tool = executable('sinew', tool_sources,
-  dependencies: [engine_dep, archive_dep, curl_dep],
+  cpp_args: '-DSINEW_PLUGIN_INSTALL_FOLDER="@0@"'.format(
+    get_option('prefix') / get_option('libdir') / 'gstreamer-1.0'),
+  dependencies: [engine_dep, gst_links_dep, archive_dep, curl_dep],
   override_options: ['optimization=0'],
   install: true)
+
+# All that a user needs, without the tests.
+alias_target('product', sinew_tool, plugin)

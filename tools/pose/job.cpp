@@ -1,0 +1,264 @@
+#include "tools/pose/job.h"
+
+#include <iostream>
+
+#include "core/base/error.h"
+#include "tools/pose/camera.h"
+#include "tools/pose/sinks.h"
+#include "tools/report.h"
+
+namespace sinew::tools {
+namespace {
+
+constexpr GstClockTime kListenTime = 20 * GST_MSECOND;
+/// A network camera may announce sound that never comes.
+constexpr std::chrono::seconds kWaitForMoreStreams(3);
+constexpr std::chrono::seconds kWaitForFileToClose(60);
+constexpr const char* kAllTiles = "256";
+
+/// videoflip turns the pixels but leaves the tag, which would have them turned once more.
+GstPadProbeReturn drop_orientation(GstPadProbeInfo* info) {
+  GstEvent* event = GST_PAD_PROBE_INFO_EVENT(info);
+  if (event->type != GST_EVENT_TAG) return GST_PAD_PROBE_OK;
+  GstTagList* given = nullptr;
+  gst_event_parse_tag(event, &given);
+  GstTagList* tags = gst_tag_list_copy(given);
+  gst_tag_list_remove_tag(tags, GST_TAG_IMAGE_ORIENTATION);
+  gst_event_unref(event);
+  info->data = gst_event_new_tag(tags);
+  return GST_PAD_PROBE_OK;
+}
+
+bool comes_from(GstMessage* message, const Element& bin) {
+  return bin && gst_object_has_as_ancestor(GST_MESSAGE_SRC(message), GST_OBJECT(bin.get()));
+}
+
+std::string count_of(uint64_t number, const char* one, const char* many) {
+  return concat(number, " ", number == 1 ? one : many);
+}
+
+}  // namespace
+
+Job::Job(Batch& batch, const std::string& input, const std::string& title)
+    : batch_(batch),
+      options_(batch.options),
+      input_(input),
+      progress_(title),
+      source_(input),
+      poses_(batch.common_poses),
+      pipeline_(GST_ELEMENT(gst_object_ref_sink(gst_pipeline_new(nullptr)))),
+      bus_(gst_element_get_bus(pipeline_.get())),
+      is_live_(is_camera(input)) {
+  gst_bin_add(GST_BIN(pipeline_.get()), source_.element());
+}
+
+Job::~Job() { gst_element_set_state(pipeline_.get(), GST_STATE_NULL); }
+
+void Job::run() {
+  if (!open()) return;
+  build();
+  play();
+  progress_.clear();
+  const bool has_frames = recorder_->tally().frames > 0;
+  if (has_frames && output_ && file_is_whole_) {
+    gst_element_set_state(file_sink_.get(), GST_STATE_NULL);
+    output_->commit();
+  }
+  if (has_frames) summarise();
+  if (failure_) fail(*failure_);
+  if (!has_frames && !winding_down_) fail("it has no frames that can be decoded");
+}
+
+bool Job::open() {
+  if (source_.has_all_streams()) return true;
+  const GstStateChangeReturn paused = gst_element_set_state(pipeline_.get(), GST_STATE_PAUSED);
+  is_live_ = paused == GST_STATE_CHANGE_NO_PREROLL;
+  if (is_live_) gst_element_set_state(pipeline_.get(), GST_STATE_PLAYING);
+
+  Clock::time_point without_video = Clock::now();
+  while (!source_.has_all_streams() && Clock::now() - without_video < kWaitForMoreStreams) {
+    if (batch_.interrupted) return false;
+    listen();
+    if (failure_) fail(*failure_);
+    if (!source_.streams().video) without_video = Clock::now();
+  }
+  if (!source_.streams().video) fail("it has no video that the installed GStreamer plugins can decode");
+  return true;
+}
+
+void Job::build() {
+  const bool draws = options_.show || !options_.output.empty();
+  // The queue lets drawing and encoding overlap with the next frame's inference.
+  const Element analysis = make_bin(
+      concat("videoconvert ! videoflip name=upright video-direction=auto ! posedetect name=detector ! "
+             "queue name=queue max-size-buffers=2 max-size-bytes=0 max-size-time=0",
+             draws ? " ! poseoverlay name=overlay" : ""));
+  add_probe(pad_of(child(analysis.get(), "upright").get(), "src").get(), GST_PAD_PROBE_TYPE_EVENT_DOWNSTREAM,
+            drop_orientation);
+  detector_ = child(analysis.get(), "detector");
+  set_properties(detector_.get(), options_.detector);
+  if (source_.is_photo()) set_properties(detector_.get(), {{"tiles-per-pass", kAllTiles}});
+  if (draws) set_properties(child(analysis.get(), "overlay").get(), options_.overlay);
+
+  if (!poses_ && !options_.poses.empty()) {
+    poses_ = std::make_shared<PoseFile>(batch_.paths.claim_in(options_.poses, input_, "." + options_.format),
+                                        options_.format, false);
+  }
+  recorder_.emplace(pad_of(child(analysis.get(), "queue").get(), "src").get(), input_, poses_.get(),
+                    is_live_);
+
+  const Source::Streams streams = source_.streams();
+  gst_bin_add(GST_BIN(pipeline_.get()), analysis.get());
+  add_outputs(analysis.get(), streams);
+  attach(streams.video, pad_of(analysis.get(), "sink").get());
+  for (GstPad* stream : streams.unused) discard(stream);
+}
+
+void Job::add_outputs(GstElement* analysis, const Source::Streams& streams) {
+  const bool is_photo = source_.is_photo();
+  std::string type = extension_of(options_.output);
+  if (!options_.output.empty()) {
+    const bool in_folder = batch_.paths.is_folder(options_.output);
+    if (in_folder) type = default_file_type(extension_of(input_), is_photo);
+    output_.emplace(in_folder ? batch_.paths.claim_in(options_.output, input_, "-pose." + type)
+                              : options_.output);
+    file_sink_ = make_file_sink(type, output_->draft(), is_photo);
+    gst_bin_add(GST_BIN(pipeline_.get()), file_sink_.get());
+  }
+  if (options_.show) {
+    window_ = make_window(is_photo ? Showing::Photo : is_live_ ? Showing::Live : Showing::Recording);
+    gst_bin_add(GST_BIN(pipeline_.get()), window_.get());
+  }
+
+  if (file_sink_ && window_) {
+    // Closing the window is an error to GStreamer, which must not keep the file from being finished.
+    const Element fork = make_bin("tee name=fork ! queue max-size-buffers=2 ! errorignore convert-to=ok");
+    gst_bin_add(GST_BIN(pipeline_.get()), fork.get());
+    gst_element_link_many(analysis, fork.get(), window_.get(), nullptr);
+    gst_element_link(child(fork.get(), "fork").get(), file_sink_.get());
+  } else if (file_sink_ || window_) {
+    gst_element_link(analysis, file_sink_ ? file_sink_.get() : window_.get());
+  } else {
+    discard(pad_of(analysis, "src").get());
+  }
+
+  for (GstPad* stream : streams.sound) {
+    GstPad* track = file_sink_ ? add_sound_track(file_sink_.get(), type) : nullptr;
+    if (file_sink_ && !track)
+      std::cerr << "sinew: the sound is left out, as no encoder for it is installed\n";
+    track ? attach(stream, track) : discard(stream);
+  }
+}
+
+void Job::attach(GstPad* from, GstPad* to) {
+  if (gst_pad_link(from, to) != GST_PAD_LINK_OK) fail("it is decoded to a format that cannot be converted");
+  if (GST_PAD_PARENT(from) == source_.element()) entrances_.emplace_back(GST_PAD(gst_object_ref(to)));
+}
+
+void Job::discard(GstPad* stream) {
+  const Element sink = make_bin("fakesink async=false enable-last-sample=false");
+  gst_bin_add(GST_BIN(pipeline_.get()), sink.get());
+  attach(stream, pad_of(sink.get(), "sink").get());
+}
+
+void Job::play() {
+  started_ = Clock::now();
+  gst_bin_sync_children_states(GST_BIN(pipeline_.get()));
+  if (gst_element_set_state(pipeline_.get(), GST_STATE_PLAYING) == GST_STATE_CHANGE_FAILURE) {
+    const gst::Message error(gst_bus_pop_filtered(bus_.get(), GST_MESSAGE_ERROR));
+    fail(error ? text_of(error.get()) : "the pipeline does not start");
+  }
+  source_.release();
+  while (!ended_) {
+    if (batch_.interrupted) wind_down();
+    listen();
+    show_progress();
+    if (winding_down_ && Clock::now() - *winding_down_ > kWaitForFileToClose) {
+      if (!failure_) failure_ = "the output could not be finished";
+      ended_ = true;
+    }
+  }
+}
+
+void Job::listen() {
+  const gst::Message message(gst_bus_timed_pop(bus_.get(), kListenTime));
+  if (!message) return;
+  switch (GST_MESSAGE_TYPE(message.get())) {
+    case GST_MESSAGE_ERROR:
+      return note_error(message.get());
+    case GST_MESSAGE_WARNING:
+      progress_.clear();
+      std::cerr << "sinew: " << input_ << ": warning: " << text_of(message.get()) << '\n';
+      return;
+    case GST_MESSAGE_LATENCY:
+      gst_bin_recalculate_latency(GST_BIN(pipeline_.get()));
+      return;
+    case GST_MESSAGE_EOS:
+      file_is_whole_ = true;
+      ended_ = !options_.loop || winding_down_ ||
+               !gst_element_seek_simple(pipeline_.get(), GST_FORMAT_TIME, GST_SEEK_FLAG_FLUSH, 0);
+      return;
+    default:
+      return;
+  }
+}
+
+void Job::note_error(GstMessage* message) {
+  g_autoptr(GError) error = nullptr;
+  gst_message_parse_error(message, &error, nullptr);
+  const bool window_closed = comes_from(message, window_) &&
+                             g_error_matches(error, GST_RESOURCE_ERROR, GST_RESOURCE_ERROR_NOT_FOUND);
+  if (!window_closed && !failure_) failure_ = text_of(message);
+  // A camera that was unplugged, or a file that is cut short, leaves frames that are worth keeping.
+  const bool can_finish = recorder_ && recorder_->tally().frames > 0 && !comes_from(message, file_sink_);
+  if (can_finish) wind_down();
+  ended_ |= !can_finish;
+}
+
+void Job::wind_down() {
+  if (winding_down_) return;
+  winding_down_ = Clock::now();
+  ended_ = !file_sink_;
+  if (ended_) return;
+  // Not through the source, as one that a demuxer pulls from ignores it. Each may wait for the other streams.
+  for (const Pad& entrance : entrances_) {
+    gst_element_call_async(
+        pipeline_.get(),
+        [](GstElement*, gpointer pad) { gst_pad_send_event(GST_PAD(pad), gst_event_new_eos()); },
+        gst_object_ref(entrance.get()), gst_object_unref);
+  }
+}
+
+void Job::show_progress() {
+  const Tally tally = recorder_->tally();
+  gint64 duration = 0;
+  std::optional<double> done;
+  if (tally.position && gst_pad_query_duration(source_.streams().video, GST_FORMAT_TIME, &duration) &&
+      duration > 0)
+    done = static_cast<double>(tally.position->count()) / static_cast<double>(duration);
+  const double seconds = std::chrono::duration<double>(Clock::now() - started_).count();
+  progress_.show(done, concat("frame ", tally.frames, ", ", with_decimals(tally.frames / seconds, 0),
+                              " fps, ", count_of(tally.people, "person", "people")));
+}
+
+void Job::summarise() const {
+  const Tally tally = recorder_->tally();
+  const double seconds = std::chrono::duration<double>(Clock::now() - started_).count();
+  g_autoptr(GstStructure) stats = nullptr;
+  g_object_get(detector_.get(), "stats", &stats, nullptr);
+
+  std::cerr << input_ << ": " << (winding_down_ ? "stopped after " : "");
+  if (source_.is_photo()) {
+    std::cerr << count_of(tally.people, "person", "people");
+  } else {
+    std::cerr << count_of(tally.frames, "frame", "frames") << " in " << with_decimals(seconds, 1) << " s ("
+              << with_decimals(tally.frames / seconds, 1) << " fps, "
+              << gst_structure_get_string(stats, "backend") << "); people in " << tally.frames_with_people
+              << ", at most " << tally.most_people << " at once";
+  }
+  std::cerr << '\n';
+  if (output_ && file_is_whole_) std::cerr << "  wrote " << output_->path() << '\n';
+  if (poses_ && poses_->path() != "-") std::cerr << "  wrote " << poses_->path() << '\n';
+}
+
+}  // namespace sinew::tools

@@ -1,0 +1,72 @@
+#pragma once
+
+#include <csignal>
+
+#include "tools/pose/paths.h"
+#include "tools/pose/recorder.h"
+#include "tools/pose/source.h"
+#include "tools/progress.h"
+
+namespace sinew::tools {
+
+/// What the inputs of one command share.
+struct Batch {
+  PoseOptions options;
+  OutputPaths paths;
+  /// Null unless one file takes the poses of every input.
+  std::shared_ptr<PoseFile> common_poses;
+  const volatile std::sig_atomic_t& interrupted;
+};
+
+/// One input, from opening it to its summary.
+class Job {
+ public:
+  Job(Batch& batch, const std::string& input, const std::string& title);
+  ~Job();
+
+  /// Throws on a failure, after saving what came before it.
+  void run();
+
+ private:
+  using Clock = std::chrono::steady_clock;
+
+  /// False if it was interrupted.
+  bool open();
+  void build();
+  void add_outputs(GstElement* analysis, const Source::Streams& streams);
+  void attach(GstPad* from, GstPad* to);
+  void discard(GstPad* stream);
+  void play();
+  /// Waits a moment for a message, and acts on it.
+  void listen();
+  void note_error(GstMessage* message);
+  /// Ends the streams early, in such a way that files are finished properly.
+  void wind_down();
+  void show_progress();
+  void summarise() const;
+
+  Batch& batch_;
+  const PoseOptions& options_;
+  std::string input_;
+  ProgressBar progress_;
+  Source source_;
+  std::shared_ptr<PoseFile> poses_;
+  std::optional<PendingFile> output_;
+  std::optional<Recorder> recorder_;
+  Element pipeline_;
+  gst::Object<GstBus> bus_;
+  Element detector_;
+  Element window_;
+  Element file_sink_;
+  /// Where the source's streams enter the rest.
+  std::vector<Pad> entrances_;
+
+  bool is_live_ = false;
+  bool ended_ = false;
+  bool file_is_whole_ = false;
+  std::optional<Clock::time_point> winding_down_;
+  std::optional<std::string> failure_;
+  Clock::time_point started_;
+};
+
+}  // namespace sinew::tools

@@ -1,0 +1,65 @@
+#include "tools/pose/options.h"
+
+#include <cstdlib>
+
+#include "core/base/error.h"
+#include "core/catalog/catalog.h"
+#include "tools/pose/paths.h"
+
+namespace sinew::tools {
+namespace {
+
+bool has_display() {
+  const auto is_set = [](const char* name) { return std::getenv(name) && *std::getenv(name); };
+  return is_set("DISPLAY") || is_set("WAYLAND_DISPLAY");
+}
+
+}  // namespace
+
+PoseOptions::PoseOptions(CommandLine& line) : detector{{"model", kDefaultModel}} {
+  bool no_smoothing = false;
+  bool masks = false;
+  bool boxes = false;
+  bool mirrored = false;
+  const auto property = [&](const char* name, const char* placeholder, const char* help, char letter = 0) {
+    line.option(name, placeholder, detector[name], help, letter);
+  };
+  property("model", "MODEL", "A catalog name or a file (default: blazepose-full)", 'm');
+  line.option("output", "PATH", output, "Write the video or photo with skeletons; a folder for many", 'o');
+  line.option("poses", "PATH", poses, "Write the poses to a file, a folder, or - for standard output");
+  line.option("format", "FORMAT", format, "jsonl or csv (default: by the file's name, else jsonl)");
+  line.flag("show", show, "Open a window even though a file is written");
+  line.flag("loop", loop, "Play a video in the window again and again");
+  line.flag("no-smoothing", no_smoothing, "Give each frame's joints as the model found them");
+  line.flag("masks", masks, "Tint each person, if the model gives masks");
+  line.flag("boxes", boxes, "Draw a box round each person");
+  line.flag("mirrored", mirrored, "The input is a mirror image");
+  property("tiles", "N", "Also search for small people, in N tiles along the longer side");
+  property("max-poses", "N", "The most people in a frame");
+  property("min-score", "SCORE", "Leave out people who score less, from 0 to 1");
+  property("interval", "N", "Infer every nth frame, and predict the others");
+  property("input-size", "WxH", "For a model with free sides");
+  property("backend", "NAME", "auto, cpu, vulkan, opencl or cuda");
+  property("precision", "NAME", "auto, fp32 or fp16");
+  property("threads", "N", "CPU threads (default: one for each big core)");
+  line.flag("list-cameras", list_cameras, "List the cameras; the input `camera` means the first");
+  inputs = line.parse(0, SIZE_MAX);
+
+  std::erase_if(detector, [](const auto& entry) { return entry.second.empty(); });
+  if (no_smoothing) detector["smoothing"] = "false";
+  if (mirrored) detector["mirrored"] = "true";
+  if (masks) overlay["draw-mask"] = "true";
+  if (boxes) overlay["draw-box"] = "true";
+
+  if (inputs.empty() && !list_cameras)
+    fail("name an input: a video, a photo, a URL or `camera`. `sinew pose --help` lists the options");
+  if (output.empty() && poses.empty() && !show) {
+    show = format.empty() && has_display();
+    if (!show) poses = "-";
+  }
+  if (loop && !(output.empty() && poses.empty())) fail("--loop works only with a window and no other output");
+  if (format.empty()) format = extension_of(poses) == "csv" ? "csv" : "jsonl";
+  if (format != "csv" && format != "jsonl") fail("--format is '", format, "'; give jsonl or csv");
+}
+
+}  // namespace sinew::tools

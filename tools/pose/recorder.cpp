@@ -1,0 +1,56 @@
+#include "tools/pose/recorder.h"
+
+#include "gst-plugins/links/metas.h"
+
+namespace sinew::tools {
+
+Recorder::Recorder(GstPad* pad, std::string input, PoseFile* file, bool is_live)
+    : pad_(pad), input_(std::move(input)), file_(file), is_live_(is_live) {
+  on_caps(pad, [this](const GstStructure* caps) {
+    gst_structure_get(caps, "width", G_TYPE_INT, &size_.width, "height", G_TYPE_INT, &size_.height, nullptr);
+  });
+  add_probe(pad, GST_PAD_PROBE_TYPE_BUFFER, [this](GstPadProbeInfo* info) {
+    try {
+      record(GST_PAD_PROBE_INFO_BUFFER(info));
+    } catch (const std::exception& error) {
+      file_ = nullptr;
+      GST_ELEMENT_ERROR(GST_PAD_PARENT(pad_), RESOURCE, WRITE, ("%s", error.what()), (nullptr));
+    }
+    return GST_PAD_PROBE_OK;
+  });
+}
+
+Tally Recorder::tally() const {
+  const std::lock_guard lock(mutex_);
+  return tally_;
+}
+
+void Recorder::record(GstBuffer* frame) {
+  const auto* meta = gst::find<gst::PoseMeta>(frame);
+  if (!meta) return;
+  const PoseSet& set = *meta->poses;
+  FrameLabel label{.size = size_};
+  if (GST_BUFFER_PTS_IS_VALID(frame)) label.pts = Time(GST_BUFFER_PTS(frame));
+  if (is_live_) label.time = std::chrono::system_clock::now();
+  const std::optional<Time> position = stream_time(frame);
+  if (file_) file_->write({input_, tally().frames, position}, label, set);
+
+  const std::lock_guard lock(mutex_);
+  ++tally_.frames;
+  tally_.people = set.poses.size();
+  tally_.frames_with_people += tally_.people > 0;
+  tally_.most_people = std::max(tally_.most_people, tally_.people);
+  tally_.position = position;
+}
+
+/// What a player would show as the frame's time. Timestamps can start anywhere.
+std::optional<Time> Recorder::stream_time(GstBuffer* frame) const {
+  const gst::Event event(gst_pad_get_sticky_event(pad_, GST_EVENT_SEGMENT, 0));
+  const GstSegment* segment = nullptr;
+  if (event) gst_event_parse_segment(event.get(), &segment);
+  if (!segment || segment->format != GST_FORMAT_TIME) return std::nullopt;
+  const GstClockTime time = gst_segment_to_stream_time(segment, GST_FORMAT_TIME, GST_BUFFER_PTS(frame));
+  return GST_CLOCK_TIME_IS_VALID(time) ? std::optional(Time(time)) : std::nullopt;
+}
+
+}  // namespace sinew::tools

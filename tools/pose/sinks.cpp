@@ -1,0 +1,146 @@
+#include "tools/pose/sinks.h"
+
+#include <algorithm>
+
+#include "core/base/error.h"
+
+namespace sinew::tools {
+namespace {
+
+/// gst-launch descriptions, the best first.
+using Candidates = std::vector<std::string>;
+
+struct FileType {
+  std::vector<std::string> extensions;
+  Candidates encoders;
+  /// Empty for a photo.
+  std::string muxer;
+  Candidates sound_encoders;
+};
+
+const std::vector<FileType>& file_types() {
+  static const Candidates mpeg{// In this mode the bit rate is only a ceiling.
+                               "x264enc speed-preset=veryfast pass=qual quantizer=21 bitrate=50000",
+                               "openh264enc rate-control=bitrate bitrate=8000000 ! h264parse",
+                               "avenc_mpeg4 bitrate=12000000"};
+  static const Candidates aac{"avenc_aac", "fdkaacenc", "voaacenc", "lamemp3enc ! mpegaudioparse"};
+  static const Candidates vpx{"vp8enc deadline=1 cpu-used=4 target-bitrate=8000000",
+                              "vp9enc deadline=1 cpu-used=8 target-bitrate=6000000"};
+  static const std::vector<FileType> types{{{"mp4", "m4v"}, mpeg, "mp4mux", aac},
+                                           {{"mov"}, mpeg, "qtmux", aac},
+                                           {{"mkv"}, mpeg, "matroskamux", aac},
+                                           {{"avi"}, mpeg, "avimux", {"lamemp3enc"}},
+                                           {{"webm"}, vpx, "webmmux", {"opusenc", "vorbisenc"}},
+                                           {{"jpg", "jpeg"}, {"jpegenc quality=92"}},
+                                           {{"png"}, {"pngenc"}},
+                                           {{"bmp"}, {"avenc_bmp"}},
+                                           {{"webp"}, {"webpenc"}}};
+  return types;
+}
+
+const FileType* find_type(const std::string& extension) {
+  for (const FileType& type : file_types()) {
+    if (std::count(type.extensions.begin(), type.extensions.end(), extension) > 0) return &type;
+  }
+  return nullptr;
+}
+
+/// GStreamer's way to rule out an element is GST_PLUGIN_FEATURE_RANK=NAME:NONE. The rank itself cannot tell,
+/// as some good encoders have none to begin with.
+bool is_usable(const std::string& description) {
+  const char* ranks = g_getenv("GST_PLUGIN_FEATURE_RANK");
+  const std::string ruled_out = concat(",", description.substr(0, description.find(' ')), ":NONE");
+  return is_installed(description) && concat(",", ranks ? ranks : "").find(ruled_out) == std::string::npos;
+}
+
+std::optional<std::string> first_installed(const Candidates& candidates) {
+  const auto found = std::find_if(candidates.begin(), candidates.end(), is_usable);
+  return found == candidates.end() ? std::nullopt : std::optional(*found);
+}
+
+/// 4:2:0 encoders refuse odd sizes. Losing the last row or column keeps every other pixel as it is.
+void crop_to_even_size(GstElement* crop) {
+  on_caps(pad_of(crop, "sink").get(), [crop](const GstStructure* caps) {
+    int width = 0;
+    int height = 0;
+    gst_structure_get(caps, "width", G_TYPE_INT, &width, "height", G_TYPE_INT, &height, nullptr);
+    g_object_set(crop, "right", width % 2, "bottom", height % 2, nullptr);
+  });
+}
+
+std::string find_screen() {
+  for (const char* sink : {"xvimagesink", "waylandsink", "ximagesink"}) {
+    if (!is_installed(sink)) continue;
+    const Element trial = make_bin(sink);
+    const bool opens = !try_to_open(trial.get());
+    gst_element_set_state(trial.get(), GST_STATE_NULL);
+    if (opens) return sink;
+  }
+  fail("cannot open a window, which needs a display and gstreamer1.0-x. Write a file with -o or --poses");
+}
+
+}  // namespace
+
+void check_file_type(const std::string& extension) {
+  const FileType* type = find_type(extension);
+  if (!type) {
+    std::vector<std::string> known;
+    for (const FileType& other : file_types()) known.push_back(join(other.extensions));
+    fail("the output must be a folder, or a file that ends in one of: ", join(known));
+  }
+  if (first_installed(type->encoders)) return;
+  fail("no encoder for .", extension, " files is installed; install gstreamer1.0-plugins-good, -ugly and ",
+       "gstreamer1.0-libav");
+}
+
+std::string default_file_type(const std::string& input_extension, bool is_photo) {
+  const FileType* same = find_type(input_extension);
+  if (is_photo)
+    return same && same->muxer.empty() && first_installed(same->encoders) ? input_extension : "png";
+  return first_installed(find_type("mp4")->encoders) ? "mp4" : "webm";
+}
+
+Element make_file_sink(const std::string& extension, const std::string& path, bool is_photo) {
+  check_file_type(extension);
+  const FileType& type = *find_type(extension);
+  const std::string encoder = *first_installed(type.encoders);
+  const char* file = "filesink name=file async=false";
+  Element bin;
+  if (type.muxer.empty()) {
+    if (!is_photo) fail("a video cannot be written as a .", extension, " photo; name an .mp4 file");
+    bin = make_bin(concat("videoconvert ! ", encoder, " ! ", file));
+  } else {
+    bin = make_bin(concat(is_photo ? "imagefreeze num-buffers=30 ! video/x-raw,framerate=30/1 ! " : "",
+                          "videoconvert ! video/x-raw,format=I420 ! videocrop name=even ! ", encoder, " ! ",
+                          type.muxer, " name=muxer ! ", file));
+    crop_to_even_size(child(bin.get(), "even").get());
+  }
+  set_properties(child(bin.get(), "file").get(), {{"location", path}});
+  return bin;
+}
+
+GstPad* add_sound_track(GstElement* file_sink, const std::string& extension) {
+  const auto encoder = first_installed(find_type(extension)->sound_encoders);
+  if (!encoder) return nullptr;
+  // The muxer takes no sound until the video encoder has caught up, and the demuxer must not wait for that.
+  const Element track = make_bin(concat("audioconvert ! audioresample ! ", *encoder,
+                                        " ! queue max-size-buffers=0 max-size-time=0 max-size-bytes=0"));
+  gst_bin_add(GST_BIN(file_sink), track.get());
+  if (!gst_element_link_pads(track.get(), "src", child(file_sink, "muxer").get(), "audio_%u"))
+    fail(*encoder, " gives sound that does not fit a .", extension, " file");
+  GstPad* pad = gst_ghost_pad_new(nullptr, pad_of(track.get(), "sink").get());
+  gst_element_add_pad(file_sink, pad);
+  return pad;
+}
+
+Element make_window(Showing showing) {
+  // A window takes the size of its frames, and a phone's are taller than a screen. Late frames are shown
+  // rather than dropped, as on a slow machine all of them are late.
+  return make_bin(
+      concat("videoscale ! video/x-raw,width=[1,1600],height=[1,900],pixel-aspect-ratio=1/1 ! "
+             "videoconvert ! ",
+             showing == Showing::Photo ? "imagefreeze ! video/x-raw,framerate=5/1 ! " : "", find_screen(),
+             " qos=false max-lateness=-1 sync=", showing != Showing::Live));
+}
+
+}  // namespace sinew::tools

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <string>
+
+#include "tools/pose/launch.h"
+
+// Where frames with skeletons on them end up. Each bin has a `sink` pad for frames of any raw format.
+
+namespace sinew::tools {
+
+/// Throws unless files with this extension can be written.
+void check_file_type(const std::string& extension);
+/// What to write for an input with this extension, when the user has not said.
+std::string default_file_type(const std::string& input_extension, bool is_photo);
+
+/// Encodes with the best encoder that is installed.
+Element make_file_sink(const std::string& extension, const std::string& path, bool is_photo);
+/// A further pad of a file sink, for one stream of sound. Null if nothing installed can encode it.
+GstPad* add_sound_track(GstElement* file_sink, const std::string& extension);
+
+enum class Showing { Photo, Recording, Live };
+Element make_window(Showing showing);
+
+}  // namespace sinew::tools
