@@ -42,6 +42,7 @@ bool keeps_items_apart(const Graph& graph, const Node& node) {
   if (node.op == "LayerNormalization") return positive_axis(node.integer("axis", -1), rank) > 0;
   if (node.op == "Resize") {
     return graph.input_of(node, 0).type.shape[0] == graph.output_of(node).type.shape[0] &&
+           node.text("coordinate_transformation_mode") != "tf_crop_and_resize" &&
            node.text("keep_aspect_ratio_policy", "stretch") == "stretch";
   }
   return is_one_of(node.op, {"Reshape", "MaxPool", "AveragePool", "DepthToSpace", "SpaceToDepth", "LRN"}) &&

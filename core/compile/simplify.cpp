@@ -68,7 +68,7 @@ bool simplify_node(Rewriter& rewriter, Node& node) {
   if (node.op == "Sum") return simplify_sum(rewriter, node);
   if (node.op == "Pad" && has_constant_parameters(rewriter.graph(), node))
     return simplify_pad(rewriter, node);
-  if (is_one_of(node.op, {"Add", "Mul"}) && rewriter.is_constant(input)) {
+  if (is_one_of(node.op, {"Add", "Mul", "Min", "Max"}) && node.has_input(1) && rewriter.is_constant(input)) {
     std::swap(node.inputs[0], node.inputs[1]);
   }
   return rewriter.value(node.inputs[0]).type == rewriter.value(output).type &&

@@ -6,6 +6,12 @@
 namespace sinew {
 namespace {
 
+/// Whether an operand of that shape can be broadcast to `inner` as it is to `outer`.
+bool broadcasts_alike(const Shape& operand, const Shape& outer, const Shape& inner) {
+  if (operand == outer || operand.count() == 1) return true;
+  return operand.count() == operand.back() && inner.back() == outer.back();
+}
+
 class ReshapeSinker {
  public:
   bool operator()(Rewriter& rewriter, Node& node) {
@@ -18,11 +24,7 @@ class ReshapeSinker {
     const std::optional<Shape> inner = shape_before_reshape(rewriter, node);
     if (!inner || outer.rank() == 0) return false;
     for (const ValueId id : node.inputs) {
-      if (id == kAbsent) continue;
-      const Shape shape = rewriter.shape(id);
-      const bool along_channels = inner->back() == outer.back() && shape.count() == outer.back() &&
-                                  shape.rank() > 0 && shape.back() == outer.back();
-      if (shape != outer && shape.count() != 1 && !along_channels) return false;
+      if (id != kAbsent && !broadcasts_alike(rewriter.shape(id), outer, *inner)) return false;
     }
 
     Node moved = node;

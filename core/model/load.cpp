@@ -1,6 +1,7 @@
 #include "core/model/load.h"
 
 #include <glib.h>
+#include <sys/mman.h>
 
 #include "core/base/file.h"
 #include "core/model/onnx/reader.h"
@@ -13,6 +14,14 @@ namespace {
 // Neither protobuf nor FlatBuffers can address more. Larger ONNX models keep their weights in other files.
 constexpr size_t kMaxFileBytes = size_t{1} << 31;
 
+/// Page faults are most of the cost of reading a cached file. This is only advice, so it may fail.
+void prefer_huge_pages(std::byte* start, size_t bytes) {
+  constexpr size_t kHugePage = size_t{2} << 20;
+  void* first = start;
+  if (std::align(kHugePage, kHugePage, first, bytes))
+    madvise(first, bytes / kHugePage * kHugePage, MADV_HUGEPAGE);
+}
+
 /// Held in memory rather than mapped, because people overwrite a model while it runs.
 struct Contents {
   std::shared_ptr<Storage> storage;
@@ -22,6 +31,7 @@ struct Contents {
     if (bytes > kMaxFileBytes)
       fail(path, " is over the limit of ", kMaxFileBytes >> 30, " GiB for a model file");
     storage = allocate_host(size = bytes);
+    prefer_huge_pages(storage->host_address(), size);
     return storage->host_address();
   }
   std::span<const std::byte> bytes() const { return {storage->host_address(), size}; }

@@ -5,6 +5,12 @@
 namespace sinew {
 namespace {
 
+/// Lets go of tensors however the scope ends, and keeps the list's memory.
+struct Release {
+  std::vector<Tensor>& tensors;
+  ~Release() { tensors.clear(); }
+};
+
 TensorType joined_type(TensorType type, int items) {
   if (items == 1) return type;
   if (type.shape.rank() == 0) type.shape = {1};
@@ -89,12 +95,9 @@ Executable* PreparedProgram::executable_for(int items) {
 
 void PreparedProgram::run_item_by_item(const Job& job) {
   const Graph& graph = plan_->graph;
-  const auto release = [&] {
-    item_inputs_.clear();
-    item_outputs_.clear();
-  };
-  release();
   for (int item = 0; item < job.items; ++item) {
+    const Release inputs{item_inputs_};
+    const Release outputs{item_outputs_};
     for (size_t i = 0; i < job.inputs.size(); ++i) {
       item_inputs_.push_back(item_of(job.inputs[i], item, job.items, graph.values[graph.inputs[i]]));
     }
@@ -102,7 +105,6 @@ void PreparedProgram::run_item_by_item(const Job& job) {
       item_outputs_.push_back(item_of(job.outputs[i], item, job.items, graph.values[graph.outputs[i]]));
     }
     executable_->run(item_inputs_, item_outputs_);
-    release();
   }
 }
 

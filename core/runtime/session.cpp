@@ -13,17 +13,28 @@ namespace {
 constexpr size_t kPlansKept = 16;
 constexpr size_t kUsualQueueLength = 64;
 
-const Value* find_input(const Graph& model, const std::string& name) {
-  for (const ValueId id : model.inputs) {
-    if (model.values[id].name == name) return &model.values[id];
+PlanRequest request_for(const Graph& model, const std::map<std::string, Tensor>& inputs,
+                        const std::vector<std::string>& outputs) {
+  PlanRequest request{outputs};
+  for (const auto& input : inputs) {
+    const auto is_named = [&](ValueId id) { return model.values[id].name == input.first; };
+    if (std::none_of(model.inputs.begin(), model.inputs.end(), is_named)) {
+      fail(model.path, ": there is no input named '", input.first,
+           "'. The inputs needed are: ", join(needed_inputs(model, outputs)));
+    }
+    request.inputs.push_back({input.first, input.second.shape()});
   }
-  return nullptr;
+  if (inputs.size() == model.inputs.size()) return request;
+  for (const std::string& name : needed_inputs(model, outputs)) {
+    if (!inputs.contains(name)) fail(model.path, ": input '", name, "' is missing");
+  }
+  return request;
 }
 
 /// The tensor in the input's element type. Throws if that would change a number.
 Tensor convert_exactly(const Graph& model, const Tensor& tensor, const Value& input) {
   const DType wanted = input.type.dtype;
-  if (tensor.dtype() == wanted) return tensor;
+  if (!tensor || tensor.dtype() == wanted) return tensor;
   const Tensor converted = tensor.as(wanted);
   const Tensor restored = converted.as(tensor.dtype());
   for (int64_t i = 0; i < tensor.count(); ++i) {
@@ -47,6 +58,12 @@ struct Session::State {
         backend(std::move(device)),
         pools{TensorPool(), TensorPool([this](size_t bytes) { return backend->allocate(bytes); })} {
     queue.reserve(kUsualQueueLength);
+  }
+
+  std::shared_ptr<Program> make_program(Plan plan) const try {
+    return std::make_shared<PreparedProgram>(std::move(plan), backend, &pools);
+  } catch (const Error& error) {
+    fail(model->path, ": ", error.what());
   }
 
   void serve() {
@@ -131,7 +148,7 @@ std::shared_ptr<Program> Session::prepare(const PlanRequest& request) {
   std::unique_lock lock(state_->programs_mutex);
   if (const auto* known = state_->programs.find(request)) return *known;
   lock.unlock();
-  auto program = std::make_shared<PreparedProgram>(compile(model(), request), backend(), &state_->pools);
+  std::shared_ptr<Program> program = state_->make_program(compile(model(), request));
   lock.lock();
   if (const auto* made_meanwhile = state_->programs.find(request)) return *made_meanwhile;
   return state_->programs.insert(request, std::move(program));
@@ -148,24 +165,13 @@ std::vector<Tensor> Session::run(const std::map<std::string, Tensor>& inputs,
                                  const std::vector<std::string>& outputs) {
   if (state_->thread.get_id() == std::this_thread::get_id())
     fail("a completion cannot wait for its own session");
-  PlanRequest request{outputs};
-  for (const auto& [name, tensor] : inputs) {
-    if (!find_input(model(), name)) {
-      fail(model().path, ": there is no input named '", name,
-           "'. The inputs needed are: ", join(needed_inputs(model(), outputs)));
-    }
-    request.inputs.push_back({name, tensor.shape()});
-  }
-
-  Job job{prepare(request)};
+  Job job{prepare(request_for(model(), inputs, outputs))};
   const Graph& graph = job.program->plan().graph;
   for (const ValueId id : graph.inputs) {
-    const auto given = inputs.find(graph.values[id].name);
-    job.inputs.push_back(given == inputs.end() ? Tensor()
-                                               : convert_exactly(model(), given->second, graph.values[id]));
+    const Value& input = graph.values[id];
+    job.inputs.push_back(convert_exactly(model(), inputs.at(input.name), input));
   }
 
-  // The completion owns nothing: this frame ends as soon as it has unlocked.
   std::mutex mutex;
   std::condition_variable finished;
   bool is_done = false;
