@@ -48,8 +48,27 @@ class Infer final : public Element {
  public:
   using Element::Element;
 
+  static void add_signals(GstElementClass* shell_class) {
+    g_signal_new_class_handler("set-input", G_TYPE_FROM_CLASS(shell_class),
+                               static_cast<GSignalFlags>(G_SIGNAL_RUN_LAST | G_SIGNAL_ACTION),
+                               G_CALLBACK(set_input), nullptr, nullptr, nullptr, G_TYPE_NONE, 2,
+                               G_TYPE_STRING, G_TYPE_BYTES);
+  }
+
  private:
   using Clock = std::chrono::steady_clock;
+
+  static void set_input(GstElement* shell, const char* name, GBytes* bytes) {
+    g_return_if_fail(name && bytes);
+    auto& self = static_cast<Infer&>(Element::of(shell));
+    gsize size = 0;
+    const auto* data = static_cast<const std::byte*>(g_bytes_get_data(bytes, &size));
+    {
+      const std::lock_guard lock(self.configure_mutex_);
+      self.supplied_[name] = std::make_shared<std::vector<std::byte>>(data, data + size);
+    }
+    self.configure();
+  }
 
   void start() override {
     needs_.clear();
@@ -92,7 +111,8 @@ class Infer final : public Element {
                                   .precision = get(kPrecision)},
                       .outputs = split_list(get(kOutputs)),
                       .input_size = get(kInputSize),
-                      .needs = needs_.merged()},
+                      .needs = needs_.merged(),
+                      .supplied = supplied_},
                      {get(kInterval), get(kMaxRate)});
   }
 
@@ -275,6 +295,7 @@ class Infer final : public Element {
   Flights flights_;
   Statistics statistics_;
   std::mutex configure_mutex_;
+  SuppliedInputs supplied_;
   std::atomic<int> model_serial_ = 0;
   std::atomic<bool> device_lost_ = false;
   std::atomic<Time> latency_{Time(0)};
@@ -298,7 +319,8 @@ const ElementSpec& infer_spec() {
       .sink_caps = kAnyVideoCaps,
       .properties = {&kModel, &kBackend, &kMode, &kOutputs, &kInputSize, &kThreads, &kInterval, &kMaxRate,
                      &kPrecision, &kStatsInterval, &kStats},
-      .create = create_element<Infer>};
+      .create = create_element<Infer>,
+      .extend_class = Infer::add_signals};
   return spec;
 }
 

@@ -24,6 +24,7 @@ plugin_sources = files(
   'inference/setup.cpp',
   'inference/shared_models.cpp',
   'inference/statistics.cpp',
+  'interop/people.cpp',
   'memory/frame_memory.cpp',
   'memory/frame_pool.cpp',
   'memory/system_memory.cpp',
@@ -48,3 +49,5 @@ plugin_folder = meson.current_build_dir()
 plugin_env = environment()
 plugin_env.prepend('GST_PLUGIN_PATH', plugin_folder)
 meson.add_devenv(plugin_env)
+
+subdir('api')

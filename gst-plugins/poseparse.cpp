@@ -1,6 +1,9 @@
 #include "core/pose/parser.h"
+#include "core/pose/pose_json.h"
 #include "gst-plugins/elements.h"
+#include "gst-plugins/interop/people.h"
 #include "gst-plugins/links/needs.h"
+#include "gst-plugins/links/pose_message.h"
 #include "gst-plugins/links/questions.h"
 #include "gst-plugins/memory/frame_memory.h"
 #include "gst-plugins/video/video_stream.h"
@@ -32,6 +35,17 @@ const auto kMasks =
 const auto kSearchInterval =
     int_property("search-interval", "Milliseconds between a resting detector's searches for newcomers",
                  {0, G_MAXINT, in_milliseconds(kDefaults.search_interval)});
+const auto kStandardMetas =
+    flag_property("standard-metas", "Also describe each person in GStreamer's own metas", true);
+const auto kPostMessages =
+    flag_property("post-messages", "Post each frame's poses on the bus, as a sinew-poses message", false);
+
+guint poses_signal = 0;
+
+void add_signals(GstElementClass* shell_class) {
+  poses_signal = g_signal_new("poses", G_TYPE_FROM_CLASS(shell_class), G_SIGNAL_RUN_LAST, 0, nullptr, nullptr,
+                              nullptr, G_TYPE_NONE, 1, GST_TYPE_BUFFER | G_SIGNAL_TYPE_STATIC_SCOPE);
+}
 
 class PoseParse final : public Element {
  public:
@@ -94,10 +108,24 @@ class PoseParse final : public Element {
     frame = with_writable_metas(std::move(frame), tensors.counters.get());
     if (!tensors.keep) detach(frame.get(), find<TensorMeta>(frame.get()));
     if (const auto* earlier = find<PoseMeta>(frame.get())) detach(frame.get(), earlier);
-    attach(frame.get(), PoseMeta{poses_for(frame.get(), tensors.frame, options), tensors.counters});
+    const std::shared_ptr<const PoseSet> poses = poses_for(frame.get(), tensors.frame, options);
+    attach(frame.get(), PoseMeta{poses, tensors.counters});
     if (is_first_stage_ || !parser_)
       attach(frame.get(), ProposalMeta{parser_ ? parser_->proposals() : nullptr});
+    if (!is_first_stage_) publish(frame.get(), poses);
     return push(std::move(frame));
+  }
+
+  void publish(GstBuffer* frame, const std::shared_ptr<const PoseSet>& poses) {
+    const Size size = stream_.format().stored_size(frame);
+    if (get(kStandardMetas)) attach_standard_metas(frame, size, *poses);
+    g_signal_emit(shell(), poses_signal, 0, frame);
+    if (!get(kPostMessages)) return;
+    GstStructure* content = wrap_parcel(std::make_shared<PoseMessage>(PoseMessage{poses}));
+    const std::string json = pose_json_line({pts_of(frame), size, stream_.orientation()}, *poses);
+    gst_structure_set(content, "pts", G_TYPE_UINT64, GST_BUFFER_PTS(frame), "json", G_TYPE_STRING,
+                      json.c_str(), nullptr);
+    gst_element_post_message(shell(), gst_message_new_element(GST_OBJECT(shell()), content));
   }
 
   ParserOptions read_options() const {
@@ -164,8 +192,9 @@ const ElementSpec& poseparse_spec() {
       .description = "Decodes, tracks and smooths the people that a pose model finds",
       .sink_caps = kAnyVideoCaps,
       .properties = {&kMinScore, &kMaxPoses, &kMaxAge, &kSmoothing, &kPrediction, &kMirrored, &kMasks,
-                     &kSearchInterval},
-      .create = create_element<PoseParse>};
+                     &kSearchInterval, &kStandardMetas, &kPostMessages},
+      .create = create_element<PoseParse>,
+      .extend_class = add_signals};
   return spec;
 }
 

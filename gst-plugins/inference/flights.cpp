@@ -48,8 +48,8 @@ GstFlowReturn Flights::launch(const FrameStamp& stamp, Request request, Buffer f
   }
 
   flight.job.program = flight.request.setup->program;
-  flight.job.inputs = std::move(flight.request.inputs);
   flight.job.items = static_cast<int>(selection->crops.size());
+  flight.job.inputs = flight.request.setup->job_inputs(std::move(flight.request.inputs), flight.job.items);
   flight.job.done = [this, &flight](Job&) {
     const std::lock_guard done(mutex_);
     flight.finished = true;

@@ -39,12 +39,41 @@ std::vector<std::string> wanted_tensors(const ModelDescription& model, const Wis
   return names;
 }
 
-const ImageInput& image_input(const LoadedModel& model, const std::string& name) {
-  for (const ImageInput& input : model.description->image_inputs) {
-    if (input.name == name) return input;
+const ImageInput* image_input(const ModelDescription& model, const std::string& name) {
+  for (const ImageInput& input : model.image_inputs) {
+    if (input.name == name) return &input;
   }
-  fail(model.choice.path, ": input '", name, "' is ", model.graph->values[model.graph->find(name)].type,
-       ", not an image, so tensorconvert cannot feed it; set outputs to tensors that do not depend on it");
+  return nullptr;
+}
+
+/// The last free side takes up the data, and any others are 1.
+Tensor supplied_tensor(const Graph& model, const std::string& name, const std::vector<std::byte>& bytes) {
+  const TensorType& declared = model.values[model.find(name)].type;
+  TensorType type = declared;
+  int stretched = -1;
+  for (int axis = 0; axis < type.shape.rank(); ++axis) {
+    if (type.shape[axis] != kFreeSide) continue;
+    type.shape[axis] = 1;
+    stretched = axis;
+  }
+  if (stretched >= 0 && type.bytes() > 0)
+    type.shape[stretched] = static_cast<int64_t>(bytes.size() / type.bytes());
+  if (type.bytes() != bytes.size()) {
+    fail(model.path, ": input '", name, "' is ", declared, ", which the ", bytes.size(),
+         " bytes given to set-input do not fill");
+  }
+  Tensor tensor(type);
+  std::copy(bytes.begin(), bytes.end(), tensor.data());
+  return tensor;
+}
+
+Tensor repeated(const Tensor& tensor, int times) {
+  if (times == 1) return tensor;
+  TensorType type{tensor.dtype(), tensor.shape().rank() == 0 ? Shape{1} : tensor.shape()};
+  type.shape[0] *= times;
+  Tensor result(type);
+  for (int i = 0; i < times; ++i) std::copy_n(tensor.data(), tensor.bytes(), result.part(i, times).data());
+  return result;
 }
 
 }  // namespace
@@ -53,7 +82,7 @@ bool Wish::operator==(const Wish& other) const {
   const auto fields = [](const Wish& wish) {
     return std::tie(wish.model, wish.backend.name, wish.backend.threads, wish.backend.precision,
                     wish.backend.slice_budget, wish.backend.shared_device, wish.outputs, wish.input_size,
-                    wish.needs, wish.picture);
+                    wish.needs, wish.supplied, wish.picture);
   };
   return fields(*this) == fields(other);
 }
@@ -72,14 +101,22 @@ std::shared_ptr<const Setup> Setup::make(const LoadedModel& model, const Wish& w
 
   PlanRequest request{.outputs = setup->outputs};
   for (const std::string& name : needed_inputs(*model.graph, setup->outputs)) {
-    const ImageInput& image = image_input(model, name);
+    if (const auto given = wish.supplied.find(name); given != wish.supplied.end()) {
+      setup->supplied.push_back({name, supplied_tensor(*model.graph, name, *given->second)});
+      request.inputs.push_back({name, setup->supplied.back().tensor.shape()});
+      continue;
+    }
+    const ImageInput* found = image_input(*model.description, name);
+    if (!found) {
+      fail(model.choice.path, ": input '", name, "' is ", model.graph->values[model.graph->find(name)].type,
+           ", not an image. Supply it with infer's set-input signal, or set outputs to tensors that do not "
+           "depend on it");
+    }
+    const ImageInput& image = *found;
     const Size size = image.size_for(wish.picture.value(), parse_input_size(wish.input_size));
     const Shape shape{1, size.height, size.width, image.channels};
     setup->inputs.push_back({&image, {image.dtype, shape}, size});
     request.inputs.push_back({name, shape, image.channels_first});
-  }
-  if (setup->inputs.empty()) {
-    fail(model.choice.path, ": none of ", join(setup->outputs), " depends on an image; name other outputs");
   }
 
   setup->session = shared_session(model.graph, wish.backend, request);
@@ -90,7 +127,21 @@ std::shared_ptr<const Setup> Setup::make(const LoadedModel& model, const Wish& w
     return std::none_of(plan.inputs.begin(), plan.inputs.end(),
                         [&](ValueId id) { return plan.values[id].name == input.image->name; });
   });
+  if (setup->inputs.empty()) {
+    fail(model.choice.path, ": none of ", join(setup->outputs), " depends on an image; name other outputs");
+  }
   return setup;
+}
+
+std::vector<Tensor> Setup::job_inputs(std::vector<Tensor> images, int crops) const {
+  const Graph& plan = program->plan().graph;
+  for (size_t position = 0; position < plan.inputs.size(); ++position) {
+    for (const auto& [name, tensor] : supplied) {
+      if (name == plan.values[plan.inputs[position]].name)
+        images.insert(images.begin() + position, repeated(tensor, crops));
+    }
+  }
+  return images;
 }
 
 }  // namespace sinew::gst

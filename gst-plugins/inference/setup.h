@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "core/pose/description.h"
+#include "core/pose/inference.h"
 #include "core/runtime/session.h"
 #include "gst-plugins/links/needs.h"
 
@@ -19,6 +19,9 @@ struct ModelChoice {
   bool operator==(const ModelChoice&) const = default;
 };
 
+/// What an application has given for the inputs that are not images, in each input's own element type.
+using SuppliedInputs = std::map<std::string, std::shared_ptr<const std::vector<std::byte>>>;
+
 /// Everything that decides what `infer` runs.
 struct Wish {
   ModelChoice model;
@@ -27,6 +30,7 @@ struct Wish {
   std::vector<std::string> outputs;
   std::string input_size;
   Needs needs;
+  SuppliedInputs supplied;
   /// The upright picture. Until the first frame brings it, the model can be loaded but not planned.
   std::optional<Rect> picture;
 
@@ -55,11 +59,15 @@ struct Setup {
   std::shared_ptr<Program> program;
   /// In the plan's order.
   std::vector<Input> inputs;
+  std::vector<NamedTensor> supplied;
   std::vector<std::string> outputs;
   /// Someone other than `poseparse` wants tensors.
   bool keep_tensors = false;
 
   static std::shared_ptr<const Setup> make(const LoadedModel& model, const Wish& wish);
+
+  /// All of the plan's inputs for that many crops, given a tensor for each of `inputs`.
+  std::vector<Tensor> job_inputs(std::vector<Tensor> images, int crops) const;
 };
 
 }  // namespace sinew::gst

@@ -4,3 +4,9 @@ test_programs += {
   'dependencies': pipeline_dep,
   'depends': plugin,
 }
+test_programs += {
+  'name': 'api',
+  'sources': files('api_test.cpp'),
+  'dependencies': [pipeline_dep, sinew_dep],
+  'depends': plugin,
+}

@@ -1,0 +1,108 @@
+#include "gst-plugins/api/boxes.h"
+#include "gst-plugins/links/metas.h"
+#include "gst-plugins/links/pose_message.h"
+
+using sinew::DType;
+using sinew::Tensor;
+using sinew::gst::box_type;
+using sinew::gst::free_box;
+
+namespace {
+
+template <typename Joints, typename Triple>
+SinewTensor* table_of(const Joints& joints, Triple triple) {
+  const Tensor table({DType::Float32, {std::ssize(joints), 3}});
+  std::transform(joints.begin(), joints.end(), table.data<std::array<float, 3>>(), triple);
+  return new SinewTensor{table};
+}
+
+}  // namespace
+
+GType sinew_poses_get_type() { return box_type<SinewPoses>("SinewPoses"); }
+GType sinew_pose_get_type() { return box_type<SinewPose>("SinewPose"); }
+void sinew_poses_free(SinewPoses* poses) { delete poses; }
+void sinew_pose_free(SinewPose* pose) { delete pose; }
+
+SinewPoses* sinew_poses_from_buffer(GstBuffer* buffer) {
+  g_return_val_if_fail(GST_IS_BUFFER(buffer), nullptr);
+  const auto* meta = sinew::gst::find<sinew::gst::PoseMeta>(buffer);
+  return meta ? new SinewPoses{meta->poses} : nullptr;
+}
+
+SinewPoses* sinew_poses_from_message(GstMessage* message) {
+  g_return_val_if_fail(GST_IS_MESSAGE(message), nullptr);
+  const auto* parcel = sinew::gst::unwrap_parcel<sinew::gst::PoseMessage>(gst_message_get_structure(message));
+  return parcel ? new SinewPoses{parcel->poses} : nullptr;
+}
+
+GstClockTime sinew_poses_get_source_pts(const SinewPoses* poses) {
+  g_return_val_if_fail(poses, GST_CLOCK_TIME_NONE);
+  return poses->set->source_pts ? poses->set->source_pts->count() : GST_CLOCK_TIME_NONE;
+}
+
+const char* sinew_poses_get_skeleton(const SinewPoses* poses) {
+  g_return_val_if_fail(poses, nullptr);
+  return poses->set->skeleton ? poses->set->skeleton->name.c_str() : nullptr;
+}
+
+char** sinew_poses_get_joint_names(const SinewPoses* poses) {
+  g_return_val_if_fail(poses, nullptr);
+  g_autoptr(GStrvBuilder) names = g_strv_builder_new();
+  if (poses->set->skeleton) {
+    for (const std::string& joint : poses->set->skeleton->joints) g_strv_builder_add(names, joint.c_str());
+  }
+  return g_strv_builder_end(names);
+}
+
+GPtrArray* sinew_poses_get_people(const SinewPoses* poses) {
+  g_return_val_if_fail(poses, nullptr);
+  GPtrArray* people = g_ptr_array_new_with_free_func(free_box<SinewPose>);
+  for (const sinew::Pose& pose : poses->set->poses) g_ptr_array_add(people, new SinewPose{poses->set, &pose});
+  return people;
+}
+
+GPtrArray* sinew_poses_get_masks(const SinewPoses* poses) {
+  g_return_val_if_fail(poses, nullptr);
+  GPtrArray* masks = g_ptr_array_new_with_free_func(free_box<SinewTensor>);
+  for (const sinew::Mask& mask : poses->set->masks)
+    g_ptr_array_add(masks, new SinewTensor{mask.coverage, mask.to_frame});
+  return masks;
+}
+
+int sinew_pose_get_id(const SinewPose* pose) {
+  g_return_val_if_fail(pose, 0);
+  return pose->pose->id;
+}
+
+float sinew_pose_get_score(const SinewPose* pose) {
+  g_return_val_if_fail(pose, 0);
+  return pose->pose->score;
+}
+
+void sinew_pose_get_box(const SinewPose* pose, float* x, float* y, float* width, float* height) {
+  g_return_if_fail(pose && x && y && width && height);
+  const sinew::Rect& box = pose->pose->box;
+  std::tie(*x, *y, *width, *height) = std::tie(box.x, box.y, box.width, box.height);
+}
+
+gboolean sinew_pose_get_joint(const SinewPose* pose, const char* name, float* x, float* y, float* score) {
+  g_return_val_if_fail(pose && name && x && y && score, false);
+  const std::vector<std::string>& names = pose->set->skeleton->joints;
+  const auto found = std::find(names.begin(), names.end(), name);
+  const sinew::Keypoint joint =
+      found == names.end() ? sinew::Keypoint() : pose->pose->keypoints[found - names.begin()];
+  std::tie(*x, *y, *score) = std::tie(joint.x, joint.y, joint.score);
+  return found != names.end();
+}
+
+SinewTensor* sinew_pose_get_keypoints(const SinewPose* pose) {
+  g_return_val_if_fail(pose, nullptr);
+  return table_of(pose->pose->keypoints, [](const sinew::Keypoint& joint) {
+    return std::array{joint.x, joint.y, joint.score};
+  });
+}
+
+SinewTensor* sinew_pose_get_world(const SinewPose* pose) {
+  g_return_val_if_fail(pose, nullptr);
+  return pose->pose->world.empty() ? nullptr : table_of(pose->pose->world, std::identity());
+}

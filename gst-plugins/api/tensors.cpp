@@ -1,0 +1,58 @@
+#include "gst-plugins/api/boxes.h"
+#include "gst-plugins/links/metas.h"
+
+namespace {
+
+const sinew::Tensor* host_output(const sinew::Inference& inference, const char* name) {
+  for (const sinew::NamedTensor& output : inference.outputs) {
+    if (output.name == name && output.tensor.on_host()) return &output.tensor;
+  }
+  return nullptr;
+}
+
+}  // namespace
+
+GType sinew_tensor_get_type() { return sinew::gst::box_type<SinewTensor>("SinewTensor"); }
+void sinew_tensor_free(SinewTensor* tensor) { delete tensor; }
+
+GPtrArray* sinew_tensors_from_buffer(GstBuffer* buffer, const char* name) {
+  g_return_val_if_fail(GST_IS_BUFFER(buffer) && name, nullptr);
+  GPtrArray* parts = g_ptr_array_new_with_free_func(sinew::gst::free_box<SinewTensor>);
+  const auto metas = sinew::gst::find_all<sinew::gst::TensorMeta>(buffer);
+  for (auto meta = metas.rbegin(); meta != metas.rend() && parts->len == 0; ++meta) {
+    const sinew::Inference* inference = (*meta)->inference.get();
+    const sinew::Tensor* tensor = inference ? host_output(*inference, name) : nullptr;
+    if (!tensor) continue;
+    const std::vector<sinew::Crop>& crops = inference->selection.crops;
+    const sinew::Affine to_stored = inference->frame.geometry.upright_to_stored();
+    for (int64_t i = 0; i < std::ssize(crops); ++i) {
+      g_ptr_array_add(
+          parts, new SinewTensor{tensor->part(i, std::ssize(crops)), to_stored * crops[i].tensor_to_upright});
+    }
+  }
+  return parts;
+}
+
+const char* sinew_tensor_get_dtype(const SinewTensor* tensor) {
+  g_return_val_if_fail(tensor, nullptr);
+  return g_intern_string(sinew::concat(tensor->tensor.dtype()).c_str());
+}
+
+const gint64* sinew_tensor_get_shape(const SinewTensor* tensor, gsize* rank) {
+  g_return_val_if_fail(tensor && rank, nullptr);
+  *rank = tensor->tensor.shape().rank();
+  return tensor->tensor.shape().begin();
+}
+
+gconstpointer sinew_tensor_get_data(const SinewTensor* tensor, gsize* size) {
+  g_return_val_if_fail(tensor && size, nullptr);
+  *size = tensor->tensor.bytes();
+  return tensor->tensor.data();
+}
+
+void sinew_tensor_to_frame(const SinewTensor* tensor, float x, float y, float* frame_x, float* frame_y) {
+  g_return_if_fail(tensor && frame_x && frame_y);
+  const sinew::Point point = tensor->to_frame(sinew::Point{x, y});
+  *frame_x = point.x;
+  *frame_y = point.y;
+}

@@ -1,0 +1,190 @@
+// What an application sees: the C API, the signals, the messages and GStreamer's own metas.
+
+#include <sinew/sinew.h>
+
+#include "tests/gst-plugins/marker_fixture.h"
+#include "tests/support/graph_builder.h"
+#include "tests/support/onnx_writer.h"
+
+namespace sinew::test {
+namespace {
+
+using ::testing::ElementsAre;
+using ::testing::FloatNear;
+using ::testing::HasSubstr;
+
+class Api : public MarkerTest {
+ protected:
+  static std::vector<float> floats_of(const SinewTensor* tensor) {
+    gsize size = 0;
+    const auto* data = static_cast<const float*>(sinew_tensor_get_data(tensor, &size));
+    return {data, data + size / sizeof(float)};
+  }
+
+  static std::vector<int64_t> shape_of(const SinewTensor* tensor) {
+    gsize rank = 0;
+    const gint64* sides = sinew_tensor_get_shape(tensor, &rank);
+    return {sides, sides + rank};
+  }
+
+  template <typename T>
+  static const T* item(const GPtrArray* array, guint index = 0) {
+    if (index >= array->len) fail("the array has only ", array->len, " items");
+    return static_cast<T*>(array->pdata[index]);
+  }
+};
+
+TEST_F(Api, PosesOutliveTheirPipeline) {
+  g_autoptr(SinewPoses) poses = nullptr;
+  {
+    FedPipeline pipeline(chain() + kSink);
+    pipeline.watch("convert", [](GstBuffer* frame) { EXPECT_EQ(sinew_poses_from_buffer(frame), nullptr); });
+    pipeline.watch("sink", [&](GstBuffer* frame) { poses = sinew_poses_from_buffer(frame); });
+    pipeline.feed_markers(kSize);
+    pipeline.finish();
+  }
+  EXPECT_EQ(sinew_poses_get_source_pts(poses), 0u);
+  EXPECT_STREQ(sinew_poses_get_skeleton(poses), "custom-3");
+  g_auto(GStrv) names = sinew_poses_get_joint_names(poses);
+  EXPECT_STREQ(names[2], "blue");
+
+  g_autoptr(GPtrArray) people = sinew_poses_get_people(poses);
+  const auto* person = item<SinewPose>(people);
+  EXPECT_EQ(sinew_pose_get_id(person), 1);
+  Keypoint green;
+  ASSERT_TRUE(sinew_pose_get_joint(person, "green", &green.x, &green.y, &green.score));
+  EXPECT_NEAR(green.x, usual_markers(kSize)[1].x, 0.5);
+  g_autoptr(SinewTensor) keypoints = sinew_pose_get_keypoints(person);
+  EXPECT_THAT(shape_of(keypoints), ElementsAre(3, 3));
+  EXPECT_EQ(floats_of(keypoints)[4], green.y);
+  EXPECT_FALSE(sinew_pose_get_joint(person, "tail", &green.x, &green.y, &green.score));
+  EXPECT_EQ(sinew_pose_get_world(person), nullptr);
+}
+
+TEST_F(Api, TensorsComeOnlyWhileTheyAreWanted) {
+  Pipeline pipeline(
+      concat("videotestsrc pattern=red num-buffers=20 ! video/x-raw,format=RGB,width=128,height=128 ! ",
+             chain(), kSink));
+  const std::array<const char*, 2> wanted{"brightness", nullptr};
+  ASSERT_TRUE(sinew_want(pipeline.element("sink"), false, wanted.data()));
+  std::vector<guint> counts;
+  pipeline.watch("sink", [&](GstBuffer* frame) {
+    g_autoptr(GPtrArray) tensors = sinew_tensors_from_buffer(frame, "brightness");
+    counts.push_back(tensors->len);
+    if (counts.size() != 5) return;
+    const auto* tensor = item<SinewTensor>(tensors);
+    EXPECT_STREQ(sinew_tensor_get_dtype(tensor), "float32");
+    EXPECT_THAT(floats_of(tensor), ElementsAre(FloatNear(1, 1e-3), FloatNear(0, 1e-3), FloatNear(0, 1e-3)));
+    Point corner;
+    sinew_tensor_to_frame(tensor, 64, 32, &corner.x, &corner.y);
+    EXPECT_THAT((std::array{corner.x, corner.y}), ElementsAre(128, 64));
+    sinew_want(pipeline.element("sink"), false, nullptr);
+  });
+  pipeline.run_or_throw();
+  EXPECT_EQ(counts.front(), 1u);
+  EXPECT_EQ(counts.back(), 0u);
+}
+
+TEST_F(Api, PosesAreASignalAMessageAndARegionOfInterest) {
+  FedPipeline pipeline(chain("", "", "post-messages=true") + kSink);
+  int signalled = 0;
+  int posted = 0;
+  const auto on_poses = +[](GstElement*, GstBuffer* frame, int* count) {
+    g_autoptr(SinewPoses) poses = sinew_poses_from_buffer(frame);
+    *count += poses != nullptr;
+  };
+  const auto on_message = +[](GstBus*, GstMessage* message, int* count) {
+    g_autoptr(SinewPoses) poses = sinew_poses_from_message(message);
+    if (!poses) return;
+    ++*count;
+    EXPECT_THAT(gst_structure_get_string(gst_message_get_structure(message), "json"), HasSubstr("keypoints"));
+  };
+  g_signal_connect(pipeline.element("parse"), "poses", G_CALLBACK(on_poses), &signalled);
+  gst_bus_enable_sync_message_emission(GST_ELEMENT_BUS(pipeline.get()));
+  g_signal_connect(GST_ELEMENT_BUS(pipeline.get()), "sync-message", G_CALLBACK(on_message), &posted);
+  pipeline.watch("sink", [](GstBuffer* frame) {
+    const GstVideoRegionOfInterestMeta* region = gst_buffer_get_video_region_of_interest_meta_id(frame, 1);
+    ASSERT_NE(region, nullptr);
+    EXPECT_STREQ(g_quark_to_string(region->roi_type), "person");
+    for (const Point marker : usual_markers(kSize)) {
+      EXPECT_NEAR(marker.x, region->x + region->w / 2.0, region->w / 2.0 + 0.5);
+      EXPECT_NEAR(marker.y, region->y + region->h / 2.0, region->h / 2.0 + 0.5);
+    }
+  });
+  pipeline.feed_markers(kSize, 3);
+  pipeline.finish();
+  EXPECT_EQ(signalled, 3);
+  EXPECT_EQ(posted, 3);
+}
+
+TEST_F(Api, AnApplicationSuppliesInputsThatAreNotImages) {
+  GraphBuilder graph;
+  const ValueId gains = graph.input("gains", {kFreeSide});
+  graph.output(graph.node("Mul", {graph.input("image", {1, 1, 1, 3}), gains}), "scaled");
+  write_onnx(folder_ / "gains.onnx", graph.graph());
+
+  Pipeline pipeline(
+      concat("videotestsrc pattern=white num-buffers=2 ! video/x-raw,format=RGB ! tensorconvert name=convert "
+             "fit=stretch",
+             " mean=0 std=255 ! infer name=infer model=", folder_ / "gains.onnx", " ! ", kSink));
+  const auto supply = [&](const std::vector<float>& values, size_t spare_bytes = 0) {
+    g_autoptr(GBytes) bytes = g_bytes_new(values.data(), values.size() * sizeof(float) - spare_bytes);
+    g_signal_emit_by_name(pipeline.element("infer"), "set-input", "gains", bytes);
+  };
+  std::vector<float> blues;
+  float next = 3;
+  pipeline.watch("convert", [&](GstBuffer*) {
+    supply({1, 2, next}, next > 4);
+    ++next;
+  });
+  pipeline.watch("sink", [&](GstBuffer* frame) {
+    g_autoptr(GPtrArray) tensors = sinew_tensors_from_buffer(frame, "scaled");
+    blues.push_back(floats_of(item<SinewTensor>(tensors))[2]);
+  });
+  pipeline.run_or_throw();
+  EXPECT_THAT(blues, ElementsAre(FloatNear(3, 1e-3), FloatNear(4, 1e-3)));
+  pipeline.run();
+  EXPECT_THAT(pipeline.errors(), ElementsAre(HasSubstr("11 bytes")));
+}
+
+TEST_F(Api, TheMaskHeadRunsOnlyWhileAMaskIsWanted) {
+  SKIP_WITHOUT_DATA();
+  const auto stage = [](const char* name, const char* model) {
+    return concat("tensorconvert ! infer name=", name, " model=", data_path("models/"), model,
+                  " ! poseparse smoothing=false ! ");
+  };
+  const auto play = [&](const std::function<void(Pipeline&, int frame)>& on_frame) {
+    Pipeline pipeline(concat("filesrc location=", data_path("expected/blazepose/pose.jpg"),
+                             " ! jpegdec ! imagefreeze num-buffers=9 name=photo ! ", "identity name=first ! ",
+                             stage("detector", "pose_detection.tflite"),
+                             stage("landmarks", "pose_landmark_lite.tflite"), "poseoverlay name=overlay ! ",
+                             kSink));
+    const auto& poses = pipeline.collect_poses("sink");
+    int frame = 0;
+    pipeline.watch("sink", [&](GstBuffer*) { on_frame(pipeline, frame++); });
+    pipeline.run_or_throw();
+    return std::vector<PoseSet>(poses);
+  };
+  const std::vector<PoseSet> plain = play([](Pipeline&, int) {});
+  std::vector<double> multiply_adds;
+  const std::vector<PoseSet> switched = play([&](Pipeline& pipeline, int frame) {
+    multiply_adds.push_back(pipeline.stat("landmarks", "multiply-adds"));
+    if (frame == 1 || frame == 3) pipeline.set("overlay", "draw-mask", frame == 1 ? "true" : "false");
+    if (frame == 5 || frame == 7) sinew_want(pipeline.element("sink"), frame == 5, nullptr);
+  });
+
+  for (size_t frame = 0; frame < 9; ++frame) {
+    const bool wanted = frame % 4 >= 2;
+    EXPECT_EQ(switched.at(frame).masks.size(), wanted) << frame;
+    EXPECT_NEAR(multiply_adds[frame], wanted ? 198e6 : 156.5e6, 0.5e6) << frame;
+    for (size_t joint = 0; joint < 33; ++joint) {
+      EXPECT_NEAR(switched[frame].poses.at(0).keypoints[joint].x, plain[frame].poses.at(0).keypoints[joint].x,
+                  0.01);
+      EXPECT_NEAR(switched[frame].poses.at(0).keypoints[joint].y, plain[frame].poses.at(0).keypoints[joint].y,
+                  0.01);
+    }
+  }
+}
+
+}  // namespace
+}  // namespace sinew::test
