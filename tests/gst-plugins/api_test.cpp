@@ -176,7 +176,7 @@ TEST_F(Api, TheMaskHeadRunsOnlyWhileAMaskIsWanted) {
   for (size_t frame = 0; frame < 9; ++frame) {
     const bool wanted = frame % 4 >= 2;
     EXPECT_EQ(switched.at(frame).masks.size(), wanted) << frame;
-    EXPECT_NEAR(multiply_adds[frame], wanted ? 198e6 : 156.5e6, 0.5e6) << frame;
+    EXPECT_NEAR(multiply_adds[frame], wanted ? 197.8e6 : 166.4e6, 0.1e6) << frame;
     for (size_t joint = 0; joint < 33; ++joint) {
       EXPECT_NEAR(switched[frame].poses.at(0).keypoints[joint].x, plain[frame].poses.at(0).keypoints[joint].x,
                   0.01);
