@@ -13,9 +13,9 @@ enum class Reach { First, Last, Both };
 
 constexpr std::array kFirstStageProperties{"tiles", "tiles-per-pass", "fit"};
 /// Those that describe one model, or the poses that leave. All the others go to both stages.
-constexpr std::array kLastStageProperties{"input",      "mean",       "std",      "channel-order",
-                                          "outputs",    "input-size", "roi-type", "smoothing",
-                                          "prediction", "masks",      "stats"};
+constexpr std::array kLastStageProperties{
+    "input",     "mean",       "std",   "channel-order",  "outputs",       "input-size", "roi-type",
+    "smoothing", "prediction", "masks", "standard-metas", "post-messages", "stats"};
 
 constexpr Rect kTrialPicture{0, 0, 1280, 720};
 
@@ -180,6 +180,9 @@ struct BinShell {
   static void init(GTypeInstance* instance, gpointer) {
     auto* shell = reinterpret_cast<BinShell*>(instance);
     shell->self = new PoseDetect(&shell->parent);
+    const auto repeat =
+        +[](GstElement*, GstBuffer* frame, gpointer bin) { g_signal_emit_by_name(bin, "poses", frame); };
+    g_signal_connect(shell->self->chain().last().parser(), "poses", G_CALLBACK(repeat), shell);
   }
 
   static void finalize(GObject* object) {
@@ -232,6 +235,7 @@ struct BinShell {
                                           "Finds and tracks people's poses, with any pose model",
                                           "The Sinew authors");
     Chain::add_pad_templates(element_class);
+    poseparse_spec().extend_class(element_class);
   }
 };
 

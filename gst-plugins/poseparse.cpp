@@ -40,11 +40,9 @@ const auto kStandardMetas =
 const auto kPostMessages =
     flag_property("post-messages", "Post each frame's poses on the bus, as a sinew-poses message", false);
 
-guint poses_signal = 0;
-
 void add_signals(GstElementClass* shell_class) {
-  poses_signal = g_signal_new("poses", G_TYPE_FROM_CLASS(shell_class), G_SIGNAL_RUN_LAST, 0, nullptr, nullptr,
-                              nullptr, G_TYPE_NONE, 1, GST_TYPE_BUFFER | G_SIGNAL_TYPE_STATIC_SCOPE);
+  g_signal_new("poses", G_TYPE_FROM_CLASS(shell_class), G_SIGNAL_RUN_LAST, 0, nullptr, nullptr, nullptr,
+               G_TYPE_NONE, 1, GST_TYPE_BUFFER | G_SIGNAL_TYPE_STATIC_SCOPE);
 }
 
 class PoseParse final : public Element {
@@ -119,7 +117,7 @@ class PoseParse final : public Element {
   void publish(GstBuffer* frame, const std::shared_ptr<const PoseSet>& poses) {
     const Size size = stream_.format().stored_size(frame);
     if (get(kStandardMetas)) attach_standard_metas(frame, size, *poses);
-    g_signal_emit(shell(), poses_signal, 0, frame);
+    g_signal_emit_by_name(shell(), "poses", frame);
     if (!get(kPostMessages)) return;
     GstStructure* content = wrap_parcel(std::make_shared<PoseMessage>(PoseMessage{poses}));
     const std::string json = pose_json_line({pts_of(frame), size, stream_.orientation()}, *poses);

@@ -5,7 +5,6 @@
 using sinew::DType;
 using sinew::Tensor;
 using sinew::gst::box_type;
-using sinew::gst::free_box;
 
 namespace {
 
@@ -54,19 +53,20 @@ char** sinew_poses_get_joint_names(const SinewPoses* poses) {
   return g_strv_builder_end(names);
 }
 
-GPtrArray* sinew_poses_get_people(const SinewPoses* poses) {
+GList* sinew_poses_get_people(const SinewPoses* poses) {
   g_return_val_if_fail(poses, nullptr);
-  GPtrArray* people = g_ptr_array_new_with_free_func(free_box<SinewPose>);
-  for (const sinew::Pose& pose : poses->set->poses) g_ptr_array_add(people, new SinewPose{poses->set, &pose});
-  return people;
+  GList* people = nullptr;
+  for (const sinew::Pose& pose : poses->set->poses)
+    people = g_list_prepend(people, new SinewPose{poses->set, &pose});
+  return g_list_reverse(people);
 }
 
-GPtrArray* sinew_poses_get_masks(const SinewPoses* poses) {
+GList* sinew_poses_get_masks(const SinewPoses* poses) {
   g_return_val_if_fail(poses, nullptr);
-  GPtrArray* masks = g_ptr_array_new_with_free_func(free_box<SinewTensor>);
+  GList* masks = nullptr;
   for (const sinew::Mask& mask : poses->set->masks)
-    g_ptr_array_add(masks, new SinewTensor{mask.coverage, mask.to_frame});
-  return masks;
+    masks = g_list_prepend(masks, new SinewTensor{mask.coverage, mask.to_frame});
+  return g_list_reverse(masks);
 }
 
 int sinew_pose_get_id(const SinewPose* pose) {

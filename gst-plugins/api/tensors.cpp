@@ -15,22 +15,22 @@ const sinew::Tensor* host_output(const sinew::Inference& inference, const char* 
 GType sinew_tensor_get_type() { return sinew::gst::box_type<SinewTensor>("SinewTensor"); }
 void sinew_tensor_free(SinewTensor* tensor) { delete tensor; }
 
-GPtrArray* sinew_tensors_from_buffer(GstBuffer* buffer, const char* name) {
+GList* sinew_tensors_from_buffer(GstBuffer* buffer, const char* name) {
   g_return_val_if_fail(GST_IS_BUFFER(buffer) && name, nullptr);
-  GPtrArray* parts = g_ptr_array_new_with_free_func(sinew::gst::free_box<SinewTensor>);
+  GList* parts = nullptr;
   const auto metas = sinew::gst::find_all<sinew::gst::TensorMeta>(buffer);
-  for (auto meta = metas.rbegin(); meta != metas.rend() && parts->len == 0; ++meta) {
+  for (auto meta = metas.rbegin(); meta != metas.rend() && !parts; ++meta) {
     const sinew::Inference* inference = (*meta)->inference.get();
     const sinew::Tensor* tensor = inference ? host_output(*inference, name) : nullptr;
     if (!tensor) continue;
     const std::vector<sinew::Crop>& crops = inference->selection.crops;
     const sinew::Affine to_stored = inference->frame.geometry.upright_to_stored();
     for (int64_t i = 0; i < std::ssize(crops); ++i) {
-      g_ptr_array_add(
+      parts = g_list_prepend(
           parts, new SinewTensor{tensor->part(i, std::ssize(crops)), to_stored * crops[i].tensor_to_upright});
     }
   }
-  return parts;
+  return g_list_reverse(parts);
 }
 
 const char* sinew_tensor_get_dtype(const SinewTensor* tensor) {

@@ -28,9 +28,9 @@ class Api : public MarkerTest {
   }
 
   template <typename T>
-  static const T* item(const GPtrArray* array, guint index = 0) {
-    if (index >= array->len) fail("the array has only ", array->len, " items");
-    return static_cast<T*>(array->pdata[index]);
+  static const T* first(const GList* list) {
+    if (!list) fail("the list is empty");
+    return static_cast<T*>(list->data);
   }
 };
 
@@ -48,8 +48,8 @@ TEST_F(Api, PosesOutliveTheirPipeline) {
   g_auto(GStrv) names = sinew_poses_get_joint_names(poses);
   EXPECT_STREQ(names[2], "blue");
 
-  g_autoptr(GPtrArray) people = sinew_poses_get_people(poses);
-  const auto* person = item<SinewPose>(people);
+  g_autolist(SinewPose) people = sinew_poses_get_people(poses);
+  const auto* person = first<SinewPose>(people);
   EXPECT_EQ(sinew_pose_get_id(person), 1);
   Keypoint green;
   ASSERT_TRUE(sinew_pose_get_joint(person, "green", &green.x, &green.y, &green.score));
@@ -69,10 +69,10 @@ TEST_F(Api, TensorsComeOnlyWhileTheyAreWanted) {
   ASSERT_TRUE(sinew_want(pipeline.element("sink"), false, wanted.data()));
   std::vector<guint> counts;
   pipeline.watch("sink", [&](GstBuffer* frame) {
-    g_autoptr(GPtrArray) tensors = sinew_tensors_from_buffer(frame, "brightness");
-    counts.push_back(tensors->len);
+    g_autolist(SinewTensor) tensors = sinew_tensors_from_buffer(frame, "brightness");
+    counts.push_back(g_list_length(tensors));
     if (counts.size() != 5) return;
-    const auto* tensor = item<SinewTensor>(tensors);
+    const auto* tensor = first<SinewTensor>(tensors);
     EXPECT_STREQ(sinew_tensor_get_dtype(tensor), "float32");
     EXPECT_THAT(floats_of(tensor), ElementsAre(FloatNear(1, 1e-3), FloatNear(0, 1e-3), FloatNear(0, 1e-3)));
     Point corner;
@@ -138,8 +138,8 @@ TEST_F(Api, AnApplicationSuppliesInputsThatAreNotImages) {
     ++next;
   });
   pipeline.watch("sink", [&](GstBuffer* frame) {
-    g_autoptr(GPtrArray) tensors = sinew_tensors_from_buffer(frame, "scaled");
-    blues.push_back(floats_of(item<SinewTensor>(tensors))[2]);
+    g_autolist(SinewTensor) tensors = sinew_tensors_from_buffer(frame, "scaled");
+    blues.push_back(floats_of(first<SinewTensor>(tensors))[2]);
   });
   pipeline.run_or_throw();
   EXPECT_THAT(blues, ElementsAre(FloatNear(3, 1e-3), FloatNear(4, 1e-3)));

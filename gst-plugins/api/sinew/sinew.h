@@ -91,9 +91,9 @@ SINEW_API char** sinew_poses_get_joint_names(const SinewPoses* poses);
 /**
  * sinew_poses_get_people:
  *
- * Returns: (transfer full) (element-type SinewPose): free it with g_ptr_array_unref()
+ * Returns: (transfer full) (element-type SinewPose): a list for g_autolist(SinewPose)
  */
-SINEW_API GPtrArray* sinew_poses_get_people(const SinewPoses* poses);
+SINEW_API GList* sinew_poses_get_people(const SinewPoses* poses);
 
 /**
  * sinew_poses_get_masks:
@@ -101,9 +101,9 @@ SINEW_API GPtrArray* sinew_poses_get_people(const SinewPoses* poses);
  * Each is `uint8` [height, width], where 255 is inside; see sinew_tensor_to_frame(). There is one for each
  * person or one for all, as the model has it, and none unless masks are wanted.
  *
- * Returns: (transfer full) (element-type SinewTensor): free it with g_ptr_array_unref()
+ * Returns: (transfer full) (element-type SinewTensor): a list for g_autolist(SinewTensor)
  */
-SINEW_API GPtrArray* sinew_poses_get_masks(const SinewPoses* poses);
+SINEW_API GList* sinew_poses_get_masks(const SinewPoses* poses);
 
 /**
  * sinew_pose_get_id:
@@ -155,9 +155,9 @@ SINEW_API SinewTensor* sinew_pose_get_world(const SinewPose* pose);
  * Gives the newest result of the nearest `infer` that has this tensor, in the model's own layout: one for
  * each crop that the model looked at. There is none before the first result.
  *
- * Returns: (transfer full) (element-type SinewTensor): free it with g_ptr_array_unref()
+ * Returns: (transfer full) (element-type SinewTensor): a list for g_autolist(SinewTensor)
  */
-SINEW_API GPtrArray* sinew_tensors_from_buffer(GstBuffer* buffer, const char* name);
+SINEW_API GList* sinew_tensors_from_buffer(GstBuffer* buffer, const char* name);
 
 /**
  * sinew_tensor_get_dtype:
