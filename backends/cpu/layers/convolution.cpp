@@ -90,7 +90,8 @@ std::vector<TapSet> tap_sets(const std::vector<Phase>& y_phases, const std::vect
   return sets;
 }
 
-/// The rows are patches of the input, copied a few at a time into memory that stays in the cache.
+/// The rows are patches of the input. They are read where they lie, or else copied a few at a time into
+/// memory that stays in the cache.
 class PatchConvolution final : public MatrixLayer {
  public:
   PatchConvolution(const Target& target, const Graph& graph, const Node& node, const Window& window,
@@ -135,7 +136,9 @@ class PatchConvolution final : public MatrixLayer {
   }
 
  private:
-  static constexpr int kLeastBlockPixels = 48;
+  static constexpr int kLeastBlockPixels = 96;
+  // With fewer in a row, the pixels at its ends would take too much of the time.
+  static constexpr int kLeastPixelsInPlace = 48;
 
   struct Part {
     const Phase& y;
@@ -152,25 +155,67 @@ class PatchConvolution final : public MatrixLayer {
   /// `rows` are those of the phase.
   void convolve(const Band& band, const Part& part, Range rows) const {
     const int64_t width = part.x.outputs;
-    // A block may run on into the next row if its outputs stay evenly spaced.
-    const int64_t run = part.y.step == 1 && part.x.step == 1 ? rows.size() * width : width;
+    const Range middle = taps_adjoin(part.x) && part.matrix.reads_segments && !part.y.taps.empty()
+                             ? inside(part.x, {0, width}, part.x.offsets.front(), part.x.offsets.back())
+                             : Range{};
+    const bool in_place = middle.size() >= kLeastPixelsInPlace;
+    // A block of patches may run on into the next row if its outputs stay evenly spaced.
+    if (!in_place && part.y.step == 1 && part.x.step == 1) {
+      return multiply_patches(band, part, {rows.begin * width, rows.end * width});
+    }
+    for (int64_t y = rows.begin, first = y * width; y < rows.end; ++y, first += width) {
+      const Range done = in_place && multiply_in_place(band, part, y, middle) ? middle : Range{};
+      multiply_patches(band, part, {first, first + done.begin});
+      multiply_patches(band, part, {first + done.end, first + width});
+    }
+  }
+
+  bool taps_adjoin(const Phase& x) const {
+    return groups_ == 1 && !x.taps.empty() && x.offsets.back() - x.offsets.front() + 1 == std::ssize(x.taps);
+  }
+
+  Destination destination(const Band& band, const Part& part, int64_t y, int64_t x) const {
+    const int64_t pixel =
+        (part.y.first + y * part.y.step - band.top) * window_.x.output + part.x.first + x * part.x.step;
+    Destination to = band.to.at(pixel, part.group * (band.to.stride / groups_));
+    to.stride *= part.x.step;
+    return to;
+  }
+
+  /// Each row of the window is one segment of the patch. Returns false if one lies in the padding.
+  bool multiply_in_place(const Band& band, const Part& part, int64_t y, Range xs) const {
+    const std::span segments(reinterpret_cast<ptrdiff_t*>(band.scratch + patches_offset_),
+                             part.y.taps.size());
+    for (size_t tap = 0; tap < segments.size(); ++tap) {
+      const int64_t source = y * part.y.input_step + part.y.offsets[tap];
+      if (source < 0 || source >= window_.y.input) return false;
+      segments[tap] = (band.in[source] - band.in.data) * sizeof(float);
+    }
+    part.matrix.multiply(
+        {.in = band.in.data + (xs.begin * part.x.input_step + part.x.offsets.front()) * channels_,
+         .in_stride = static_cast<size_t>(part.x.input_step * channels_),
+         .rows = xs.size(),
+         .to = destination(band, part, y, xs.begin),
+         .columns = band.channels,
+         .scratch = band.scratch,
+         .segments = segments});
+    return true;
+  }
+
+  /// `pixels` count along the rows of the phase.
+  void multiply_patches(const Band& band, const Part& part, Range pixels) const {
+    const int64_t width = part.x.outputs;
+    const size_t stride = patch_stride(part.y.taps.size(), part.x.taps.size());
     auto* const patches = reinterpret_cast<float*>(band.scratch + patches_offset_);
-    for (int64_t pixel = rows.begin * width, left = 0; pixel < rows.end * width;) {
-      if (left == 0) left = run;
-      const int64_t count = std::min<int64_t>(left, block_pixels_);
-      const size_t stride = patch_stride(part.y.taps.size(), part.x.taps.size());
+    for (int64_t pixel = pixels.begin; pixel < pixels.end; pixel += block_pixels_) {
+      const int64_t count = std::min<int64_t>(pixels.end - pixel, block_pixels_);
       for (int64_t done = 0, length = 0; done < count; done += length) {
         const int64_t x = (pixel + done) % width;
         length = std::min(count - done, width - x);
         copy_patches(band.in, part, (pixel + done) / width, {x, x + length}, patches + done * stride, stride);
       }
-      const int64_t out_y = part.y.first + pixel / width * part.y.step - band.top;
-      const int64_t out_x = part.x.first + pixel % width * part.x.step;
-      Destination to = band.to.at(out_y * window_.x.output + out_x, part.group * (band.to.stride / groups_));
-      to.stride *= part.x.step;
-      part.matrix.multiply({patches, stride, count, to, band.channels, band.scratch});
-      pixel += count;
-      left -= count;
+      part.matrix.multiply({patches, stride, count, destination(band, part, pixel / width, pixel % width),
+                            band.channels, band.scratch});
     }
   }
 
@@ -182,13 +227,12 @@ class PatchConvolution final : public MatrixLayer {
       return;
     }
     const std::vector<int64_t>& offsets = part.x.offsets;
-    const bool taps_adjoin = groups_ == 1 && offsets.back() - offsets.front() + 1 == std::ssize(offsets);
     for (const int64_t y_offset : part.y.offsets) {
       const int64_t source = y * part.y.input_step + y_offset;
       const bool is_inside = source >= 0 && source < window_.y.input;
       const float* row = is_inside ? in[source] + part.group * group_channels_ : nullptr;
-      const Range whole =
-          taps_adjoin && row ? inside(part.x, xs, offsets.front(), offsets.back()) : Range{xs.end, xs.end};
+      const Range whole = row && taps_adjoin(part.x) ? inside(part.x, xs, offsets.front(), offsets.back())
+                                                     : Range{xs.end, xs.end};
       copy_taps(row, part.x, {xs.begin, whole.begin}, patches, stride);
       copy_runs(row, part.x, whole, offsets.front(), offsets.size(),
                 patches + (whole.begin - xs.begin) * stride, stride);
@@ -262,6 +306,10 @@ std::unique_ptr<Layer> make_convolution(const Target& target, const Graph& graph
     return std::make_unique<Pointwise>(target, graph, node, graph.input_of(node, 0).type.shape);
   }
   const Window window = window_of(graph, node);
+  // Each phase of each group has a matrix of its own.
+  constexpr double kMostMatrices = 1 << 13;
+  const double phases = is_transposed ? 1.0 * window.y.stride * window.x.stride : 1;
+  if (phases * node.integer("group", 1) > kMostMatrices) return nullptr;
   return std::make_unique<PatchConvolution>(target, graph, node, window, phases_of(window.y, is_transposed),
                                             phases_of(window.x, is_transposed));
 }

@@ -10,8 +10,10 @@ namespace {
 // the first-level cache, so should the block with its output. Otherwise the block only has to stay in the
 // second, and a tall one makes fetching each panel worth while.
 constexpr size_t kSmallWeightBytes = 16 << 10;
-constexpr size_t kSmallBlockBytes = 12 << 10;
+constexpr size_t kSmallBlockBytes = 32 << 10;
 constexpr size_t kLargeBlockBytes = 160 << 10;
+// Smaller matrices stay in the cache from one block to the next.
+constexpr size_t kLeastPrefetchedBytes = 128 << 10;
 // A multiple of every tile's height.
 constexpr int kRowUnit = 12;
 
@@ -36,6 +38,7 @@ class DenseMatrix final : public Matrix {
     kind = kernels.input == DType::Float32 ? "" : concat(kernels.input);
     bytes = weights_.bytes() + bias_.bytes();
     scratch_bytes = kernels.narrow ? block_rows_ * (sizeof(float) + narrow_stride_) + kHostAlignment : 0;
+    reads_segments = !kernels.narrow;
     least_rows = is_small ? kRowUnit : 4 * kRowUnit;
     row_cost = padded_columns * narrow_stride_ / sizeof(float);
   }
@@ -86,12 +89,12 @@ class DenseMatrix final : public Matrix {
 
   void multiply(const Product& product) const override {
     const Range panels = product.columns.of(panels_.size());
-    const int64_t units = divide_up(product.rows, kRowUnit);
-    const int blocks = divide_up(product.rows, block_rows_);
-    for (int block = 0; block < blocks; ++block) {
-      const Range block_units = Share{block, blocks}.of(units);
-      const int64_t first_row = block_units.begin * kRowUnit;
-      PanelProduct p = read_rows(product, {first_row, std::min(product.rows, block_units.end * kRowUnit)});
+    for (int64_t first_row = 0, rows = 0; first_row < product.rows; first_row += rows) {
+      // The last two blocks are evened out, so that neither is tiny.
+      const int64_t left = product.rows - first_row;
+      rows = left <= block_rows_ ? left : std::min<int64_t>(block_rows_, round_up(left / 2, kRowUnit));
+      PanelProduct p = read_rows(product, {first_row, first_row + rows});
+      p.prefetches = bytes > kLeastPrefetchedBytes;
       for (int64_t index = panels.begin; index < panels.end; ++index) {
         const int64_t column = panels_[index].begin;
         p.columns = panels_[index].size();
@@ -109,8 +112,7 @@ class DenseMatrix final : public Matrix {
   /// Panels are as even as can be, so that none is needlessly one vector wide.
   void cut_into_panels(int columns) {
     const int vectors = divide_up(columns, kernels_.lanes);
-    const int count =
-        std::max<int>(vectors / kernels_.best_vectors, divide_up(vectors, kernels_.max_vectors));
+    const int count = divide_up(vectors, kernels_.panel_vectors);
     for (int index = 0; index < count; ++index) {
       const Range part = Share{index, count}.of(vectors);
       panels_.push_back({part.begin * kernels_.lanes, std::min<int64_t>(columns, part.end * kernels_.lanes)});
@@ -122,7 +124,8 @@ class DenseMatrix final : public Matrix {
     PanelProduct p{.in = reinterpret_cast<const std::byte*>(in),
                    .in_stride_bytes = product.in_stride * sizeof(float),
                    .rows = static_cast<int>(rows.size()),
-                   .words = words_};
+                   .segments = product.segments,
+                   .words = words_ / static_cast<int>(product.segments.size())};
     if (!kernels_.narrow) return p;
     const Narrowing narrowing{
         .in = in,

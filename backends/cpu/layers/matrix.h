@@ -15,6 +15,8 @@ struct Product {
   Destination to;
   Share columns;
   std::byte* scratch = nullptr;
+  /// For a matrix that `reads_segments`: where the equal pieces of a row start, in bytes after `in`.
+  std::span<const ptrdiff_t> segments = kOneSegment;
 };
 
 /// Weights, packed for one kernel.
@@ -31,6 +33,7 @@ class Matrix {
   int least_rows = 1;
   /// The time for one row, in multiply-adds of a dense product of floats.
   int64_t row_cost = 0;
+  bool reads_segments = false;
 };
 
 /// Weights before packing.

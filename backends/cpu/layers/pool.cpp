@@ -59,6 +59,10 @@ class Pool final : public Layer {
 
 std::unique_ptr<Layer> make_pool(const Target& target, const Graph& graph, const Node& node) {
   if (node.op != "MaxPool" && node.op != "AveragePool") return nullptr;
+  // Tables here grow with the window, which padding can make far larger than the image.
+  const Window window = window_of(graph, node);
+  constexpr int kMostTaps = 1 << 10;
+  if (std::max(window.y.taps, window.x.taps) > kMostTaps) return nullptr;
   return std::make_unique<Pool>(target, graph, node);
 }
 

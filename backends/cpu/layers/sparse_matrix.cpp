@@ -13,6 +13,14 @@ int64_t sparse_row_cost(const PlainMatrix& plain, int64_t nonzeros) {
   return kWeightCost * nonzeros + kTransposeCost * (plain.depth + plain.columns);
 }
 
+int64_t count_nonzeros(const PlainMatrix& plain, int column_step) {
+  int64_t count = 0;
+  for (int64_t column = 0; column < plain.columns; column += column_step) {
+    for (int k = 0; k < plain.depth; ++k) count += plain.weights[column * plain.depth + k] != 0;
+  }
+  return count;
+}
+
 class SparseMatrix final : public Matrix {
  public:
   SparseMatrix(const Kernels& kernels, const PlainMatrix& plain, int64_t nonzeros)
@@ -74,7 +82,12 @@ class SparseMatrix final : public Matrix {
 std::shared_ptr<Matrix> pack_sparse(const Kernels& kernels, const PlainMatrix& plain) {
   if (!kernels.multiply_sparse || plain.depth % 4 || plain.columns % 4) return nullptr;
   const int64_t count = int64_t{plain.columns} * plain.depth;
-  const int64_t nonzeros = count - std::count(plain.weights, plain.weights + count, 0.0f);
+  // A look at a few columns spares dense models a pass over all their weights.
+  constexpr int kSampleStep = 16;
+  const int64_t estimate =
+      count_nonzeros(plain, kSampleStep) * plain.columns / divide_up(plain.columns, kSampleStep);
+  if (sparse_row_cost(plain, estimate * 3 / 4) >= count) return nullptr;
+  const int64_t nonzeros = count_nonzeros(plain, 1);
   if (sparse_row_cost(plain, nonzeros) >= count || nonzeros >= UINT32_MAX) return nullptr;
   return std::make_shared<SparseMatrix>(kernels, plain, nonzeros);
 }

@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <limits>
+#include <span>
 
 #include "core/runtime/epilogue.h"
 #include "core/runtime/window.h"
@@ -33,16 +34,22 @@ struct Destination {
   }
 };
 
+inline constexpr ptrdiff_t kOneSegment[] = {0};
+
 /// Rows of the input times one panel of weights, a few vectors wide. A word is what one lane multiplies
 /// at a time: one float or half, two 16-bit integers or four bytes.
 struct PanelProduct {
   const std::byte* in = nullptr;
   size_t in_stride_bytes = 0;
   int rows = 0;
+  /// A row may lie in pieces of `words` each, which start this many bytes after `in`.
+  std::span<const ptrdiff_t> segments = kOneSegment;
   int words = 0;
   int columns = 0;
   /// [word][column], with the columns padded to whole vectors.
   const std::byte* weights = nullptr;
+  /// Whether to fetch the panel that follows in memory meanwhile.
+  bool prefetches = false;
   const float* bias = nullptr;
   /// Integers only: sum * scale + row_sum * row_sum_scale + bias. `row_sums` may be null.
   const float* scale = nullptr;
@@ -72,9 +79,8 @@ struct MatrixKernels {
   DType input = DType::Float32;
   int word_bytes = 4;
   int lanes = 0;
-  /// The widest panel, and the one to use most.
-  int max_vectors = 0;
-  int best_vectors = 0;
+  /// The width of the widest panel.
+  int panel_vectors = 0;
   void (*narrow)(const Narrowing&) = nullptr;
   void (*multiply)(const PanelProduct&) = nullptr;
 };

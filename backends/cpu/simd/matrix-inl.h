@@ -85,6 +85,15 @@ struct IntegerFormat {
   }
 };
 
+/// GCC keeps each integer sum twice, once for each lane type that the intrinsics give it, and then spills.
+template <typename Sum>
+HWY_INLINE Sum pinned(Sum sum) {
+#if HWY_ARCH_X86
+  if constexpr (std::is_same_v<Sum, IntVector>) asm("" : "+v"(sum.raw));
+#endif
+  return sum;
+}
+
 template <typename Format>
 constexpr int kFormatLanes = kLanes * sizeof(float) / Format::kWordBytes;
 
@@ -108,41 +117,54 @@ constexpr int tile_rows(int vectors) {
 template <typename Format, int kRows, int kVectors>
 struct Tile {
   static constexpr int kColumns = kVectors * kFormatLanes<Format>;
+  static constexpr size_t kPanelRowBytes = kVectors * sizeof(Vector);
   typename Format::Sum sums[kRows][kVectors];
 
-  HWY_INLINE void accumulate(const PanelProduct& p, int first_row) {
+  HWY_INLINE void accumulate(const PanelProduct& p, int first_row, size_t prefetch_step) {
     SINEW_UNROLL
     for (int i = 0; i < kRows * kVectors; ++i) {
       sums[i / kVectors][i % kVectors] = Format::start(p.bias + i % kVectors * kFormatLanes<Format>);
     }
     const size_t stride = p.in_stride_bytes;
-    const std::byte* in = p.in + first_row * stride;
-    const std::byte* const end = in + p.words * Format::kWordBytes;
     const std::byte* panel = p.weights;
-    do {
-      decltype(Format::weights(panel)) weights[kVectors];
-      SINEW_UNROLL
-      for (int v = 0; v < kVectors; ++v) weights[v] = Format::weights(panel + v * sizeof(Vector));
-      SINEW_UNROLL
-      for (int row = 0; row < kRows; ++row) {
-        const auto input = Format::input(in + row * stride);
-        SINEW_UNROLL
-        for (int v = 0; v < kVectors; ++v) sums[row][v] = Format::accumulate(input, weights[v], sums[row][v]);
+    const std::byte* next_panel = panel + p.words * (kPanelRowBytes + first_row / kRows * prefetch_step);
+    for (const ptrdiff_t segment : p.segments) {
+      const std::byte* in = p.in + segment + first_row * stride;
+      const std::byte* const end = in + p.words * Format::kWordBytes;
+      if (prefetch_step) {
+        for (; in != end; in += Format::kWordBytes, panel += kPanelRowBytes, next_panel += prefetch_step) {
+          __builtin_prefetch(next_panel, 0, 2);
+          add_word(in, stride, panel);
+        }
       }
-      panel += kVectors * sizeof(Vector);
-      in += Format::kWordBytes;
-    } while (in != end);
+      for (; in != end; in += Format::kWordBytes, panel += kPanelRowBytes) add_word(in, stride, panel);
+    }
   }
 
-  /// Calls `write(floats, row, column)` for the whole tile.
-  template <typename Write>
-  HWY_INLINE void finish(const PanelProduct& p, int first_row, Write write) {
+  HWY_INLINE void add_word(const std::byte* in, size_t stride, const std::byte* panel) {
+    decltype(Format::weights(panel)) weights[kVectors];
+    SINEW_UNROLL
+    for (int v = 0; v < kVectors; ++v) weights[v] = Format::weights(panel + v * sizeof(Vector));
     SINEW_UNROLL
     for (int row = 0; row < kRows; ++row) {
+      const auto input = Format::input(in + row * stride);
+      SINEW_UNROLL
+      for (int v = 0; v < kVectors; ++v)
+        sums[row][v] = pinned(Format::accumulate(input, weights[v], sums[row][v]));
+    }
+  }
+
+  /// Stores `adjust(floats, address)` for the whole tile.
+  template <typename Adjust>
+  HWY_INLINE void finish(const PanelProduct& p, int first_row, float* out, size_t stride, Adjust adjust) {
+    SINEW_UNROLL
+    for (int row = 0; row < kRows; ++row, out += stride) {
+      conceal(out);
       SINEW_UNROLL
       for (int column = 0; column < kColumns; column += kLanes) {
-        write(Format::finish(sums[row][column / kFormatLanes<Format>], p, first_row + row, column), row,
-              column);
+        const Vector sum =
+            Format::finish(sums[row][column / kFormatLanes<Format>], p, first_row + row, column);
+        store(adjust(sum, out + column), out + column);
       }
     }
   }
@@ -151,26 +173,29 @@ struct Tile {
 template <typename Format, int kRows, int kVectors>
 void multiply_tiles(const PanelProduct& p, int first_row, int end_row) {
   using Sums = Tile<Format, kRows, kVectors>;
+  const Destination& to = p.to;
+  // The tiles share the work of fetching the next panel, which would otherwise stall the first of its own.
+  const size_t prefetch_step = p.prefetches ? (Sums::kPanelRowBytes * kRows - 1) / p.rows + 1 : 0;
   for (int top = first_row; top < end_row; top += kRows) {
     Sums tile;
-    tile.accumulate(p, top);
-    const size_t stride = p.to.stride;
-    float* const out = p.to.out + top * stride;
-    const Bounds bounds = p.to.bounds;
+    tile.accumulate(p, top, prefetch_step);
+    float* const out = to.out + top * to.stride;
     if (HWY_UNLIKELY(p.columns != Sums::kColumns)) {
-      HWY_ALIGN float sums[kRows][Sums::kColumns];
-      tile.finish(p, top, [&](Vector sum, int row, int column) { store(sum, &sums[row][column]); });
-      deliver_ragged(sums[0], kRows, Sums::kColumns, p.columns, p.to.at(top, 0));
-    } else if (p.to.residual) {
-      const float* const residual = p.to.residual + top * stride;
-      const Bounds after = p.to.after_residual;
-      tile.finish(p, top, [&](Vector sum, int row, int column) {
-        const size_t at = row * stride + column;
-        store(clamp(clamp(sum, bounds) + load(residual + at), after), out + at);
-      });
+      HWY_ALIGN float sums[kRows * Sums::kColumns];
+      tile.finish(p, top, sums, Sums::kColumns, [](Vector sum, float*) { return sum; });
+      deliver_ragged(sums, kRows, Sums::kColumns, p.columns, to.at(top, 0));
+    } else if (to.residual) {
+      const uintptr_t distance =
+          reinterpret_cast<uintptr_t>(to.residual) - reinterpret_cast<uintptr_t>(to.out);
+      tile.finish(p, top, out, to.stride,
+                  [=, bounds = to.bounds, after = to.after_residual](Vector sum, float* at) {
+                    const Vector residual =
+                        load(reinterpret_cast<float*>(reinterpret_cast<uintptr_t>(at) + distance));
+                    return clamp(clamp(sum, bounds) + residual, after);
+                  });
     } else {
-      tile.finish(p, top, [&](Vector sum, int row, int column) {
-        store(clamp(sum, bounds), out + row * stride + column);
+      with_clamp(to.bounds, [&](auto clamped) SINEW_INLINE_LAMBDA {
+        tile.finish(p, top, out, to.stride, [=](Vector sum, float*) { return clamped(sum); });
       });
     }
   }
@@ -199,8 +224,7 @@ template <typename Format>
 constexpr MatrixKernels kMatrixKernels{.input = Format::kInput,
                                        .word_bytes = Format::kWordBytes,
                                        .lanes = kFormatLanes<Format>,
-                                       .max_vectors = kMaxPanelVectors,
-                                       .best_vectors = kRegisters == 32 ? 4 : 2,
+                                       .panel_vectors = kMaxPanelVectors,
                                        .narrow = Format::narrow,
                                        .multiply = multiply_panel<Format>};
 

@@ -25,6 +25,7 @@
 
 // Arrays of vectors stay in registers only if every loop over them is unrolled.
 #define SINEW_UNROLL _Pragma("GCC unroll 32")
+#define SINEW_INLINE_LAMBDA __attribute__((always_inline))
 
 SINEW_SIMD_BEGIN
 namespace sinew::cpu {
@@ -64,6 +65,27 @@ HWY_INLINE void store_up_to(size_t count, Vector value, float* to) {
 /// In this order, x86 lets a NaN through.
 HWY_INLINE Vector clamp(Vector value, Bounds bounds) {
   return hn::Min(splat(bounds.max), hn::Max(splat(bounds.min), value));
+}
+
+/// Calls `use(clamp)` with the cheapest function that clamps to these bounds. On x86, comparing floats
+/// takes the turns of multiplications. Those that are not negative have the order of their bits.
+template <typename Use>
+HWY_INLINE void with_clamp(Bounds bounds, Use use) {
+  const Vector low = splat(bounds.min), high = splat(bounds.max);
+  if (HWY_ARCH_X86 && std::bit_cast<int32_t>(bounds.min) >= 0) {
+    use([=](Vector value) {
+      const IntVector raised = hn::Max(hn::BitCast(kInts, low), hn::BitCast(kInts, value));
+      return hn::BitCast(kFloats, hn::Min(hn::BitCast(kInts, high), raised));
+    });
+  } else {
+    use([=](Vector value) { return hn::Min(high, hn::Max(low, value)); });
+  }
+}
+
+/// Hides a pointer's history, or the compiler computes every address of a tile ahead, and spills them.
+template <typename T>
+HWY_INLINE void conceal(T*& pointer) {
+  asm("" : "+r"(pointer));
 }
 
 HWY_INLINE void deliver(Vector sum, const Destination& to, size_t offset, size_t count) {

@@ -66,8 +66,7 @@ void depthwise_tiles(const DepthwiseRow& p, int first_x, int end_x) {
         const float* in = *row + (left * stride + c);
         SINEW_UNROLL
         for (int column = 0; column < kColumns; ++column, in += stride) {
-          // Hides the pointer's history, or the compiler keeps an offset for each column and spills them.
-          asm("" : "+r"(in));
+          conceal(in);
           if (column < kTaps / 2 && column < -left) continue;
           if (column >= kColumns - kTaps / 2 && column >= right) continue;
           const Vector value = load(in);
@@ -79,13 +78,14 @@ void depthwise_tiles(const DepthwiseRow& p, int first_x, int end_x) {
         }
         row_weights += kTaps * kLanes;
       } while (++row != rows_end);
-      const Bounds bounds = p.bounds;
-      float* out = p.out + x * stride + c;
-      SINEW_UNROLL
-      for (int pixel = 0; pixel < kPixels; ++pixel, out += stride) {
-        asm("" : "+r"(out));
-        store(clamp(sums[pixel], bounds), out);
-      }
+      with_clamp(p.bounds, [&](auto clamped) SINEW_INLINE_LAMBDA {
+        float* out = p.out + x * stride + c;
+        SINEW_UNROLL
+        for (int pixel = 0; pixel < kPixels; ++pixel, out += stride) {
+          conceal(out);
+          store(clamped(sums[pixel]), out);
+        }
+      });
     }
   }
 }

@@ -10,8 +10,8 @@ namespace {
 // The model of the machine. Times are in multiply-adds of a dense product, about sixteen to a cycle.
 // What a core can count on keeping in its second-level cache:
 constexpr double kCacheBytes = 384 << 10;
-// Moving one byte between that cache and the next level, beyond what arithmetic hides:
-constexpr double kMissCost = 0.4;
+// Moving one byte into that cache, from the next level or from another core:
+constexpr double kMissCost = 1.5;
 // The threads meeting after a step:
 constexpr double kMeetingCost = 40'000;
 

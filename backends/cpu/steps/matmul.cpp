@@ -13,7 +13,7 @@ class MatMulStep final : public Step {
         depth_(a.back()),
         columns_(b.back()),
         rows_(a[a.rank() - 2]),
-        panel_columns_(kernels_.fp32.best_vectors * kernels_.lanes),
+        panel_columns_(kernels_.fp32.panel_vectors * kernels_.lanes),
         zeros_(panel_columns_) {
     for (int64_t product = 0; product < result.count() / (rows_ * columns_); ++product) {
       matrices_.emplace_back(matrix_of(a, result, product), matrix_of(b, result, product));
