@@ -61,6 +61,28 @@ TEST_P(Golden, OutputsMatchTheirPublishersRuntime) {
   }
 }
 
+class Quantised : public testing::TestWithParam<Configuration> {};
+
+TEST_P(Quantised, MoveNetFindsTheJointsOfItsFloatOriginal) {
+  SKIP_WITHOUT_DATA();
+  const std::string folder = data_path("golden/movenet_lightning_fp16/");
+  const auto model = load_model(data_path("models/movenet_single_pose_lightning_ptq.tflite"));
+  GuardedRun run(GetParam().backend(), *model,
+                 {{needed_inputs(*model, {}).at(0), read_npy(folder + "input.npy")}});
+  const Tensor actual = run.run().front(), expected = read_npy(folder + "Identity.npy");
+
+  // The publisher's own tolerance.
+  constexpr float kSure = 0.4f, kDistance = 0.04f;
+  int compared = 0;
+  for (int at = 0; at < expected.count(); at += 3) {
+    if (std::min(expected.number(at + 2), actual.number(at + 2)) < kSure) continue;
+    ++compared;
+    EXPECT_NEAR(actual.number(at), expected.number(at), kDistance);
+    EXPECT_NEAR(actual.number(at + 1), expected.number(at + 1), kDistance);
+  }
+  EXPECT_GE(compared, 8);
+}
+
 std::vector<Configuration> running_models() {
   std::vector<Configuration> list = configurations();
   std::erase_if(list, [](const Configuration& configuration) { return !configuration.runs_models; });
@@ -72,6 +94,7 @@ INSTANTIATE_TEST_SUITE_P(, Golden,
                          [](const auto& test) {
                            return std::get<0>(test.param).name + "_" + stem_of(std::get<1>(test.param));
                          });
+INSTANTIATE_TEST_SUITE_P(, Quantised, testing::ValuesIn(running_models()), testing::PrintToStringParamName());
 
 }  // namespace
 }  // namespace sinew::test

@@ -8,5 +8,6 @@ test_programs += {
     'guarded_run.cpp',
     'operator_cases.cpp',
     'operators_test.cpp',
-  ),
+    '../core/compile/random_graph.cpp',
+  ) + allocation_counter,
 }

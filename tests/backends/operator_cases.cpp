@@ -147,6 +147,7 @@ Cases convolutions() {
       {"pointwise_sparse_deep",
        plus_input(conv({1, 7, 7, 212}, {.out = 132, .zeros = 0.8f}), {1, 7, 7, 132})},
       {"conv_stem", conv({1, 33, 29, 3}, {24, 3, 3, {kSame, kHalve}})},
+      {"conv_long_rows", conv({1, 5, 117, 3}, {19, 3, 3, {kSame, kHalve}})},
       {"conv_3x3", conv({2, 9, 11, 7}, {19, 3, 3, {kSame}})},
       {"conv_3x3_sparse", conv({1, 6, 7, 12}, {32, 3, 3, {kSame}, 0.9f})},
       {"conv_valid", conv({1, 8, 9, 5}, {8, 3})},
