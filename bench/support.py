@@ -5,6 +5,7 @@ import os
 import statistics
 import subprocess
 import sys
+import tempfile
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -46,14 +47,13 @@ def python_with(*packages: str) -> Path:
 
 def run_measured(command: Sequence[str | Path]) -> tuple[str, float]:
     """What a command prints, and its peak memory in MB."""
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
-        assert process.stdout
-        output = process.stdout.read()
-        _, status, usage = os.wait4(process.pid, 0)
-        process.returncode = os.waitstatus_to_exitcode(status)
-    if process.returncode != 0:
-        raise BenchError(f"`{' '.join(map(str, command))}` failed")
-    return output, usage.ru_maxrss * 1024 / 1e6
+    # A child's own account would start from the size of this Python.
+    timer = existing(Path("/usr/bin/time"), "install the package `time`")
+    with tempfile.NamedTemporaryFile("r") as kilobytes:
+        result = subprocess.run([timer, "-f%M", "-o", kilobytes.name, *command], stdout=subprocess.PIPE, text=True)
+        if result.returncode != 0:
+            raise BenchError(f"`{' '.join(map(str, command))}` failed")
+        return result.stdout, int(kilobytes.read()) * 1024 / 1e6
 
 
 @dataclass(frozen=True)
