@@ -1,0 +1,163 @@
+#include "backends/cuda/device.h"
+
+#include <mutex>
+
+#include "backends/cuda/command_list.h"
+#include "backends/cuda/program.h"
+
+namespace sinew::cuda {
+namespace {
+
+class Fence final : public gpu::Fence {
+ public:
+  explicit Fence(ContextRef context) : context_(std::move(context)) {}
+
+  ~Fence() override {
+    const Current current(context_);
+    api().cuEventSynchronize(event());
+  }
+
+  bool is_done() override {
+    const Current current(context_);
+    const Result result = api().cuEventQuery(event());
+    if (result != kNotReady) context_->check(result, "finish its work");
+    return result == kSuccess;
+  }
+
+  void wait() override {
+    const Current current(context_);
+    context_->check(api().cuEventSynchronize(event()), "finish its work");
+  }
+
+  CUevent_st* event() const { return event_.get(); }
+
+ private:
+  ContextRef context_;
+  Event event_ = make_event(context_, kEventBlockingSync | kEventDisableTiming);
+};
+
+class OpenDevice final : public Device {
+ public:
+  explicit OpenDevice(SharedDevice handles) : context_(std::make_shared<Context>(std::move(handles))) {}
+
+  const gpu::Traits& traits() const override { return context_->hardware.traits; }
+  CUctx_st* context() const override { return context_->handles.context; }
+  CUstream_st* stream(gpu::Lane lane) const override {
+    return lanes_[static_cast<size_t>(lane)].stream.get();
+  }
+  MemoryModel memory_model() const override { return context_->hardware.memory_model; }
+
+  std::shared_ptr<gpu::Buffer> allocate(size_t bytes, gpu::Memory memory) override {
+    return allocate_buffer(context_, bytes, memory);
+  }
+
+  std::shared_ptr<gpu::Buffer> wrap_buffer(Address address, size_t bytes,
+                                           std::shared_ptr<void> owner) override {
+    if (address == 0 || address % 16 != 0) {
+      fail("the address of a CUDA buffer must be a multiple of 16, and not null; it is ", address);
+    }
+    return std::make_shared<Buffer>(address, bytes, nullptr, std::move(owner));
+  }
+
+  Address address_of(const gpu::Buffer& buffer) const override { return as_cuda(buffer).address; }
+
+  std::shared_ptr<gpu::Texture> wrap_array(CUarray_st* array, std::shared_ptr<void> owner) override {
+    return std::make_shared<Texture>(context_, array, std::move(owner));
+  }
+
+  std::shared_ptr<const EglPlanes> register_egl_image(void* image, std::shared_ptr<void> owner) override {
+    return register_egl_planes(context_, image, std::move(owner));
+  }
+
+  gpu::NativeCommand copy_command(const ArrayCopy& copy) override {
+    const Copy2d::Side array{.left = copy.left, .top = copy.top, .memory = kMemoryArray, .array = copy.array};
+    const Copy2d::Side plane{.left = copy.left,
+                             .top = copy.top,
+                             .memory = kMemoryDevice,
+                             .device = copy.plane,
+                             .stride = copy.stride};
+    const Copy2d request{copy.to_array ? plane : array, copy.to_array ? array : plane, copy.width,
+                         copy.height};
+    return [context = context_, request](void* stream) {
+      context->check(api().cuMemcpy2DAsync_v2(&request, static_cast<CUstream_st*>(stream)), "copy an array");
+    };
+  }
+
+  void order(CUstream_st* first, CUstream_st* second) override {
+    const Current current(context_);
+    // A wait takes the event as it then stands, so one event serves every call.
+    const std::lock_guard lock(ordering_mutex_);
+    context_->check(api().cuEventRecord(ordering_.get(), first), "order two streams");
+    context_->check(api().cuStreamWaitEvent(second, ordering_.get(), 0), "order two streams");
+  }
+
+  std::shared_ptr<gpu::Program> build(const gpu::KernelSpec& spec, const std::string& text,
+                                      std::span<const std::byte> binary) override {
+    return std::make_shared<Program>(context_, spec, text, binary);
+  }
+
+  std::vector<gpu::OwnConvolution> own_convolutions() const override {
+    return context_->hardware.uses_tensor_cores ? tensor_core_convolutions() : Device::own_convolutions();
+  }
+
+  std::unique_ptr<gpu::CommandList> create_list(gpu::ListUse use) override {
+    return std::make_unique<CommandList>(context_, use);
+  }
+
+  std::shared_ptr<gpu::Fence> create_fence() override { return std::make_shared<Fence>(context_); }
+
+  void submit(const gpu::Submission& submission) override {
+    auto& signal = static_cast<Fence&>(*submission.signal);
+    signal.wait();
+
+    const Current current(context_);
+    Lane& lane = lanes_[static_cast<size_t>(submission.lane)];
+    const std::lock_guard lock(lane.mutex);
+    CUstream_st* stream = lane.stream.get();
+    try {
+      for (gpu::Fence* fence : submission.after) {
+        context_->check(api().cuStreamWaitEvent(stream, static_cast<Fence*>(fence)->event(), 0),
+                        "submit work");
+      }
+      for (gpu::CommandList* list : submission.lists) static_cast<CommandList*>(list)->enqueue(stream);
+      context_->check(api().cuEventRecord(signal.event(), stream), "submit work");
+    } catch (...) {
+      // No fence covers the part that went in, and the caller may now free what that uses.
+      api().cuStreamSynchronize(stream);
+      throw;
+    }
+  }
+
+ private:
+  struct Lane {
+    Stream stream;
+    std::mutex mutex;
+  };
+
+  ContextRef context_;
+  std::array<Lane, 2> lanes_{Lane{make_stream(context_, gpu::Lane::Frames)},
+                             Lane{make_stream(context_, gpu::Lane::Inference)}};
+  std::mutex ordering_mutex_;
+  Event ordering_ = make_event(context_, kEventDisableTiming);
+};
+
+}  // namespace
+
+std::vector<gpu::OwnConvolution> tensor_core_convolutions() {
+  std::vector<gpu::OwnConvolution> kernels;
+  for (const int panels : {2, 4}) {
+    kernels.push_back({.kernel = {.file = "conv_tensor_core.cu",
+                                  .constants = {{"PANELS", concat(panels)}},
+                                  .group_size = {128, 1, 1}},
+                       .pixels_per_group = 64,
+                       .slices_per_group = 4 * panels,
+                       .needs_half_storage = true});
+  }
+  return kernels;
+}
+
+std::shared_ptr<Device> make_device(SharedDevice handles) {
+  return std::make_shared<OpenDevice>(std::move(handles));
+}
+
+}  // namespace sinew::cuda
