@@ -13,10 +13,10 @@ constexpr float kMinSize = 1e-4f;
 // Time constants, in seconds.
 constexpr float kScoreMemory = 0.08f;
 constexpr float kSizeMemory = 0.3f;
-constexpr float kJointVelocityMemory = 0.04f;
+constexpr float kMomentumMemory = 0.02f;
 constexpr float kBodyVelocityMemory = 0.15f;
 constexpr float kCarryMemory = 1;
-constexpr float kPredictionFade = 0.4f;
+constexpr float kPredictionFade = 0.3f;
 
 /// A share of the body's size.
 constexpr float kMaxPrediction = 0.25f;
@@ -29,7 +29,39 @@ Point blend(Point from, Point to, float share) {
   return {from.x + share * (to.x - from.x), from.y + share * (to.y - from.y)};
 }
 
+Point median_velocity(std::vector<Momentum::Sample> samples) {
+  const auto median = [&](float Point::*axis) {
+    const auto middle = samples.begin() + std::ssize(samples) / 2;
+    std::nth_element(samples.begin(), middle, samples.end(),
+                     [&](const auto& a, const auto& b) { return a.velocity.*axis < b.velocity.*axis; });
+    return middle->velocity.*axis;
+  };
+  return {median(&Point::x), median(&Point::y)};
+}
+
 }  // namespace
+
+void Momentum::update(std::span<const Sample> samples, float elapsed) {
+  velocities_.resize(samples.size());
+  const float kept = 1 - share_after(elapsed, kCarryMemory);
+  expected_ *= kept;
+  carried_ *= kept;
+  const float share = share_after(elapsed, kMomentumMemory);
+  for (size_t i = 0; i < samples.size(); ++i) {
+    const auto& [measured, weight] = samples[i];
+    Point& velocity = velocities_[i];
+    if (const float speed = distance(velocity, {}); speed > 0) {
+      expected_ += weight * speed;
+      carried_ += weight * (velocity.x * measured.x + velocity.y * measured.y) / speed;
+    }
+    velocity = blend(velocity, measured, share);
+  }
+}
+
+Point Momentum::trusted(size_t index) const {
+  if (expected_ <= 0) return {};
+  return blend({}, velocities_[index], std::clamp(carried_ / expected_, 0.0f, 1.0f));
+}
 
 void Motion::update(const Pose& seen, Time time, bool smoothing) {
   const float elapsed = pose_.keypoints.empty() ? 0 : seconds(time - time_);
@@ -37,11 +69,7 @@ void Motion::update(const Pose& seen, Time time, bool smoothing) {
   // The filters run even when their output is not wanted, so that smoothing can be switched on at any time.
   Pose next = smooth(seen, elapsed);
   if (!smoothing) next = seen;
-  if (elapsed > 0) {
-    measure_velocities(next, elapsed);
-  } else {
-    joint_velocities_.assign(seen.keypoints.size(), {});
-  }
+  if (elapsed > 0) measure_velocities(next, elapsed);
   pose_ = std::move(next);
   time_ = time;
 }
@@ -81,44 +109,29 @@ Pose Motion::smooth(const Pose& seen, float elapsed) {
 }
 
 void Motion::measure_velocities(const Pose& next, float elapsed) {
-  const float kept = 1 - share_after(elapsed, kCarryMemory);
-  carried_ *= kept;
-  expected_ *= kept;
-  const float joint_share = share_after(elapsed, kJointVelocityMemory);
-  Point body;
-  float weights = 1e-6f;
-  for (size_t i = 0; i < next.keypoints.size(); ++i) {
+  std::vector<Momentum::Sample> joints(next.keypoints.size());
+  for (size_t i = 0; i < joints.size(); ++i) {
     const Keypoint& from = pose_.keypoints[i];
     const Keypoint& to = next.keypoints[i];
-    const Point measured{(to.x - from.x) / elapsed, (to.y - from.y) / elapsed};
-    const float weight = from.score * to.score;
-    Point& velocity = joint_velocities_[i];
-    carried_ += weight * (velocity.x * measured.x + velocity.y * measured.y);
-    expected_ += weight * squared_distance(velocity, {});
-    velocity = blend(velocity, measured, joint_share);
-    body = {body.x + weight * measured.x, body.y + weight * measured.y};
-    weights += weight;
+    joints[i] = {{(to.x - from.x) / elapsed, (to.y - from.y) / elapsed}, from.score * to.score};
   }
-  velocity_ =
-      blend(velocity_, {body.x / weights, body.y / weights}, share_after(elapsed, kBodyVelocityMemory));
+  const Momentum::Sample body{median_velocity(joints)};
+  for (auto& [velocity, weight] : joints) velocity = {velocity.x - body.velocity.x, velocity.y - body.velocity.y};
+  body_.update({&body, 1}, elapsed);
+  limbs_.update(joints, elapsed);
+  velocity_ = blend(velocity_, body.velocity, share_after(elapsed, kBodyVelocityMemory));
 }
 
 Pose Motion::predict(Time time) const {
-  // Jitter, and motion that is quick for the rate of results, do not carry over, and are then not predicted.
-  const float trust = expected_ > 0 ? std::clamp(carried_ / expected_, 0.0f, 1.0f) : 0;
-  const auto travel = [&](Point velocity) {
-    return bounded_travel({velocity.x * trust, velocity.y * trust}, time - time_, kPredictionFade,
-                          kMaxPrediction * size_);
+  const Point body = body_.trusted(0);
+  const auto move = [&](auto& point, Point own) {
+    const Point shift = bounded_travel({body.x + own.x, body.y + own.y}, time - time_, kPredictionFade, kMaxPrediction * size_);
+    point.x += shift.x;
+    point.y += shift.y;
   };
   Pose pose = pose_;
-  for (size_t i = 0; i < pose.keypoints.size(); ++i) {
-    const Point shift = travel(joint_velocities_[i]);
-    pose.keypoints[i].x += shift.x;
-    pose.keypoints[i].y += shift.y;
-  }
-  const Point shift = travel(velocity_);
-  pose.box.x += shift.x;
-  pose.box.y += shift.y;
+  for (size_t i = 0; i < pose.keypoints.size(); ++i) move(pose.keypoints[i], limbs_.trusted(i));
+  move(pose.box, {});
   return pose;
 }
 

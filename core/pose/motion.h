@@ -1,11 +1,32 @@
 #pragma once
 
+#include <span>
 #include <vector>
 
 #include "core/pose/one_euro.h"
 #include "core/pose/pose.h"
 
 namespace sinew {
+
+/// The velocities of some points, and how far to trust them. Jitter does not carry over from one result to
+/// the next, nor does motion that is quick for the rate of results, and so neither is predicted.
+class Momentum {
+ public:
+  struct Sample {
+    Point velocity;
+    float weight = 1;
+  };
+
+  void update(std::span<const Sample> samples, float elapsed);
+  /// Zero until there has been an update.
+  Point trusted(size_t index) const;
+
+ private:
+  std::vector<Point> velocities_;
+  /// Running sums of the speeds that were expected, and of how much of them came about.
+  float expected_ = 0;
+  float carried_ = 0;
+};
 
 /// One person's pose over time: smoothed, and carried forward between results.
 class Motion {
@@ -35,10 +56,9 @@ class Motion {
   OneEuroFilter world_;
 
   Point velocity_;
-  std::vector<Point> joint_velocities_;
-  /// Running sums for the least-squares share of a velocity that has carried over to the next result.
-  float carried_ = 0;
-  float expected_ = 0;
+  /// The body's travel is steadier than the swing of its limbs, so each earns its own trust.
+  Momentum body_;
+  Momentum limbs_;
 };
 
 }  // namespace sinew

@@ -10,7 +10,7 @@ namespace {
 constexpr float kRestCutoffHz = 0.1f;
 constexpr float kLagCutoffHz = 1;
 /// Hertz of cutoff for each body size a second.
-constexpr float kCutoffPerSpeed = 60;
+constexpr float kCutoffPerSpeed = 40;
 /// A lag counts as motion beyond this many times what the noise alone would give.
 constexpr float kNoiseMargin = 2.5f;
 /// A share of the body's size. Anything larger is motion, or a mistake, rather than noise.

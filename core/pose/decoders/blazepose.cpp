@@ -10,13 +10,22 @@ constexpr int kAllPoints = 39;
 /// x, y, z, visibility and presence.
 constexpr int kValuesPerPoint = 5;
 
+/// Presence saturates for anyone who is plainly there. This much of a pose's score says how surely its joints
+/// were placed, so that good poses rank above poor ones.
+constexpr float kPlacementShare = 0.1f;
+
+struct Refined {
+  Point at;
+  float heat = 0;
+};
+
 /// Moves a regressed point to the centre of the heat around it, if there is any.
-Point refine(Point at, const Grid& heat, int point, Size size) {
+Refined refine(Point at, const Grid& heat, int point, Size size) {
   constexpr int kReach = 3;
   const Point cell_size{static_cast<float>(size.width) / heat.width(),
                         static_cast<float>(size.height) / heat.height()};
   const Point cell{at.x / cell_size.x, at.y / cell_size.y};
-  if (!(cell.x >= 0 && cell.x < heat.width() && cell.y >= 0 && cell.y < heat.height())) return at;
+  if (!(cell.x >= 0 && cell.x < heat.width() && cell.y >= 0 && cell.y < heat.height())) return {at};
 
   const int column = static_cast<int>(cell.x);
   const int row = static_cast<int>(cell.y);
@@ -31,7 +40,7 @@ Point refine(Point at, const Grid& heat, int point, Size size) {
       peak = std::max(peak, weight);
     }
   }
-  return peak >= 0.5f ? Point{sum.x / total * cell_size.x, sum.y / total * cell_size.y} : at;
+  return {peak >= 0.5f ? Point{sum.x / total * cell_size.x, sum.y / total * cell_size.y} : at, peak};
 }
 
 }  // namespace
@@ -47,18 +56,18 @@ Decoded decode_blazepose(const DecoderInput& input) {
   const Grid heat(input, input.heads[2], kAllPoints);
   if (!(*presence.data() >= input.min_score)) return {};
 
-  const auto keypoint = [&](int point) {
-    const float* values = points.data() + point * kValuesPerPoint;
-    const Point at = refine({values[0], values[1]}, heat, point, input.size);
-    return Keypoint{at.x, at.y, values[2], sigmoid(values[3])};
-  };
-  Sighting person{.pose = {.score = *presence.data()},
-                  .axis = {{position(keypoint(kBodyPoints)), position(keypoint(kBodyPoints + 1))}}};
+  const auto values_of = [&](int point) { return points.data() + point * kValuesPerPoint; };
+  const auto place = [&](int point) { return refine({values_of(point)[0], values_of(point)[1]}, heat, point, input.size); };
+  Sighting person{.axis = {{place(kBodyPoints).at, place(kBodyPoints + 1).at}}};
+  float mean_heat = 0;
   for (int point = 0; point < kBodyPoints; ++point) {
+    const Refined placed = place(point);
     const float* metres = world.data() + point * 3;
-    person.pose.keypoints.push_back(keypoint(point));
+    person.pose.keypoints.push_back({placed.at.x, placed.at.y, values_of(point)[2], sigmoid(values_of(point)[3])});
     person.pose.world.push_back({metres[0], metres[1], metres[2]});
+    mean_heat += placed.heat / kBodyPoints;
   }
+  person.pose.score = *presence.data() * (1 - kPlacementShare * (1 - mean_heat));
   if (input.mask) {
     const Grid logits(input, *input.mask, 1);
     const Affine to_tensor = Affine::scale(static_cast<float>(input.size.width) / logits.width(),
