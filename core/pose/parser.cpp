@@ -70,7 +70,7 @@ struct PoseParser::State {
     Time rest = usual;
     for (const Track& track : tracker.tracks()) {
       if (!track.present && track.motion.time() >= last_search) return Time::zero();
-      if (!track.present || track.confirmations == 0) rest = usual / 3;
+      if (!track.present || track.in_doubt()) rest = usual / 3;
     }
     return rest;
   }

@@ -21,15 +21,19 @@ constexpr float kMaxReach = 1.5f;
 /// In sizes of a region.
 constexpr float kConfirmingDistance = 0.25f;
 
-/// How long a track lasts while searches miss it: longer for each time that one has confirmed it.
+/// How long a track lasts while searches miss it: longer for each time that one has confirmed it, as long
+/// as the pose model stays sure.
 constexpr Time kFirstCredit = 600ms;
 constexpr Time kCreditPerConfirmation = 2s;
 constexpr Time kMaxCredit = 10s;
 
 constexpr int kNoTrack = -1;
 
-/// Starting a track takes half as good odds again as keeping one.
-float start_score(float min_score) { return 3 * min_score / (2 + min_score); }
+// Times the odds of the score that keeps a track.
+constexpr float kOddsToStart = 1.5f;
+constexpr float kOddsToBeSure = 4;
+
+float with_odds(float score, float factor) { return factor * score / (1 + (factor - 1) * score); }
 
 Point travel(const Track& track, Time time) {
   const Motion& motion = track.motion;
@@ -59,7 +63,8 @@ void confirm(Track& track, Time time) {
 
 bool is_disproved(const Track& track, Time time) {
   const Time credit = std::min(kFirstCredit + track.confirmations * kCreditPerConfirmation, kMaxCredit);
-  return track.missed_searches >= 2 && time - track.confirmed_at > credit;
+  const Time doubted_for = time - std::max(track.confirmed_at, track.sure_at);
+  return track.missed_searches >= 2 && (time - track.confirmed_at > credit || doubted_for > kFirstCredit);
 }
 
 }  // namespace
@@ -70,13 +75,14 @@ void Tracker::update(std::vector<Candidate> people, Time time, const Proposals* 
   std::erase_if(people,
                 [&](const Candidate& person) { return person.track_id != 0 && !find(person.track_id); });
   drop_doubles(people, time);
-  std::vector<int> track_of = assign(people, time);
+  const float start_score = with_odds(options.min_score, kOddsToStart);
+  std::vector<int> track_of = assign(people, time, start_score);
 
   for (Track& track : tracks_) track.present = false;
   for (size_t i = 0; i < people.size(); ++i) {
     if (track_of[i] == kNoTrack) {
       track_of[i] = static_cast<int>(tracks_.size());
-      tracks_.push_back({.confirmed_at = time});
+      tracks_.push_back({.confirmed_at = time, .sure_at = time});
     }
     Track& track = tracks_[track_of[i]];
     track.present = true;
@@ -84,10 +90,11 @@ void Tracker::update(std::vector<Candidate> people, Time time, const Proposals* 
     track.motion.update(people[i].pose, time, options.smoothing);
     track.mask = std::move(people[i].mask);
     track.next = people[i].next;
-    if (search && people[i].detector_score >= start_score(options.min_score)) confirm(track, search->time);
+    if (people[i].pose.score >= with_odds(options.min_score, kOddsToBeSure)) track.sure_at = time;
+    if (search && people[i].detector_score >= start_score) confirm(track, search->time);
   }
   admit(people, track_of, options);
-  if (search) check_against(*search, start_score(options.min_score));
+  if (search) check_against(*search, start_score);
 
   std::erase_if(tracks_, [&](const Track& track) {
     return is_disproved(track, time) ||
@@ -136,7 +143,7 @@ void Tracker::drop_doubles(std::vector<Candidate>& people, Time time) const {
 }
 
 // A crop that follows a track continues it. The rest pair up nearest first.
-std::vector<int> Tracker::assign(const std::vector<Candidate>& people, Time time) const {
+std::vector<int> Tracker::assign(const std::vector<Candidate>& people, Time time, float start_score) const {
   struct Pair {
     float cost;
     int track;
@@ -170,8 +177,11 @@ std::vector<int> Tracker::assign(const std::vector<Candidate>& people, Time time
       const float limit = reach * std::max(track.motion.size(), longer_side(pose.box));
       if (squared_distance(expected, centre(pose.box)) > limit * limit) continue;
       const float cost = distance_from(track, pose, shift);
+      // What is too faint to start a track may take one up only where it was left.
+      const bool faint = people[p].detector_score > 0 && people[p].detector_score < start_score;
+      if (cost > (faint ? 2 * kSamePose : reach)) continue;
       // Between equals, someone who was just seen comes before a memory or a doubt.
-      if (cost <= reach) pairs.push_back({cost + (track.shown() ? 0 : kSamePose / 2), t, p});
+      pairs.push_back({cost + (track.shown() ? 0 : kSamePose / 2), t, p});
     }
   }
   std::sort(pairs.begin(), pairs.end());
@@ -194,7 +204,7 @@ void Tracker::admit(const std::vector<Candidate>& people, const std::vector<int>
   for (Track& track : tracks_) {
     if (track.shown() && --room < 0) track.present = false;
   }
-  const float needed = first_result_ ? 0 : start_score(options.min_score);
+  const float needed = first_result_ ? 0 : with_odds(options.min_score, kOddsToStart);
   for (size_t i = 0; i < people.size() && room > 0; ++i) {
     Track& track = tracks_[track_of[i]];
     const Candidate& person = people[i];

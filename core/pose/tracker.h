@@ -24,8 +24,11 @@ struct Track {
   Time confirmed_at{0};
   int confirmations = 0;
   int missed_searches = 0;
+  /// When the pose model itself was last sure of them.
+  Time sure_at{0};
 
   bool shown() const { return present && id != 0; }
+  bool in_doubt() const { return confirmations == 0 || (missed_searches > 0 && sure_at < motion.time()); }
 };
 
 struct TrackerOptions {
@@ -48,7 +51,7 @@ class Tracker {
  private:
   const Track* find(int id) const;
   void drop_doubles(std::vector<Candidate>& people, Time time) const;
-  std::vector<int> assign(const std::vector<Candidate>& people, Time time) const;
+  std::vector<int> assign(const std::vector<Candidate>& people, Time time, float start_score) const;
   void admit(const std::vector<Candidate>& people, const std::vector<int>& track_of,
              const TrackerOptions& options);
   void check_against(const Proposals& search, float min_score);

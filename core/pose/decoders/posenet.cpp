@@ -16,7 +16,7 @@ constexpr Bone kTree[kLimbs] = {{0, 1},   {1, 3},   {0, 2}, {2, 4}, {0, 5},  {5,
 /// Quantised offsets saturate, so one step may fall short.
 constexpr int kRefinements = 5;
 /// In input pixels. Like joints this close are the same joint.
-constexpr float kSameJointRadius = 10;
+constexpr float kSameJointRadius = 20;
 
 struct Seed {
   Keypoint keypoint;

@@ -21,6 +21,7 @@ struct Figure {
   /// Zero if the detector does not see it.
   float detector_score = 0.9f;
   float half_height = 100;
+  float presence = 0.95f;
 };
 
 class TwoStages {
@@ -62,7 +63,7 @@ class TwoStages {
                     {},
                     false,
                     options.max_poses};
-    for (const auto& [hips, score, half] : figures) {
+    for (const auto& [hips, score, half, sureness] : figures) {
       if (score > 0) found.regions.push_back({hips, 2.5f * half, 2.5f * half, 0, 0, score});
     }
     return found;
@@ -75,10 +76,10 @@ class TwoStages {
     for (int64_t i = 0; i < count; ++i) {
       const Crop& crop = selection.crops[i];
       float nearest = 0.4f * crop.region.width;
-      for (const auto& [hips, score, half] : figures) {
+      for (const auto& [hips, score, half, sureness] : figures) {
         if (distance(hips, crop.region.centre) > nearest) continue;
         nearest = distance(hips, crop.region.centre);
-        presence.data<float>()[i] = 0.95f;
+        presence.data<float>()[i] = sureness;
         for (int j = 0; j < 35; ++j) {
           const float down = j < 33 ? j / 16.0f - 1 : 33.0f - j;
           const Point at = crop.tensor_to_upright.inverse()(Point{hips.x, hips.y + down * half});
@@ -153,6 +154,14 @@ TEST(TwoStages, SomeoneWhoTurnsAwayIsKeptForLongButNotForEver) {
   chain.run(90, {{{400, 400}}});
   EXPECT_THAT(chain.run(150, {{{400, 400}, 0}}), SizeIs(1));
   EXPECT_THAT(chain.run(900, {{{400, 400}, 0}}), IsEmpty());
+}
+
+TEST(TwoStages, FurnitureDoesNotInheritTheTrackOfSomeoneWhoLeft) {
+  for (const float x : {400.0f, 600.0f}) {
+    TwoStages chain;
+    chain.run(91, {{{400, 400}}});
+    EXPECT_THAT(chain.run(x == 400 ? 29 : 3, {{{x, 400}, 0.55f, 100, 0.7f}}), IsEmpty()) << x;
+  }
 }
 
 TEST(TwoStages, TwoTracksOnOnePersonBecomeOne) {
