@@ -22,5 +22,7 @@ def frames_of(build: Path, media: Path, chain: list[str]) -> list[Record]:
     plugins = existing(build / "gst-plugins", "build Sinew first")
     source = ["filesrc", f"location={existing(media, 'name the data folder with --data')}", "!", "decodebin"]
     sink = "! posejson ! fdsink sync=false".split()
-    output, _ = run_measured(["env", f"GST_PLUGIN_PATH={plugins}", "gst-launch-1.0", "-q", *source, *chain, *sink])
+    output, _ = run_measured(
+        ["env", f"GST_PLUGIN_PATH={plugins}", "gst-launch-1.0", "-q", *source, *chain, *sink]
+    )
     return [json.loads(line) for line in output.splitlines()]

@@ -60,10 +60,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> None:
     coco = arguments.data / "coco"
     labels = existing(coco / "person_keypoints.json", "put COCO's labels there, and its photos in images/")
-    chain = [word for model in arguments.models for word in stage(model, parse=f"min-score={arguments.min_score}")]
+    chain = [
+        word for model in arguments.models for word in stage(model, parse=f"min-score={arguments.min_score}")
+    ]
     photos = json.loads(labels.read_text())["images"]
     results = []
     for photo in photos:
-        results += as_results(photo["id"], frames_of(arguments.build, coco / "images" / photo["file_name"], chain)[0])
+        results += as_results(
+            photo["id"], frames_of(arguments.build, coco / "images" / photo["file_name"], chain)[0]
+        )
     row = [arguments.models[-1].name, len(photos), f"{average_precision(labels, results):.2f}"]
     print_table("Keypoint AP", ["Model", "Photos", "AP"], [row])

@@ -41,7 +41,9 @@ def mean_errors(every: list[Record], held: list[Record], predicted: list[Record]
     for truths, holds, predictions in zip(every, held, predicted, strict=True):
         for truth in truths["poses"]:
             pairs = zip(holds["poses"], predictions["poses"], strict=True)
-            nearest = min(((pose_error(truth, a), pose_error(truth, b)) for a, b in pairs), key=sum, default=None)
+            nearest = min(
+                ((pose_error(truth, a), pose_error(truth, b)) for a, b in pairs), key=sum, default=None
+            )
             if nearest and min(nearest) < max(truth["box"][2:]) / 2:
                 errors.append(nearest)
     return statistics.mean(e[0] for e in errors), statistics.mean(e[1] for e in errors)
@@ -50,7 +52,9 @@ def mean_errors(every: list[Record], held: list[Record], predicted: list[Record]
 def measure(arguments: argparse.Namespace, case: Case) -> list[object]:
     def frames(interval: int, prediction: str) -> list[Record]:
         properties = (case.convert, f"interval={interval}", f"prediction={prediction}")
-        chain = [word for model in case.models for word in stage(arguments.data / "models" / model, *properties)]
+        chain = [
+            word for model in case.models for word in stage(arguments.data / "models" / model, *properties)
+        ]
         return frames_of(arguments.build, arguments.data / "videos" / case.video, chain)
 
     held, predicted = mean_errors(frames(1, "false"), frames(3, "false"), frames(3, "true"))

@@ -24,7 +24,9 @@ class CspStage(nn.Module):
         self.down, self.main = conv(inputs, outputs, 3, 2), conv(outputs, half)
         self.short, self.last = conv(outputs, half), conv(outputs, outputs)
         self.block = nn.Sequential(conv(half, half, 3), conv(half, half, 5, groups=half), conv(half, half))
-        self.attention = nn.Sequential(nn.AdaptiveAvgPool2d(1), nn.Conv2d(outputs, outputs, 1), nn.Hardsigmoid())
+        self.attention = nn.Sequential(
+            nn.AdaptiveAvgPool2d(1), nn.Conv2d(outputs, outputs, 1), nn.Hardsigmoid()
+        )
 
     def forward(self, x: Tensor) -> Tensor:
         x = self.down(x)
@@ -105,7 +107,9 @@ class Rtmo(nn.Module):
 
     def forward(self, image: Tensor) -> tuple[Tensor, Tensor]:
         grid = self.cells(image)
-        rows, columns = torch.meshgrid(torch.arange(grid.shape[2]), torch.arange(grid.shape[3]), indexing="ij")
+        rows, columns = torch.meshgrid(
+            torch.arange(grid.shape[2]), torch.arange(grid.shape[3]), indexing="ij"
+        )
         cells = grid[0].flatten(1).T
         centres = (torch.stack([columns, rows], -1).reshape(-1, 2) + cells[:, :2]) * self.STRIDE
         reach = cells[:, 2:4].exp() * self.STRIDE

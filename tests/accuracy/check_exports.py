@@ -41,10 +41,20 @@ def export_yolo(architecture: str, path: Path, shape: tuple[int, ...], **options
     Path(yolo.export(format="onnx", imgsz=shape[2:], simplify=False, opset=17, **options)).rename(path)
 
 
-def export_module(make: Callable[[], torch.nn.Module], outputs: list[str], opset: int, path: Path, shape: tuple[int, ...]) -> None:
+def export_module(
+    make: Callable[[], torch.nn.Module], outputs: list[str], opset: int, path: Path, shape: tuple[int, ...]
+) -> None:
     model = make()
     calibrate(model, shape)
-    torch.onnx.export(model, (torch.rand(shape),), path, input_names=["input"], output_names=outputs, opset_version=opset, dynamo=False)
+    torch.onnx.export(
+        model,
+        (torch.rand(shape),),
+        path,
+        input_names=["input"],
+        output_names=outputs,
+        opset_version=opset,
+        dynamo=False,
+    )
 
 
 EXPORTS = {
@@ -67,14 +77,24 @@ def largest_error(path: Path, shape: tuple[int, ...]) -> float:
     folder = path.with_suffix("")
     folder.mkdir(exist_ok=True)
     np.save(folder / "image.npy", image)
-    subprocess.run(["sinew", "run", path, "--input", folder / "image.npy", "--save", folder], check=True, stdout=subprocess.DEVNULL)
+    subprocess.run(
+        ["sinew", "run", path, "--input", folder / "image.npy", "--save", folder],
+        check=True,
+        stdout=subprocess.DEVNULL,
+    )
     session = onnxruntime.InferenceSession(path)
     errors = []
-    for output, expected in zip(session.get_outputs(), session.run(None, {session.get_inputs()[0].name: image}), strict=True):
+    for output, expected in zip(
+        session.get_outputs(), session.run(None, {session.get_inputs()[0].name: image}), strict=True
+    ):
         actual = np.load(folder / f"{output.name}.npy")
         if path.stem == "rtmo":
             actual, expected = in_fixed_order(actual), in_fixed_order(expected)
-        errors.append(np.abs(actual - expected).max() / np.abs(expected).max() if actual.shape == expected.shape else np.inf)
+        errors.append(
+            np.abs(actual - expected).max() / np.abs(expected).max()
+            if actual.shape == expected.shape
+            else np.inf
+        )
     return float(np.max(errors))
 
 
