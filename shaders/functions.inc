@@ -62,6 +62,9 @@ DEFINE(fn_Pow, power_of(a, b))
 DEFINE(fn_SquaredDifference, (a - b) * (a - b))
 DEFINE(fn_Sub, a - b)
 
+DEFINE(fn_DequantizeLinear, (a - c) * b)
+DEFINE(fn_QuantizeLinear, rint(a / b) + c)
+
 // Parts of larger operators.
 DEFINE(fn_MulAdd, a * b + c)
 DEFINE(fn_ExpOfDifference, exp(a - b))

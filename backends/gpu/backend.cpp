@@ -55,6 +55,18 @@ class DeviceBackend final : public Backend {
     return std::make_shared<DeviceStorage>(*device(), std::move(buffer));
   }
 
+  Tensor upload(const Tensor& tensor) override {
+    if (!tensor.on_host()) return tensor;
+    const size_t bytes = tensor.bytes();
+    const Tensor copy(tensor.type(), allocate(bytes));
+    if (bytes == 0) return copy;
+    const std::shared_ptr<Buffer> staging = allocate_buffer(bytes, Memory::Pinned);
+    with_mapped(*staging, Access::Write, [&](std::byte* to) { std::memcpy(to, tensor.data(), bytes); });
+    copy_now({{staging, 0, bytes}, {device_storage(copy)->buffer, 0, bytes}}, *device_storage(copy));
+    ++context_->counts.uploads;
+    return copy;
+  }
+
   Tensor download(const Tensor& tensor) override {
     if (tensor.on_host()) return tensor;
     const DeviceStorage* storage = device_storage(tensor);
@@ -67,12 +79,7 @@ class DeviceBackend final : public Backend {
     const std::lock_guard lock(download_mutex_);
     if (!download_buffer_ || download_buffer_->size() < bytes)
       download_buffer_ = allocate_buffer(bytes, Memory::Readback);
-    const std::array<Command, 1> commands{
-        Copy{{storage->buffer, tensor.offset(), bytes}, {download_buffer_, 0, bytes}}};
-    const std::unique_ptr<CommandList> list = context_->record(commands, ListUse::Once);
-    const std::shared_ptr<Fence> fence = device()->create_fence();
-    device()->submit({Lane::Frames, std::array{list.get()}, std::array{storage->written.get()}, fence.get()});
-    fence->wait();
+    copy_now({{storage->buffer, tensor.offset(), bytes}, {download_buffer_, 0, bytes}}, *storage);
     with_mapped(*download_buffer_, Access::Read,
                 [&](const std::byte* from) { std::memcpy(copy.data(), from, bytes); });
     ++context_->counts.readbacks;
@@ -99,6 +106,13 @@ class DeviceBackend final : public Backend {
   }
 
  private:
+  void copy_now(const Copy& copy, const DeviceStorage& after) {
+    const std::unique_ptr<CommandList> list = context_->record(std::array<Command, 1>{copy}, ListUse::Once);
+    const std::shared_ptr<Fence> fence = device()->create_fence();
+    device()->submit({Lane::Frames, std::array{list.get()}, std::array{after.written.get()}, fence.get()});
+    fence->wait();
+  }
+
   std::shared_ptr<Context> context_;
   std::mutex download_mutex_;
   std::shared_ptr<Buffer> download_buffer_;

@@ -82,7 +82,8 @@ class Backend : public sinew::Backend {
   virtual std::shared_ptr<Buffer> allocate_buffer(size_t bytes, Memory memory) = 0;
   /// Lets tensors live in any buffer of this device, such as a wrapped one of the host program's.
   virtual std::shared_ptr<DeviceStorage> storage_in(std::shared_ptr<Buffer> buffer) = 0;
-  /// A copy on the host. It submits on the calling thread and waits, and counts as a readback.
+  /// A copy on the device, or on the host. Each submits on the calling thread, waits, and is counted.
+  virtual Tensor upload(const Tensor& tensor) = 0;
   virtual Tensor download(const Tensor& tensor) = 0;
 
   /// Replaces BackendOptions::slice_budget, from the next inference on.

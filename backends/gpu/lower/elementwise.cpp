@@ -143,6 +143,24 @@ Operand parametric_relu(Builder& builder, const Node& node) {
   return compute(builder, {"LeakyRelu", {builder.input(node, 0), builder.input(node, 1)}});
 }
 
+/// Integers of 8 bits are exact even in halves.
+Operand change_grid(Builder& builder, const Node& node) {
+  Formula formula{node.op, {builder.input(node, 0)}};
+  const int rank = formula.inputs[0].shape.rank();
+  for (size_t index = 1; node.has_input(index); ++index) {
+    const Operand numbers = builder.input(node, index);
+    Shape along_axis{numbers.shape.count()};
+    while (along_axis[0] > 1 && along_axis.rank() < rank - wrap_axis(node.integer("axis", 1), rank))
+      along_axis.push_back(1);
+    formula.inputs.push_back(reshape(builder, numbers, rank == 0 ? Shape{} : along_axis));
+  }
+  if (node.op == "QuantizeLinear") {
+    formula.low = builder.graph().output_of(node).type.dtype == DType::Int8 ? -128 : 0;
+    formula.high = formula.low + 255;
+  }
+  return compute(builder, formula);
+}
+
 Operand fold_inputs(Builder& builder, const Node& node) {
   Operand total = builder.input(node, 0);
   for (size_t index = 1; index < node.inputs.size(); ++index) {
@@ -179,9 +197,14 @@ Operand compute(Builder& builder, const Formula& formula) {
 }
 
 std::vector<Rule> elementwise_rules() {
-  std::vector<Rule> rules{{"Clip", clamp},      {"Max", fold_inputs},
-                          {"Min", fold_inputs}, {"PRelu", parametric_relu},
-                          {"Relu", clamp},      {"Sum", fold_inputs}};
+  std::vector<Rule> rules{{"Clip", clamp},
+                          {"DequantizeLinear", change_grid},
+                          {"QuantizeLinear", change_grid},
+                          {"Max", fold_inputs},
+                          {"Min", fold_inputs},
+                          {"PRelu", parametric_relu},
+                          {"Relu", clamp},
+                          {"Sum", fold_inputs}};
   for (const Function& entry : kFunctions) rules.push_back({entry.op, function});
   return rules;
 }

@@ -36,16 +36,22 @@ bool can_import(const TensorType& type) {
          (type.dtype == DType::Float32 || (!is_float(type.dtype) && size_of(type.dtype) <= 4));
 }
 
-/// Kernels compute in floats. Integer pixels may be reshaped or widened on their way to a Cast to float.
+/// A QuantizeLinear or DequantizeLinear, by constants, whose integers have this type.
+bool changes_grid(const Graph& graph, const Node& node, DType integers) {
+  return (node.op == "QuantizeLinear" || node.op == "DequantizeLinear") && size_of(integers) == 1 &&
+         node.integer("block_size", 0) == 0 && graph.input_of(node, 1).constant &&
+         (!node.has_input(2) || graph.input_of(node, 2).constant);
+}
+
+/// Kernels compute in floats. They hold integers, such as pixels, only on a short way to becoming floats.
 bool ends_as_floats(const Graph& graph, const Node& node, int steps_left = 8) {
-  const TensorType& result = graph.output_of(node).type;
-  if (result.dtype == DType::Float32)
-    return node.op == "Cast" || graph.input_of(node, 0).type.dtype == DType::Float32;
   const DType from = graph.input_of(node, 0).type.dtype;
-  const bool widens = node.op == "Cast" && size_of(from) < 4 &&
-                      (result.dtype == DType::Int32 || result.dtype == DType::Int64);
-  if (steps_left == 0 || !(widens || is_reshape(node)) || contains(graph.outputs, node.outputs[0]))
-    return false;
+  const DType to = graph.output_of(node).type.dtype;
+  if (to == DType::Float32)
+    return from == DType::Float32 || node.op == "Cast" || changes_grid(graph, node, from);
+  const bool widens = node.op == "Cast" && size_of(from) < 4 && (to == DType::Int32 || to == DType::Int64);
+  const bool is_exact = widens || is_reshape(node) || changes_grid(graph, node, to);
+  if (steps_left == 0 || !is_exact || contains(graph.outputs, node.outputs[0])) return false;
   return std::ranges::all_of(graph.nodes, [&](const Node& reader) {
     return !contains(reader.inputs, node.outputs[0]) ||
            (reader.inputs[0] == node.outputs[0] && ends_as_floats(graph, reader, steps_left - 1));
