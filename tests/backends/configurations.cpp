@@ -4,6 +4,12 @@
 #include <map>
 
 #include "backends/cpu/backend.h"
+#include "backends/registry.h"
+#include "tests/backends/gpu/devices.h"
+
+#ifdef SINEW_HAVE_VULKAN
+#include "tests/backends/gpu/vulkan_host.h"
+#endif
 
 namespace sinew::test {
 namespace {
@@ -25,19 +31,40 @@ void add_cpu(std::vector<Configuration>& list) {
   }
 }
 
+void add_gpus(std::vector<Configuration>& list) {
+  for (const std::string& backend : gpu_backends()) {
+    const auto opener = [backend](Precision precision, const std::optional<gpu::Limits>& limits = {}) {
+      return [=] { return gpu::make_backend(gpu_device(backend), {.precision = precision}, limits); };
+    };
+    list.push_back({backend, opener(Precision::Fp32)});
+    list.push_back({backend + "_minimum_limits", opener(Precision::Fp32, gpu::Limits{}), false});
+    // Real models run in fp16 in gpu/models_test.cpp, which compares their keypoints.
+    list.push_back({backend + "_fp16", opener(Precision::Fp16), false});
+  }
+#ifdef SINEW_HAVE_VULKAN
+  const auto featureless = [] {
+    return open_backend(
+        {.name = "vulkan", .precision = Precision::Fp16, .shared_device = featureless_vulkan_device()});
+  };
+  list.push_back({"vulkan_featureless_fp16", featureless, false});
+#endif
+}
+
 }  // namespace
 
 const std::vector<Configuration>& configurations() {
   static const std::vector<Configuration> list = [] {
     std::vector<Configuration> all;
     add_cpu(all);
+    add_gpus(all);
     return all;
   }();
   return list;
 }
 
 Backend& Configuration::backend() const {
-  static std::map<std::string, std::shared_ptr<Backend>> opened;
+  // Never closed, since GPU drivers do not expect to be called while the process exits.
+  static auto& opened = *new std::map<std::string, std::shared_ptr<Backend>>;
   if (!opened[name]) opened[name] = open();
   return *opened[name];
 }

@@ -1,3 +1,18 @@
+backend_suite_sources = files('gpu/devices.cpp', 'gpu/networks.cpp', 'guarded_run.cpp', 'operator_cases.cpp')
+backend_suite_deps = []
+gpu_test_sources = files('gpu/executable_test.cpp', 'gpu/models_test.cpp', 'gpu/tuning_test.cpp')
+# Without it, the tests that open the vulkan back end fail.
+if have_vulkan
+  backend_suite_sources += files('gpu/vulkan_host.cpp')
+  backend_suite_deps += declare_dependency(compile_args: '-DSINEW_HAVE_VULKAN', dependencies: vulkan_dep)
+  gpu_test_sources += files('gpu/vulkan_test.cpp')
+endif
+
+backend_suite_dep = declare_dependency(
+  link_with: static_library('backend-suite', backend_suite_sources,
+    dependencies: [test_support_dep, backend_suite_deps], override_options: test_options),
+  dependencies: backend_suite_deps)
+
 # configurations.cpp lists the back ends that the operator table and the golden test run on.
 test_programs += {
   'name': 'backends',
@@ -10,4 +25,15 @@ test_programs += {
     'operators_test.cpp',
     '../core/compile/random_graph.cpp',
   ) + allocation_counter,
+  'sources': files('configurations.cpp', 'cpu_test.cpp', 'golden_test.cpp', 'operators_test.cpp'),
+  'dependencies': backend_suite_dep,
+  'depends': gpu_modules,
+}
+
+# gpu/devices.cpp lists the back ends that these run on.
+test_programs += {
+  'name': 'gpu',
+  'sources': [gpu_test_sources, allocation_counter, files('../core/compile/random_graph.cpp')],
+  'dependencies': backend_suite_dep,
+  'depends': gpu_modules,
 }

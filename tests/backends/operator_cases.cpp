@@ -301,6 +301,13 @@ Cases elementwise() {
          const ValueId x = to_float(e, e.in(random_tensor({1, 9, 21, 3}, 1, 0, 256).as(DType::UInt8)));
          return e.node("Sub", {e.node("Mul", {x, e.weights({3})}), e.scalar(1)});
        }},
+      {"quantised_and_back",
+       [](Example& e) {
+         const ValueId x = e.in(Tensor::of<float>({1, 2, 3}, {-9, -0.26f, 0.61f, 0.12f, 3.3f, 90}));
+         const ValueId scale = e.constant(Tensor::of<float>({2}, {0.05f, 0.1f}));
+         const ValueId zero = e.constant(Tensor::of<int8_t>({2}, {3, -20}));
+         return e.node("DequantizeLinear", {e.node("QuantizeLinear", {x, scale, zero}), scale, zero});
+       }},
       {"value_used_twice",
        [=](Example& e) {
          const ValueId x = e.node("Tanh", {e.in(shape)});
@@ -366,6 +373,18 @@ Cases movements_and_reductions() {
       {"transpose_to_channels_first", op("Transpose", {shape}, {{"perm", Ints{0, 3, 1, 2}}})},
       {"slice", op("Slice", {shape}, {}, {{1, 2}, {4, 17}, {1, 3}, {1, 2}})},
       {"pad", op("Pad", {{1, 3, 4, 5}}, {}, {{0, 1, 2, 0, 0, 2, 1, 3}})},
+      {"pad_reflect",
+       op("Pad", {{1, 4, 5, 6}}, {{"mode", std::string("reflect")}}, {{0, 3, 2, 0, 0, 1, 4, 0}})},
+      {"pad_edge", op("Pad", {{2, 3, 5}}, {{"mode", std::string("edge")}}, {{0, -1, 2, 1, 2, 3}})},
+      {"pad_wrap", op("Pad", {{3, 8}}, {{"mode", std::string("wrap")}}, {{2, 4, 1, 4}})},
+      {"slice_whole_vectors", op("Slice", {shape}, {}, {{4, -1}, {15, -9}, {3, 1}, {1, -2}})},
+      {"tile", op("Tile", {{2, 3, 5}}, {}, {{2, 1, 3}})},
+      {"expand", op("Expand", {{3, 1, 6}}, {}, {{2, 3, 4, 6}})},
+      {"concat_ragged", op("Concat", {{3, 1}, {3, 1}, {3, 5}, {3, 2}, {3, 7}}, axis(1))},
+      {"reduce_long", op("ReduceMean", {{2, 70, 71, 3}}, {}, {{1, 2}})},
+      {"reduce_everything", op("ReduceL2", {{3, 5, 301}})},
+      {"log_softmax", op("LogSoftmax", {{3, 1000}})},
+      {"layer_norm", op("LayerNormalization", {shape, {19}, {19}})},
       {"gather", op("Gather", {shape}, axis(3), {{18, 0, 4}})},
       {"reshape_input", op("Reshape", {shape}, {}, {{10, 133}})},
       {"reshape_output",

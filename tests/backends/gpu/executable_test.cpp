@@ -1,0 +1,229 @@
+#include <future>
+#include <thread>
+
+#include "backends/registry.h"
+#include "tests/backends/gpu/devices.h"
+#include "tests/backends/gpu/networks.h"
+#include "tests/support/allocations.h"
+#include "tests/support/data.h"
+
+namespace sinew::test {
+namespace {
+
+using namespace std::chrono_literals;
+using testing::ElementsAre;
+
+class GpuExecutable : public testing::TestWithParam<std::string> {
+ protected:
+  std::shared_ptr<gpu::Backend> open(BackendOptions options = {},
+                                     const std::optional<gpu::Limits>& limits = {}) {
+    if (options.precision == Precision::Auto) options.precision = Precision::Fp32;
+    return gpu::make_backend(device_, options, limits);
+  }
+
+  const std::shared_ptr<PosingDevice> device_ = std::make_shared<PosingDevice>(gpu_device(GetParam()));
+  const SmallNetwork heads_{two_heads};
+};
+
+TEST_P(GpuExecutable, ReplaysWithTensorsFromRotatingPools) {
+  const auto backend = open();
+  const auto executable = backend->prepare(heads_.plan);
+  const std::vector<Tensor> blank{upload(*backend, Tensor(heads_.inputs[0].type()))};
+  const std::vector<std::vector<Tensor>> inputs{
+      {upload(*backend, heads_.inputs[0])}, blank, {upload(*backend, heads_.inputs[0], 36)}};
+  std::vector<std::vector<Tensor>> outputs;
+  for (int i = 0; i < 4; ++i)
+    outputs.push_back({heads_.device_outputs(*backend)[0], heads_.host_outputs()[1]});
+  const auto rotate = [&](int runs) {
+    for (int run = 0; run < runs; ++run) executable->run(inputs[run % 3], outputs[run % 4]);
+  };
+
+  rotate(4);
+  const BackendCounters before = backend->counters();
+  const uint64_t recordings = backend->gpu_counters().recordings;
+  rotate(12);
+  const BackendCounters after = backend->counters();
+  EXPECT_EQ(backend->gpu_counters().recordings, recordings);
+  EXPECT_EQ(after.allocations, before.allocations);
+  EXPECT_EQ(after.uploads, 0u);
+  EXPECT_EQ(after.readbacks - before.readbacks, 12u);
+  EXPECT_EQ(after.submissions - before.submissions, 12u);
+  heads_.check(*backend, outputs[3]);
+  heads_.check(*backend, outputs[1]);
+  EXPECT_GT(relative_error(outputs[2][1], heads_.expected[1]), 0.1) << "it ran on the blank input";
+}
+
+TEST_P(GpuExecutable, TakesNothingFromTheHeapInSteadyState) {
+  // Without the validation layers, which allocate.
+  const auto backend = open_backend({.name = GetParam(), .precision = Precision::Fp32, .slice_budget = 1s});
+  const SmallNetwork network(head_and_tail);
+  const auto executable = backend->prepare(network.plan);
+  const std::vector<Tensor> outputs = network.host_outputs();
+  for (int run = 0; run < 4; ++run) executable->run(network.inputs, outputs);
+  EXPECT_EQ(allocations_in([&] { executable->run(network.inputs, outputs); }), 0u);
+}
+
+TEST_P(GpuExecutable, ReadsNothingBackWhenOutputsStayOnTheDevice) {
+  const auto backend = open();
+  const std::vector<Tensor> outputs = heads_.device_outputs(*backend);
+  backend->prepare(heads_.plan)->run(heads_.inputs, outputs);
+  EXPECT_EQ(backend->counters().readbacks, 0u);
+  EXPECT_EQ(backend->counters().uploads, 1u);
+  heads_.check(*backend, outputs);
+}
+
+TEST_P(GpuExecutable, RunsAndReportsATailWhereverItsTensorsLie) {
+  device_->is_discrete = true;
+  const auto backend = open();
+  const SmallNetwork network(head_and_tail);
+  const auto executable = backend->prepare(network.plan);
+  EXPECT_THAT(executable->info().left_to_cpu, ElementsAre("ArgMax", "Add"));
+  network.run_and_check(*backend, *executable);
+
+  const std::vector<Tensor> inputs{upload(*backend, network.inputs[0]),
+                                   upload(*backend, network.inputs[1], 8)};
+  const std::vector<Tensor> outputs = network.device_outputs(*backend);
+  executable->run(inputs, outputs);
+  EXPECT_EQ(backend->counters().readbacks, 2u);
+  network.check(*backend, outputs);
+  EXPECT_ERROR(dynamic_cast<gpu::Executable&>(*executable).record(inputs, outputs),
+               "leaves ArgMax, Add to the CPU");
+}
+
+TEST_P(GpuExecutable, BatchesShareTheirWeights) {
+  const auto backend = open();
+  const auto single = backend->prepare(heads_.plan);
+  const auto plan = std::make_shared<const Plan>(batch(*heads_.plan, 3).value());
+  const uint64_t before = backend->counters().allocations;
+  const auto batched = backend->prepare(plan);
+  EXPECT_EQ(backend->counters().allocations - before, 3u) << "activations, results and their table";
+  EXPECT_EQ(batched->info().steps, single->info().steps);
+
+  const Tensor input(plan->graph.values[plan->graph.inputs[0]].type);
+  std::ranges::copy(heads_.inputs[0].values<float>(), input.part(2, 3).data<float>());
+  std::vector<Tensor> outputs;
+  for (const ValueId id : plan->graph.outputs) outputs.emplace_back(plan->graph.values[id].type);
+  batched->run({&input, 1}, outputs);
+  heads_.check(*backend, {outputs[0].part(2, 3), outputs[1].part(2, 3)});
+}
+
+TEST_P(GpuExecutable, SlicesChangeNoResultAndSettle) {
+  for (const bool timestamps : {true, false}) {
+    const auto backend = open({.slice_budget = 1us}, gpu::Limits{.timestamps = timestamps});
+    const auto executable = backend->prepare(heads_.plan);
+    heads_.run_and_check(*backend, *executable);
+    EXPECT_GT(backend->counters().submissions, executable->info().steps);
+    for (int run = 0; run < 2; ++run) heads_.run_and_check(*backend, *executable);
+    const uint64_t recordings = backend->gpu_counters().recordings;
+    heads_.run_and_check(*backend, *executable);
+    EXPECT_EQ(backend->gpu_counters().recordings, recordings);
+
+    backend->set_slice_budget(1h);
+    const uint64_t submissions = backend->counters().submissions;
+    heads_.run_and_check(*backend, *executable);
+    EXPECT_EQ(backend->counters().submissions, submissions + 1);
+  }
+}
+
+TEST_P(GpuExecutable, SubmitsOnlyWhenPumpedAndOneSliceAtATime) {
+  device_->posed.needs_pumping = true;
+  device_->is_discrete = true;
+  int submissions = 0;
+  device_->on_submit = [&, pumper = std::this_thread::get_id()] {
+    EXPECT_EQ(std::this_thread::get_id(), pumper);
+    ++submissions;
+  };
+  const auto backend = open({.slice_budget = 5us});
+  const auto executable = backend->prepare(heads_.plan);
+  EXPECT_EQ(submissions, 0);
+  auto run = std::async(std::launch::async, [&] { heads_.run_and_check(*backend, *executable); });
+  while (run.wait_for(100us) != std::future_status::ready) {
+    const int before = submissions;
+    backend->pump();
+    EXPECT_LE(submissions, before + 1);
+  }
+  EXPECT_GT(submissions, 2);
+}
+
+TEST_P(GpuExecutable, ThreadsShareOneBackEnd) {
+  device_->is_discrete = true;
+  const auto backend = open({.slice_budget = 20us});
+  std::vector<std::jthread> threads;
+  for (int thread = 0; thread < 3; ++thread) {
+    threads.emplace_back([&] {
+      const auto executable = backend->prepare(heads_.plan);
+      for (int run = 0; run < 4; ++run) heads_.run_and_check(*backend, *executable);
+    });
+  }
+}
+
+TEST_P(GpuExecutable, CutsDispatchesThatHaveTooManyGroups) {
+  const auto backend = open({}, gpu::Limits{.group_count = 2});
+  const auto executable = backend->prepare(heads_.plan);
+  heads_.run_and_check(*backend, *executable);
+  EXPECT_GT(backend->gpu_counters().dispatches, executable->info().steps);
+}
+
+TEST_P(GpuExecutable, ProfilesEachStepInOrder) {
+  for (const bool timestamps : {true, false}) {
+    const auto backend = open({}, gpu::Limits{.timestamps = timestamps});
+    const std::vector<Tensor> outputs = heads_.host_outputs();
+    std::vector<std::string> kernels;
+    double end_ms = 0;
+    for (const StepTime& step : backend->prepare(heads_.plan)->profile(heads_.inputs, outputs)) {
+      kernels.push_back(step.kernel.substr(0, step.kernel.find(' ')));
+      EXPECT_GT(step.running_ms, 0);
+      EXPECT_GE(step.queued_ms + step.submitted_ms, 0);
+      EXPECT_GE(step.start_ms, end_ms - 1e-3);
+      end_ms = step.start_ms + step.running_ms;
+    }
+    EXPECT_THAT(kernels, ElementsAre("import", "conv", "pointwise", "pointwise", "export"));
+    heads_.check(*backend, outputs);
+  }
+}
+
+TEST_P(GpuExecutable, RunsStyleTransferWithoutTheHost) {
+  const SmallNetwork network(style_transfer);
+  for (const auto& [precision, tolerance] : {std::pair{Precision::Fp32, 1e-4}, {Precision::Fp16, 1e-2}}) {
+    const auto backend = open({.precision = precision});
+    const std::vector<Tensor> outputs = network.device_outputs(*backend);
+    backend->prepare(network.plan)->run(std::array{backend->upload(network.inputs[0])}, outputs);
+    EXPECT_EQ(backend->counters().readbacks, 0u);
+    network.check(*backend, outputs, tolerance);
+  }
+}
+
+TEST_P(GpuExecutable, NamesTheDeviceWhenMemoryRunsOut) {
+  const std::string name = device_->traits().name;
+  EXPECT_ERROR(open()->allocate(size_t{1} << 46), name);
+  EXPECT_ERROR(open({}, gpu::Limits{.binding_bytes = 4096})
+                   ->prepare(heads_.plan)
+                   ->run(heads_.inputs, heads_.host_outputs()),
+               name + ": a tensor takes");
+}
+
+TEST_P(GpuExecutable, PassesOnAFailureOfTheDeviceAndBlocksNobody) {
+  const auto backend = open();
+  const auto executable = backend->prepare(heads_.plan);
+  device_->on_submit = [] { fail("the device was lost"); };
+  EXPECT_ERROR(executable->run(heads_.inputs, heads_.host_outputs()), "the device was lost");
+  device_->on_submit = [] {};
+  heads_.run_and_check(*backend, *executable);
+}
+
+TEST_P(GpuExecutable, RefusesTensorsThatItCannotUse) {
+  const auto backend = open();
+  const auto executable = backend->prepare(heads_.plan);
+  const TensorType type = heads_.inputs[0].type();
+  const auto run = [&](const Tensor& input) { executable->run({&input, 1}, heads_.host_outputs()); };
+  EXPECT_ERROR(run(Tensor({DType::Float32, {1, 2}})), "'in0' must be float32 [1, 17, 15, 3]");
+  EXPECT_ERROR(run(Tensor(type, backend->allocate(16))), "overruns its buffer");
+  const auto other = gpu::make_backend(gpu_device(GetParam()), {});
+  EXPECT_ERROR(run(Tensor(type, other->allocate(type.bytes()))), "neither on the host nor on");
+}
+
+INSTANTIATE_TEST_SUITE_P(, GpuExecutable, testing::ValuesIn(gpu_backends()),
+                         [](const auto& test) { return test.param; });
+
+}  // namespace
+}  // namespace sinew::test

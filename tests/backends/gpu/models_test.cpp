@@ -1,0 +1,150 @@
+// What the shared layer makes of whole models.
+
+#include <numeric>
+
+#include "backends/gpu/lowered_plan.h"
+#include "core/model/load.h"
+#include "core/model/npy.h"
+#include "core/pose/family.h"
+#include "core/runtime/operator.h"
+#include "tests/backends/gpu/devices.h"
+#include "tests/backends/gpu/networks.h"
+#include "tests/backends/guarded_run.h"
+#include "tests/core/compile/random_graph.h"
+#include "tests/support/data.h"
+
+namespace sinew::test {
+namespace {
+
+gpu::LoweredPlan lower_file(const std::string& file) {
+  const auto model = load_model(data_path("models/" + file));
+  return gpu::lower(compile(*model, {describe(*model)->default_outputs}), Precision::Fp16);
+}
+
+TEST(GpuLowering, KeepsFloatOperatorsOnTheDevice) {
+  // Their weights are computed, their filter is cubic, or they rank, compare or gather by computed indices.
+  const std::vector<std::string> with_tails{
+      "conv_computed_weights", "resize_cubic", "arg_", "gathered_", "mask", "integers"};
+  for (const OperatorCase& row : operator_cases()) {
+    const bool has_tail =
+        std::ranges::any_of(with_tails, [&](const auto& start) { return row.name.starts_with(start); });
+    if (!has_tail) {
+      EXPECT_FALSE(gpu::lower(compile(row.example().graph(), {}), Precision::Fp32).tail) << row.name;
+    }
+  }
+}
+
+TEST(GpuLowering, RefusesToLeaveTheBodyToTheCpu) {
+  Example e;
+  const ValueId x = e.name(e.node("Atan", {e.in({1, 64, 64, 32})}), "angles");
+  e.output(e.node("Conv", {x, e.weights({32, 3, 3, 32})}), "out");
+  EXPECT_ERROR(gpu::lower(compile(e.graph(), {}), Precision::Fp32), "the GPU cannot run Atan 'angles'");
+}
+
+TEST(GpuLowering, LeavesOnlyDecodingToTheCpu) {
+  SKIP_WITHOUT_DATA();
+  for (const char* file : {"pose_detection.tflite", "pose_landmark_full.tflite", "cpm_model.tflite",
+                           "posenet_mobilenet_v1_075_353_481_quant_decoder.tflite"}) {
+    EXPECT_FALSE(lower_file(file).tail) << file;
+  }
+  for (const char* file : {"movenet_lightning_fp16.tflite", "movenet_multipose_fp16.tflite",
+                           "movenet_single_pose_lightning_ptq.tflite"}) {
+    const auto tail = lower_file(file).tail;
+    ASSERT_TRUE(tail) << file;
+    EXPECT_EQ(std::ranges::count(tail->graph.nodes, "Conv", &Node::op), 0) << file;
+  }
+}
+
+class RandomGraphs : public testing::TestWithParam<std::string> {};
+
+TEST_P(RandomGraphs, MatchTheReferenceOperators) {
+  const auto backend = gpu::make_backend(gpu_device(GetParam()), {.precision = Precision::Fp32});
+  const char* wanted = std::getenv("SINEW_TEST_GRAPHS");
+  for (int seed = 0; seed < (wanted ? std::atoi(wanted) : 25); ++seed) {
+    const Graph graph = random_graph(seed, 14);
+    std::map<std::string, Tensor> inputs;
+    for (const ValueId id : graph.inputs)
+      inputs[graph.values[id].name] = random_tensor(graph.values[id].type.shape, id);
+    GuardedRun run(*backend, graph, inputs);
+    const std::vector<Tensor> expected = evaluate(graph, inputs, run.output_names());
+    const std::vector<Tensor> actual = run.run();
+    for (size_t i = 0; i < actual.size(); ++i)
+      EXPECT_LE(relative_error(actual[i], expected[i]), 1e-3) << "seed " << seed;
+  }
+}
+
+INSTANTIATE_TEST_SUITE_P(, RandomGraphs, testing::ValuesIn(gpu_backends()),
+                         [](const auto& test) { return test.param; });
+
+class HalfPrecision : public testing::TestWithParam<std::tuple<std::string, std::string>> {};
+
+std::vector<Sighting> decode(const ModelDescription& model, const std::vector<Tensor>& tensors, Size size) {
+  std::vector<Head> heads;
+  for (const Tensor& tensor : tensors) heads.push_back({model.pose_tensors[heads.size()], tensor});
+  return model.recipe->decode({model, heads, nullptr, size, model.settings.min_score, 20}).people;
+}
+
+/// From each confident keypoint to that joint of the nearest person found.
+std::vector<float> distances(const std::vector<Sighting>& found, const std::vector<Sighting>& expected) {
+  std::vector<float> all;
+  for (const Sighting& person : expected) {
+    for (size_t joint = 0; joint < person.pose.keypoints.size(); ++joint) {
+      const Keypoint& wanted = person.pose.keypoints[joint];
+      if (wanted.score < 0.3f) continue;
+      float& nearest = all.emplace_back(INFINITY);
+      for (const Sighting& other : found) {
+        nearest = std::min(nearest, std::hypot(other.pose.keypoints[joint].x - wanted.x,
+                                               other.pose.keypoints[joint].y - wanted.y));
+      }
+    }
+  }
+  return all;
+}
+
+TEST_P(HalfPrecision, KeepsConfidentKeypointsWithinAPixel) {
+  SKIP_WITHOUT_DATA();
+  const auto& [backend_name, file] = GetParam();
+  const std::string folder = data_path("golden/" + file.substr(0, file.rfind('.')) + "/");
+  const auto model = load_model(data_path("models/" + file));
+  const auto description = describe(*model);
+  const ImageInput& image = description->image_inputs.at(0);
+  const Tensor input = read_npy(folder + "input.npy");
+  const int height_axis = image.channels_first ? 2 : 1;
+  const Size size{static_cast<int>(input.shape()[height_axis + 1]),
+                  static_cast<int>(input.shape()[height_axis])};
+
+  std::vector<Tensor> golden;
+  for (std::string name : description->pose_tensors) {
+    std::ranges::replace(name, '/', '_');
+    golden.push_back(read_npy(folder + name + ".npy"));
+  }
+  const auto backend = gpu::make_backend(gpu_device(backend_name), {.precision = Precision::Fp16});
+  const std::vector<Tensor> outputs =
+      GuardedRun(*backend, *model, {{image.name, input}}, description->pose_tensors).run();
+
+  const std::vector<float> errors =
+      distances(decode(*description, outputs, size), decode(*description, golden, size));
+  ASSERT_FALSE(errors.empty());
+  const double mean = std::accumulate(errors.begin(), errors.end(), 0.0) / static_cast<double>(errors.size());
+  RecordProperty("mean_pixels", concat(mean));
+  EXPECT_LE(mean, 1);
+  EXPECT_EQ(backend->counters().readbacks, 1u);
+  if (file.starts_with("posenet")) {
+    EXPECT_LE(backend->gpu_counters().dispatches, 34u);
+  }
+}
+
+INSTANTIATE_TEST_SUITE_P(
+    , HalfPrecision,
+    testing::Combine(testing::ValuesIn(gpu_backends()),
+                     testing::Values("posenet_mobilenet_075.onnx", "bodypix_mobilenet_v1_050_stride16.onnx",
+                                     "movenet_lightning_fp16.tflite", "movenet_multipose_fp16.tflite",
+                                     "pose_detection.tflite", "pose_landmark_lite.tflite",
+                                     "pose_landmark_full.tflite")),
+    [](const auto& test) {
+      const std::string& file = std::get<1>(test.param);
+      return std::get<0>(test.param) + "_" + file.substr(0, file.rfind('.'));
+    });
+
+}  // namespace
+}  // namespace sinew::test
