@@ -1,15 +1,14 @@
 #include <future>
-#include <iomanip>
 #include <iostream>
 #include <nlohmann/json.hpp>
-#include <numeric>
+#include <utility>
 
+#include "backends/gpu/backend.h"
 #include "backends/registry.h"
-#include "core/model/load.h"
 #include "core/runtime/session.h"
 #include "tools/commands.h"
 #include "tools/model_options.h"
-#include "tools/report.h"
+#include "tools/profile.h"
 
 namespace sinew::tools {
 namespace {
@@ -24,6 +23,14 @@ struct Schedule {
   int runs = 0;
   int warmup = 3;
   double seconds = 1;
+  bool inputs_on_device = false;
+  bool outputs_on_device = false;
+};
+
+struct Times {
+  std::vector<double> runs_ms;
+  /// On a GPU, the host's time until each inference was submitted.
+  std::vector<double> submissions_us;
 };
 
 double ms_since(Clock::time_point start) { return Milliseconds(Clock::now() - start).count(); }
@@ -49,10 +56,13 @@ std::vector<Tensor> make_tensors(const Graph& graph, const std::vector<ValueId>&
 }
 
 /// Each completion submits the next job, so the thread that is timed never waits for another.
-std::vector<double> time_runs(Session& session, const std::shared_ptr<Program>& program,
-                              const Schedule& schedule) {
-  const std::vector<Tensor> inputs = make_tensors(program->plan().graph, program->plan().graph.inputs);
-  std::vector<double> times;
+Times time_runs(Session& session, const std::shared_ptr<Program>& program, const Schedule& schedule) {
+  const auto gpu = gpu::as_gpu(session.backend());
+  std::vector<Tensor> inputs = make_tensors(program->plan().graph, program->plan().graph.inputs);
+  for (Tensor& input : inputs) input = gpu && schedule.inputs_on_device ? gpu->upload(input) : input;
+  Times all;
+  std::vector<double>& times = all.runs_ms;
+  std::chrono::duration<double, std::micro> submit_time{0};
   int warmup = schedule.warmup;
   Clock::time_point start = Clock::now();
   const auto is_enough = [&] {
@@ -61,12 +71,15 @@ std::vector<double> time_runs(Session& session, const std::shared_ptr<Program>& 
   };
   const auto finished = std::make_shared<std::promise<void>>();
   Job job{program, inputs};
+  if (schedule.outputs_on_device) job.keep_on_device.assign(program->plan().graph.outputs.size(), true);
   job.done = [&](Job&) {
+    const auto earlier = std::exchange(submit_time, gpu ? gpu->gpu_counters().submit_time : submit_time);
     if (warmup > 0) {
       --warmup;
       start = Clock::now();
     } else {
       times.push_back(Milliseconds(job.duration).count());
+      if (gpu) all.submissions_us.push_back((submit_time - earlier).count());
     }
     if (job.error || is_enough()) return std::shared_ptr(finished)->set_value();
     job.inputs = inputs;
@@ -76,7 +89,7 @@ std::vector<double> time_runs(Session& session, const std::shared_ptr<Program>& 
   session.submit(job);
   end.wait();
   if (job.error) std::rethrow_exception(job.error);
-  return times;
+  return all;
 }
 
 /// The median time of each step.
@@ -85,28 +98,17 @@ std::vector<StepTime> profile_steps(Backend& backend, const Plan& plan, size_t r
   const std::vector<Tensor> inputs = make_tensors(plan.graph, plan.graph.inputs);
   const std::vector<Tensor> outputs = make_tensors(plan.graph, plan.graph.outputs);
   std::vector<StepTime> steps = executable->profile(inputs, outputs);
-  std::vector<std::vector<double>> times(steps.size());
-  for (size_t run = 0; run < runs; ++run) {
-    steps = executable->profile(inputs, outputs);
-    for (size_t index = 0; index < steps.size(); ++index) times.at(index).push_back(steps[index].running_ms);
+  std::vector<std::vector<StepTime>> profiles;
+  for (size_t run = 0; run < runs; ++run) profiles.push_back(executable->profile(inputs, outputs));
+  for (size_t index = 0; index < steps.size(); ++index) {
+    for (const auto field :
+         {&StepTime::running_ms, &StepTime::queued_ms, &StepTime::submitted_ms, &StepTime::start_ms}) {
+      std::vector<double> times;
+      for (const std::vector<StepTime>& profile : profiles) times.push_back(profile.at(index).*field);
+      steps[index].*field = quantile(times, 0.5);
+    }
   }
-  for (size_t index = 0; index < steps.size(); ++index) steps[index].running_ms = quantile(times[index], 0.5);
   return steps;
-}
-
-void print_profile(const std::vector<StepTime>& steps) {
-  const double total = std::accumulate(steps.begin(), steps.end(), 0.0, [](double sum, const StepTime& step) {
-    return sum + step.running_ms;
-  });
-  std::cout << "      ms   share  GMAC/s  kernel                        step\n";
-  for (const StepTime& step : steps) {
-    const bool has_rate = step.multiply_adds > 0 && step.running_ms > 0;
-    std::cout << std::right << std::setw(8) << with_decimals(step.running_ms, 3) << std::setw(7)
-              << with_decimals(total > 0 ? 100 * step.running_ms / total : 0, 1) << '%' << std::setw(8)
-              << (has_rate ? with_decimals(step.multiply_adds / step.running_ms / 1e6, 1) : "") << "  "
-              << std::left << std::setw(28) << step.kernel << "  " << step.name << '\n';
-  }
-  std::cout << '\n';
 }
 
 void print_summary(const Json& report, const DeviceInfo& device) {
@@ -117,6 +119,12 @@ void print_summary(const Json& report, const DeviceInfo& device) {
             << with_decimals(report["multiply_adds"].get<double>() / 1e6, 1)
             << " million multiply-adds; loading " << ms("load_ms") << ", planning " << ms("prepare_ms")
             << '\n';
+  if (report.contains("submit_us")) {
+    std::cout << report["steps"] << " dispatches, submitted in " << with_decimals(report["submit_us"], 0)
+              << " us; " << report["compilations"] << " kernels compiled\n";
+  }
+  if (!report["left_to_cpu"].empty())
+    std::cout << report["left_to_cpu"].size() << " operators left to the CPU\n";
 }
 
 }  // namespace
@@ -124,25 +132,29 @@ void print_summary(const Json& report, const DeviceInfo& device) {
 int bench_command(CommandLine& line) {
   Schedule schedule;
   bool profile = false;
+  std::string trace;
   line.option("runs", "N", schedule.runs, "Time this many inferences, however long they take", 1);
   line.option("seconds", "S", schedule.seconds, "Otherwise, time them for this long (1)");
   line.option("warmup", "N", schedule.warmup, "Inferences before the timing starts (3)");
   line.flag("profile", profile, "Also time each step");
-  const ModelOptions options(line);
+  line.option("trace", "FILE", trace, "Write the steps' times there, for Perfetto");
+  line.flag("on-device", schedule.inputs_on_device, "Start from inputs in GPU memory, as the elements do");
+  const ModelOptions options(line, true);
+  if (!options.gemm.empty()) schedule.inputs_on_device = schedule.outputs_on_device = true;
 
   Clock::time_point start = Clock::now();
-  const auto model = load_model(options.path);
+  const auto model = options.load();
   const double load_ms = ms_since(start);
   const PlanRequest request = options.request(*model, options.outputs(*model));
   Session session(model, choose_backend(options.backend_options(), *model, request));
   start = Clock::now();
   const auto program = session.prepare(request);
   const double prepare_ms = ms_since(start);
-  const std::vector<double> times = time_runs(session, program, schedule);
+  const auto [times, submissions] = time_runs(session, program, schedule);
 
   const ExecutableInfo info = program->info();
   Json report = to_json(session.backend()->info());
-  report.update({{"model", options.path},
+  report.update({{"model", model->path},
                  {"outputs", request.outputs},
                  {"runs", times.size()},
                  {"median_ms", quantile(times, 0.5)},
@@ -155,16 +167,16 @@ int bench_command(CommandLine& line) {
                  {"arena_bytes", info.arena_bytes},
                  {"weight_bytes", info.weight_bytes},
                  {"left_to_cpu", info.left_to_cpu}});
-  if (profile) {
+  const auto gpu = gpu::as_gpu(session.backend());
+  if (gpu)
+    report.update(
+        {{"submit_us", quantile(submissions, 0.5)}, {"compilations", gpu->gpu_counters().compilations}});
+  if (profile || !trace.empty()) {
     const auto steps =
         profile_steps(*session.backend(), program->plan(), std::min(times.size(), kMostProfiledRuns));
-    for (const StepTime& step : steps) {
-      report["profile"].push_back({{"name", step.name},
-                                   {"kernel", step.kernel},
-                                   {"multiply_adds", step.multiply_adds},
-                                   {"ms", step.running_ms}});
-    }
-    if (!options.json) print_profile(steps);
+    if (!trace.empty()) write_trace(trace, steps, session.backend()->info());
+    if (profile) report["profile"] = to_json(steps);
+    if (profile && !options.json) print_profile(steps, gpu != nullptr);
   }
   if (options.json) {
     print_json(report);

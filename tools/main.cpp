@@ -22,6 +22,7 @@ constexpr Command kCommands[] = {
     {"inspect", "MODEL", "Show a model's inputs, outputs, operators and costs", inspect_command},
     {"run", "MODEL", "Run a model once on .npy files", run_command},
     {"bench", "MODEL", "Time a model", bench_command},
+    {"tune", "MODEL", "Find and remember the fastest GPU kernels for a model", tune_command},
 };
 
 void print_usage(std::ostream& out) {

@@ -23,9 +23,11 @@ tool_sources = files(
   'pose/recorder.cpp',
   'pose/sinks.cpp',
   'pose/source.cpp',
+  'profile.cpp',
   'progress.cpp',
   'report.cpp',
   'run.cpp',
+  'tune.cpp',
 )
 # The commands spend their time in the libraries, and the JSON library is slow to optimise.
 sinew_tool = executable('sinew', tool_sources,

@@ -2,6 +2,7 @@
 
 #include <charconv>
 
+#include "core/model/load.h"
 #include "core/pose/description.h"
 
 namespace sinew::tools {
@@ -19,6 +20,28 @@ std::optional<Size> parse_size(const std::string& text) {
   return size;
 }
 
+std::shared_ptr<const Graph> matrix_product(const std::string& sides) {
+  constexpr int64_t kLongestSide = 16384;
+  int64_t m = 0, n = 0, k = 0;
+  char first = 0, second = 0;
+  std::istringstream text(sides);
+  text >> m >> first >> n >> second >> k;
+  if (!text.eof() || first != ',' || second != ',' || std::min({m, n, k}) < 1 ||
+      std::max({m, n, k}) > kLongestSide) {
+    fail("--gemm takes M,N,K, each from 1 to ", kLongestSide, ", not '", sides, "'");
+  }
+  const Tensor matrix({DType::Float32, {k, n}});
+  for (int64_t i = 0; i < matrix.count(); ++i)
+    matrix.data<float>()[i] = static_cast<float>(i % 61 + 1) / 1024;
+  const auto graph = std::make_shared<Graph>();
+  graph->path = "gemm " + sides;
+  graph->inputs = {graph->add_value({"a", {DType::Float32, {m, k}}})};
+  graph->outputs = {graph->add_value({"product", {DType::Float32, {m, n}}})};
+  graph->nodes = {
+      {"MatMul", "product", {graph->inputs[0], graph->add_constant("b", matrix)}, graph->outputs}};
+  return graph;
+}
+
 InputBinding bind_image(const Graph& model, const ImageInput& image, std::optional<Size> requested) {
   const Size size = image.size_for({0, 0, 1, 1}, requested);
   Shape shape = model.values[model.find(image.name)].type.shape;
@@ -32,14 +55,20 @@ InputBinding bind_image(const Graph& model, const ImageInput& image, std::option
 
 }  // namespace
 
-ModelOptions::ModelOptions(CommandLine& line) {
+ModelOptions::ModelOptions(CommandLine& line, bool offers_gemm) {
   line.option("outputs", "A,B,...", output_lists, "The tensors to compute, inner ones too");
   line.option("input-size", "WxH", input_size, "The picture's size, for a model with free sides");
   line.option("backend", "NAME", backend, "auto, cpu, vulkan, opencl or cuda");
   line.option("threads", "N", threads, "CPU threads; 0 is one for each big core");
   line.option("precision", "NAME", precision, "auto, fp32 or fp16");
   line.flag("json", json, "Print JSON");
-  path = line.parse(1, 1).front();
+  if (offers_gemm) line.option("gemm", "M,N,K", gemm, "In place of a model: M x K times a constant K x N");
+  path = join(line.parse(!offers_gemm, 1));
+  if (offers_gemm && path.empty() == gemm.empty()) fail("give either a MODEL or --gemm M,N,K");
+}
+
+std::shared_ptr<const Graph> ModelOptions::load() const {
+  return gemm.empty() ? load_model(path) : matrix_product(gemm);
 }
 
 BackendOptions ModelOptions::backend_options() const {

@@ -14,13 +14,18 @@ struct ModelOptions {
   std::string path;
   std::vector<std::string> output_lists;
   std::string input_size;
+  /// `M,N,K`, in place of the file.
+  std::string gemm;
   std::string backend = "auto";
   std::string precision = "auto";
   int threads = 0;
   bool json = false;
 
   /// Declares these options after the command's own, and parses the line.
-  explicit ModelOptions(CommandLine& line);
+  explicit ModelOptions(CommandLine& line, bool offers_gemm = false);
+
+  /// The model file, or a graph of the matrix product.
+  std::shared_ptr<const Graph> load() const;
 
   BackendOptions backend_options() const;
   /// Those asked for, or else those at which a known model is cut, or else the model's own.

@@ -70,6 +70,30 @@ TEST_F(Command, RunSavesAPrunedOutput) {
   EXPECT_THAT(read_npy(folder_ / "out/sums_x.npy").to_ints(), ElementsAre(11, 22));
 }
 
+TEST_F(Command, BenchTimesAProductOnAGpuAndTracesIt) {
+  const auto report = sinew({"bench", "--gemm=9,20,12", "--backend=vulkan", "--runs=3", "--profile",
+                             "--trace", folder_ / "trace.json", "--json"})
+                          .json();
+  EXPECT_EQ(report["multiply_adds"], 9 * 20 * 12);
+  EXPECT_GT(report["submit_us"], 0);
+  EXPECT_THAT(report["profile"][1]["kernel"].get<std::string>(), HasSubstr("pointwise"));
+  EXPECT_GT(report["profile"][1]["submitted_ms"], 0);
+
+  const std::vector<std::byte> trace = read_file(folder_ / "trace.json");
+  const auto* text = reinterpret_cast<const char*>(trace.data());
+  const auto events = nlohmann::json::parse(text, text + trace.size())["traceEvents"];
+  EXPECT_EQ(std::ranges::count_if(events, [](const auto& event) { return event["ph"] == "X"; }), 3);
+  EXPECT_THAT(sinew({"bench", "--gemm=9,20"}).err, HasSubstr("--gemm takes M,N,K"));
+}
+
+TEST_F(Command, TuneKeepsToItsTime) {
+  const Words words{"tune", "--gemm=9,20,12", "--backend=vulkan", "--seconds=0.001"};
+  EXPECT_EQ(sinew(words).status, 0);
+  EXPECT_THAT(sinew(words).out, HasSubstr("nothing is left to tune"));
+  EXPECT_THAT(sinew({"tune", "--gemm=1,1,1", "--backend=cpu"}).err, HasSubstr("nothing to tune"));
+  EXPECT_THAT(sinew({"tune"}).err, HasSubstr("either a MODEL or --gemm"));
+}
+
 TEST_F(Command, FailuresGiveStatusOneAndTheirCause) {
   write_file_atomically(folder_ / "text.onnx", "hello");
   const std::pair<Words, std::string> cases[] = {
