@@ -77,6 +77,7 @@ class Lowering {
     for (const ValueId output : graph_.outputs) add_export(output);
     if (!left.empty()) make_tail(left);
     remove_unused();
+    widen_decoding();
     return std::move(lowered());
   }
 
@@ -165,6 +166,22 @@ class Lowering {
     lowered().steps = std::move(kept);
     for (std::optional<Operand>& import : lowered().imports) {
       if (import && !needed.contains(import->block)) import.reset();
+    }
+  }
+
+  /// What follows the last products is small, and often compares numbers exactly, as a search for peaks does.
+  void widen_decoding() {
+    std::set<BlockId> before_product;
+    for (auto step = lowered().steps.rbegin(); step != lowered().steps.rend(); ++step) {
+      if (step->multiply_adds == 0 && !before_product.contains(step->uses.back().block)) continue;
+      for (size_t use = 0; use + 1 < step->uses.size(); ++use) before_product.insert(step->uses[use].block);
+    }
+    bool has_seen_product = false;
+    for (const Step& step : lowered().steps) {
+      has_seen_product = has_seen_product || step.multiply_adds > 0;
+      const BlockId result = step.uses.back().block;
+      if (has_seen_product && !before_product.contains(result))
+        lowered().blocks[result].element = Element::Float4;
     }
   }
 

@@ -81,7 +81,15 @@ class HalfPrecision : public testing::TestWithParam<std::tuple<std::string, std:
 std::vector<Sighting> decode(const ModelDescription& model, const std::vector<Tensor>& tensors, Size size) {
   std::vector<Head> heads;
   for (const Tensor& tensor : tensors) heads.push_back({model.pose_tensors[heads.size()], tensor});
-  return model.recipe->decode({model, heads, nullptr, size, model.settings.min_score, 20}).people;
+  std::vector<Sighting> people =
+      model.recipe->decode({model, heads, nullptr, size, model.settings.min_score, 20}).people;
+  // A detector gives only these points.
+  for (Sighting& person : people) {
+    if (!person.axis) continue;
+    for (const Point& point : *person.axis)
+      person.pose.keypoints.push_back({point.x, point.y, 0, person.pose.score});
+  }
+  return people;
 }
 
 /// From each confident keypoint to that joint of the nearest person found.
