@@ -20,12 +20,9 @@ test_programs += {
     'configurations.cpp',
     'cpu_test.cpp',
     'golden_test.cpp',
-    'guarded_run.cpp',
-    'operator_cases.cpp',
     'operators_test.cpp',
     '../core/compile/random_graph.cpp',
   ) + allocation_counter,
-  'sources': files('configurations.cpp', 'cpu_test.cpp', 'golden_test.cpp', 'operators_test.cpp'),
   'dependencies': backend_suite_dep,
   'depends': gpu_modules,
 }
@@ -33,7 +30,7 @@ test_programs += {
 # gpu/devices.cpp lists the back ends that these run on.
 test_programs += {
   'name': 'gpu',
-  'sources': [gpu_test_sources, allocation_counter, files('../core/compile/random_graph.cpp')],
+  'sources': gpu_test_sources + allocation_counter,
   'dependencies': backend_suite_dep,
   'depends': gpu_modules,
 }

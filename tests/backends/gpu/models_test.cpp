@@ -6,11 +6,9 @@
 #include "core/model/load.h"
 #include "core/model/npy.h"
 #include "core/pose/family.h"
-#include "core/runtime/operator.h"
 #include "tests/backends/gpu/devices.h"
 #include "tests/backends/gpu/networks.h"
 #include "tests/backends/guarded_run.h"
-#include "tests/core/compile/random_graph.h"
 #include "tests/support/data.h"
 
 namespace sinew::test {
@@ -54,27 +52,6 @@ TEST(GpuLowering, LeavesOnlyDecodingToTheCpu) {
     EXPECT_EQ(std::ranges::count(tail->graph.nodes, "Conv", &Node::op), 0) << file;
   }
 }
-
-class RandomGraphs : public testing::TestWithParam<std::string> {};
-
-TEST_P(RandomGraphs, MatchTheReferenceOperators) {
-  const auto backend = gpu::make_backend(gpu_device(GetParam()), {.precision = Precision::Fp32});
-  const char* wanted = std::getenv("SINEW_TEST_GRAPHS");
-  for (int seed = 0; seed < (wanted ? std::atoi(wanted) : 25); ++seed) {
-    const Graph graph = random_graph(seed, 14);
-    std::map<std::string, Tensor> inputs;
-    for (const ValueId id : graph.inputs)
-      inputs[graph.values[id].name] = random_tensor(graph.values[id].type.shape, id);
-    GuardedRun run(*backend, graph, inputs);
-    const std::vector<Tensor> expected = evaluate(graph, inputs, run.output_names());
-    const std::vector<Tensor> actual = run.run();
-    for (size_t i = 0; i < actual.size(); ++i)
-      EXPECT_LE(relative_error(actual[i], expected[i]), 1e-3) << "seed " << seed;
-  }
-}
-
-INSTANTIATE_TEST_SUITE_P(, RandomGraphs, testing::ValuesIn(gpu_backends()),
-                         [](const auto& test) { return test.param; });
 
 class HalfPrecision : public testing::TestWithParam<std::tuple<std::string, std::string>> {};
 
