@@ -116,7 +116,8 @@ void Motion::measure_velocities(const Pose& next, float elapsed) {
     joints[i] = {{(to.x - from.x) / elapsed, (to.y - from.y) / elapsed}, from.score * to.score};
   }
   const Momentum::Sample body{median_velocity(joints)};
-  for (auto& [velocity, weight] : joints) velocity = {velocity.x - body.velocity.x, velocity.y - body.velocity.y};
+  for (auto& [velocity, weight] : joints)
+    velocity = {velocity.x - body.velocity.x, velocity.y - body.velocity.y};
   body_.update({&body, 1}, elapsed);
   limbs_.update(joints, elapsed);
   velocity_ = blend(velocity_, body.velocity, share_after(elapsed, kBodyVelocityMemory));
@@ -125,7 +126,8 @@ void Motion::measure_velocities(const Pose& next, float elapsed) {
 Pose Motion::predict(Time time) const {
   const Point body = body_.trusted(0);
   const auto move = [&](auto& point, Point own) {
-    const Point shift = bounded_travel({body.x + own.x, body.y + own.y}, time - time_, kPredictionFade, kMaxPrediction * size_);
+    const Point shift = bounded_travel({body.x + own.x, body.y + own.y}, time - time_, kPredictionFade,
+                                       kMaxPrediction * size_);
     point.x += shift.x;
     point.y += shift.y;
   };

@@ -25,7 +25,7 @@ TOLERANCE = 1e-3
 
 
 def calibrate(model: torch.nn.Module, shape: tuple[int, ...]) -> None:
-    """Gives batch normalisation real statistics. Without them the signal dies out, and anything would match."""
+    """Gives batch normalisation real statistics. Otherwise the signal dies out, and anything matches."""
     for layer in model.modules():
         if isinstance(layer, torch.nn.BatchNorm2d):
             layer.momentum = 1.0

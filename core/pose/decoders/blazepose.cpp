@@ -57,13 +57,16 @@ Decoded decode_blazepose(const DecoderInput& input) {
   if (!(*presence.data() >= input.min_score)) return {};
 
   const auto values_of = [&](int point) { return points.data() + point * kValuesPerPoint; };
-  const auto place = [&](int point) { return refine({values_of(point)[0], values_of(point)[1]}, heat, point, input.size); };
+  const auto place = [&](int point) {
+    return refine({values_of(point)[0], values_of(point)[1]}, heat, point, input.size);
+  };
   Sighting person{.axis = {{place(kBodyPoints).at, place(kBodyPoints + 1).at}}};
   float mean_heat = 0;
   for (int point = 0; point < kBodyPoints; ++point) {
     const Refined placed = place(point);
     const float* metres = world.data() + point * 3;
-    person.pose.keypoints.push_back({placed.at.x, placed.at.y, values_of(point)[2], sigmoid(values_of(point)[3])});
+    person.pose.keypoints.push_back(
+        {placed.at.x, placed.at.y, values_of(point)[2], sigmoid(values_of(point)[3])});
     person.pose.world.push_back({metres[0], metres[1], metres[2]});
     mean_heat += placed.heat / kBodyPoints;
   }
