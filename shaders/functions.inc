@@ -3,7 +3,12 @@
 #define DEFINE(name, result) FUNCTION float name(float a, float b, float c) { return result; }
 #define BY_LANE(f, a, b, c) make_float4(f(a.x, b.x, c.x), f(a.y, b.y, c.y), f(a.z, b.z, c.z), f(a.w, b.w, c.w))
 
-FUNCTION float4 clamped(float4 v, float low, float high) { return fmin(fmax(v, splat(low)), splat(high)); }
+// Unlike fmin and fmax, this lets a NaN through.
+FUNCTION float bounded(float x, float low, float high) {
+  float raised = x < low ? low : x;
+  return raised > high ? high : raised;
+}
+FUNCTION float4 clamped(float4 v, float low, float high) { return BY_LANE(bounded, v, splat(low), splat(high)); }
 FUNCTION float saturated(float x) { return fmin(fmax(x, 0.0f), 1.0f); }
 // The bound keeps exp finite, which some GPUs need.
 FUNCTION float logistic(float x) { return 1.0f / (1.0f + exp(fmin(-x, 80.0f))); }
