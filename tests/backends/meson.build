@@ -30,7 +30,7 @@ test_programs += {
 # gpu/devices.cpp lists the back ends that these run on.
 test_programs += {
   'name': 'gpu',
-  'sources': gpu_test_sources + allocation_counter,
+  'sources': gpu_test_sources + allocation_counter + files('../core/compile/random_graph.cpp'),
   'dependencies': backend_suite_dep,
   'depends': gpu_modules,
 }

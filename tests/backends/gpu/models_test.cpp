@@ -6,9 +6,11 @@
 #include "core/model/load.h"
 #include "core/model/npy.h"
 #include "core/pose/family.h"
+#include "core/runtime/operator.h"
 #include "tests/backends/gpu/devices.h"
 #include "tests/backends/gpu/networks.h"
 #include "tests/backends/guarded_run.h"
+#include "tests/core/compile/random_graph.h"
 #include "tests/support/data.h"
 
 namespace sinew::test {
@@ -52,6 +54,25 @@ TEST(GpuLowering, LeavesOnlyDecodingToTheCpu) {
     EXPECT_EQ(std::ranges::count(tail->graph.nodes, "Conv", &Node::op), 0) << file;
   }
 }
+
+class RandomGraphs : public testing::TestWithParam<std::string> {};
+
+TEST_P(RandomGraphs, MatchTheReferenceOperators) {
+  const auto backend = gpu::make_backend(gpu_device(GetParam()), {.precision = Precision::Fp32});
+  for (unsigned seed = 0; seed < 40; ++seed) {
+    const Graph graph = random_graph(seed, 20);
+    const std::map<std::string, Tensor> inputs{
+        {"x", random_tensor(graph.values[graph.find("x")].type.shape, seed)}};
+    GuardedRun run(*backend, graph, inputs);
+    const std::vector<Tensor> expected = evaluate(graph, inputs, {});
+    const std::vector<Tensor> actual = run.run();
+    for (size_t i = 0; i < actual.size(); ++i)
+      EXPECT_LE(relative_error(actual[i], expected[i]), 1e-3) << "seed " << seed;
+  }
+}
+
+INSTANTIATE_TEST_SUITE_P(, RandomGraphs, testing::ValuesIn(gpu_backends()),
+                         [](const auto& test) { return test.param; });
 
 class HalfPrecision : public testing::TestWithParam<std::tuple<std::string, std::string>> {};
 
