@@ -1,6 +1,7 @@
 """Exports timm's ResNet-18 to ONNX, and labels photos with it under ONNX Runtime.
 
-resnet.py FOLDER PHOTO... writes FOLDER/resnet18.onnx, and for photo N its input N.npy and its logits N.expected.npy.
+resnet.py FOLDER PHOTO... writes FOLDER/resnet18.onnx, and for photo N its input N.npy and its
+logits N.expected.npy.
 """
 
 import hashlib
