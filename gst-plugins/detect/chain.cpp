@@ -38,8 +38,8 @@ GstCaps* readable() {
   return caps;
 }
 
-/// The system-memory frames in `native`, in each raw format that tensorconvert lacks.
-Caps in_foreign_formats(const GstCaps* native) {
+/// System memory, in each raw format that tensorconvert lacks.
+Caps foreign() {
   static const std::string formats = [] {
     std::string list;
     guint count = 0;
@@ -52,13 +52,18 @@ Caps in_foreign_formats(const GstCaps* native) {
     }
     return "video/x-raw, format = (string) { " + list + " }";
   }();
-  Caps any_format(gst_caps_copy(native));
+  return Caps(gst_caps_from_string(formats.c_str()));
+}
+
+/// The frames in `frames` as a converter could make them, in the formats of `formats`.
+Caps converted(GstCaps* frames, GstCaps* formats) {
+  const Caps system_memory(gst_caps_new_empty_simple("video/x-raw"));
+  Caps any_format(gst_caps_make_writable(gst_caps_intersect(frames, system_memory.get())));
   for (guint i = 0; i < gst_caps_get_size(any_format.get()); ++i) {
     gst_structure_remove_fields(gst_caps_get_structure(any_format.get(), i), "format", "colorimetry",
                                 "chroma-site", nullptr);
   }
-  const Caps foreign(gst_caps_from_string(formats.c_str()));
-  return Caps(gst_caps_intersect(any_format.get(), foreign.get()));
+  return Caps(gst_caps_intersect(any_format.get(), formats));
 }
 
 Caps filtered(Caps caps, GstCaps* filter) {
@@ -95,7 +100,7 @@ Chain::Chain(GstBin* bin) : bin_(bin), converter_(own(gst_element_factory_make("
     previous = element.get();
   }
   sink_pad_ = add_ghost_pad(bin, "sink", last_.elements().front().get());
-  add_ghost_pad(bin, "src", last_.parser());
+  gst_pad_set_query_function_full(add_ghost_pad(bin, "src", last_.parser()), src_query, this, nullptr);
   gst_pad_add_probe(sink_pad_, GST_PAD_PROBE_TYPE_DATA_DOWNSTREAM, before_data, this, nullptr);
   gst_pad_set_query_function_full(sink_pad_, sink_query, this, nullptr);
 }
@@ -166,7 +171,7 @@ void Chain::relink(bool with_converter) {
 }
 
 void Chain::add_pad_templates(GstElementClass* bin_class) {
-  const Caps all(gst_caps_merge(gst_caps_copy(readable()), in_foreign_formats(readable()).release()));
+  const Caps all(gst_caps_merge(gst_caps_copy(readable()), converted(readable(), foreign().get()).release()));
   GST_MINI_OBJECT_FLAG_SET(all.get(), GST_MINI_OBJECT_FLAG_MAY_BE_LEAKED);
   gst_element_class_add_pad_template(bin_class,
                                      gst_pad_template_new("sink", GST_PAD_SINK, GST_PAD_ALWAYS, all.get()));
@@ -177,9 +182,24 @@ void Chain::add_pad_templates(GstElementClass* bin_class) {
 /// Formats that need no conversion come first, whatever order the filter has.
 Caps Chain::acceptable_caps(GstCaps* filter) const {
   Caps native(gst_pad_query_caps(pad_of(last_.elements().front().get(), "sink").get(), nullptr));
-  Caps foreign = converter_ ? in_foreign_formats(native.get()) : Caps(gst_caps_new_empty());
+  Caps others = converter_ ? converted(native.get(), foreign().get()) : Caps(gst_caps_new_empty());
   return Caps(gst_caps_merge(filtered(std::move(native), filter).release(),
-                             filtered(std::move(foreign), filter).release()));
+                             filtered(std::move(others), filter).release()));
+}
+
+Caps Chain::producible_caps(GstCaps* filter) const {
+  const Caps offered(gst_pad_peer_query_caps(sink_pad_, nullptr));
+  Caps native(gst_caps_intersect_full(offered.get(), readable(), GST_CAPS_INTERSECT_FIRST));
+  Caps others = converted(Caps(gst_caps_intersect(offered.get(), foreign().get())).get(), readable());
+  return filtered(Caps(gst_caps_merge(native.release(), others.release())), filter);
+}
+
+gboolean Chain::src_query(GstPad* pad, GstObject* bin, GstQuery* query) {
+  if (GST_QUERY_TYPE(query) != GST_QUERY_CAPS) return gst_pad_query_default(pad, bin, query);
+  GstCaps* filter = nullptr;
+  gst_query_parse_caps(query, &filter);
+  gst_query_set_caps_result(query, static_cast<Chain*>(pad->querydata)->producible_caps(filter).get());
+  return true;
 }
 
 gboolean Chain::sink_query(GstPad* pad, GstObject* bin, GstQuery* query) {

@@ -49,10 +49,12 @@ class Chain {
  private:
   static GstPadProbeReturn before_data(GstPad* pad, GstPadProbeInfo* info, gpointer self);
   static gboolean sink_query(GstPad* pad, GstObject* bin, GstQuery* query);
+  static gboolean src_query(GstPad* pad, GstObject* bin, GstQuery* query);
 
   void relink(bool with_converter);
   std::vector<GstElement*> optional_elements() const;
   Caps acceptable_caps(GstCaps* filter) const;
+  Caps producible_caps(GstCaps* filter) const;
 
   GstBin* bin_;
   GstPad* sink_pad_;

@@ -10,3 +10,9 @@ test_programs += {
   'dependencies': [pipeline_dep, sinew_dep],
   'depends': plugin,
 }
+test_programs += {
+  'name': 'posedetect',
+  'sources': files('posedetect_test.cpp'),
+  'dependencies': [pipeline_dep, archive_writer_dep],
+  'depends': plugin,
+}

@@ -21,3 +21,7 @@ pipeline_dep = declare_dependency(
 
 # Not in the library, because it replaces operator new in any program that links it.
 allocation_counter = files('allocations.cpp')
+
+archive_writer_dep = declare_dependency(
+  link_with: static_library('sinew-test-archive', 'archive_writer.cpp',
+    dependencies: [core_dep, archive_dep], override_options: test_options))

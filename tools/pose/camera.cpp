@@ -44,7 +44,8 @@ bool is_libcamera(const std::string& input) {
 }
 
 Element source_for(const std::string& input) {
-  if (input.starts_with(kPipeline)) return make_bin(input.substr(kPipeline.size()));
+  // The last element lets the user's part end in caps.
+  if (input.starts_with(kPipeline)) return make_bin(input.substr(kPipeline.size()) + " ! identity");
   if (!is_libcamera(input)) {
     Element bin = make_bin("v4l2src name=camera");
     set_properties(child(bin.get(), "camera").get(), {{"device", input}});
@@ -123,7 +124,6 @@ Element open_camera(const std::string& input) {
   }
   const Element source = source_for(input);
   const Pad pad = pad_of(source.get(), "src");
-  if (!pad) fail("the pipeline must end in an element with a free source pad");
   if (const auto failure = try_to_open(source.get())) fail(*failure);
   const gst::Caps mode = choose_mode(gst::Caps(gst_pad_query_caps(pad.get(), nullptr)).get());
   gst_element_set_state(source.get(), GST_STATE_NULL);

@@ -13,6 +13,7 @@ namespace {
 constexpr GstClockTime kListenTime = 20 * GST_MSECOND;
 /// A network camera may announce sound that never comes.
 constexpr std::chrono::seconds kWaitForMoreStreams(3);
+constexpr std::chrono::seconds kWaitForVideo(60);
 constexpr std::chrono::seconds kWaitForFileToClose(60);
 constexpr const char* kAllTiles = "256";
 
@@ -60,6 +61,8 @@ void Job::run() {
   play();
   progress_.clear();
   const bool has_frames = recorder_->tally().frames > 0;
+  if (has_frames && output_ && file_is_whole_ && !has_pictures(file_sink_.get()))
+    fail("the installed encoder's output does not fit ", output_->path(), "; try an .mkv file");
   if (has_frames && output_ && file_is_whole_) {
     gst_element_set_state(file_sink_.get(), GST_STATE_NULL);
     output_->commit();
@@ -75,12 +78,16 @@ bool Job::open() {
   is_live_ = paused == GST_STATE_CHANGE_NO_PREROLL;
   if (is_live_) gst_element_set_state(pipeline_.get(), GST_STATE_PLAYING);
 
-  Clock::time_point without_video = Clock::now();
+  const Clock::time_point opened = Clock::now();
+  Clock::time_point without_video = opened;
   while (!source_.has_all_streams() && Clock::now() - without_video < kWaitForMoreStreams) {
     if (batch_.interrupted) return false;
     listen();
     if (failure_) fail(*failure_);
+    if (source_.has_given_up()) fail("it has no streams that can be read; it may be damaged or cut short");
     if (!source_.streams().video) without_video = Clock::now();
+    if (without_video - opened > kWaitForVideo)
+      fail("no video came within ", kWaitForVideo.count(), " seconds");
   }
   if (!source_.streams().video) fail("it has no video that the installed GStreamer plugins can decode");
   return true;
@@ -247,14 +254,14 @@ void Job::summarise() const {
   g_autoptr(GstStructure) stats = nullptr;
   g_object_get(detector_.get(), "stats", &stats, nullptr);
 
-  std::cerr << input_ << ": " << (winding_down_ ? "stopped after " : "");
+  std::cerr << input_ << ": ";
   if (source_.is_photo()) {
     std::cerr << count_of(tally.people, "person", "people");
   } else {
-    std::cerr << count_of(tally.frames, "frame", "frames") << " in " << with_decimals(seconds, 1) << " s ("
-              << with_decimals(tally.frames / seconds, 1) << " fps, "
-              << gst_structure_get_string(stats, "backend") << "); people in " << tally.frames_with_people
-              << ", at most " << tally.most_people << " at once";
+    std::cerr << (winding_down_ ? "stopped after " : "") << count_of(tally.frames, "frame", "frames")
+              << " in " << with_decimals(seconds, 1) << " s (" << with_decimals(tally.frames / seconds, 1)
+              << " fps, " << gst_structure_get_string(stats, "backend") << "); people in "
+              << tally.frames_with_people << ", at most " << tally.most_people << " at once";
   }
   std::cerr << '\n';
   if (output_ && file_is_whole_) std::cerr << "  wrote " << output_->path() << '\n';

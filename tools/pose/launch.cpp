@@ -45,6 +45,8 @@ void start_gstreamer() {
   // Only jpegparse reads the rotation in a photo's EXIF, and libav cannot take a BMP file in pieces.
   set_rank("jpegparse", GST_RANK_PRIMARY + 1);
   set_rank("gdkpixbufdec", GST_RANK_SECONDARY - 1);
+  // It never ends its stream.
+  set_rank("avdemux_gif", GST_RANK_NONE);
 }
 
 bool is_installed(const std::string& description) {

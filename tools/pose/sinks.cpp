@@ -19,13 +19,13 @@ struct FileType {
 };
 
 const std::vector<FileType>& file_types() {
+  static const std::string vp9 = "vp9enc deadline=1 cpu-used=8 target-bitrate=6000000";
   static const Candidates mpeg{// In this mode the bit rate is only a ceiling.
                                "x264enc speed-preset=veryfast pass=qual quantizer=21 bitrate=50000",
                                "openh264enc rate-control=bitrate bitrate=8000000 ! h264parse",
-                               "avenc_mpeg4 bitrate=12000000"};
+                               vp9 + " ! vp9parse"};
   static const Candidates aac{"avenc_aac", "fdkaacenc", "voaacenc", "lamemp3enc ! mpegaudioparse"};
-  static const Candidates vpx{"vp8enc deadline=1 cpu-used=4 target-bitrate=8000000",
-                              "vp9enc deadline=1 cpu-used=8 target-bitrate=6000000"};
+  static const Candidates vpx{"vp8enc deadline=1 cpu-used=4 target-bitrate=8000000", vp9};
   static const std::vector<FileType> types{{{"mp4", "m4v"}, mpeg, "mp4mux", aac},
                                            {{"mov"}, mpeg, "qtmux", aac},
                                            {{"mkv"}, mpeg, "matroskamux", aac},
@@ -68,9 +68,20 @@ void crop_to_even_size(GstElement* crop) {
   });
 }
 
+/// A window keeps the first size that it hears of, and the caps of a phone's video change before its first
+/// frame, when it is turned upright.
+void open_at_first_frame(GstElement* valve) {
+  add_probe(pad_of(valve, "sink").get(), GST_PAD_PROBE_TYPE_DATA_DOWNSTREAM, [valve](GstPadProbeInfo* info) {
+    if (GST_IS_EVENT(info->data) && GST_EVENT_TYPE(info->data) != GST_EVENT_EOS) return GST_PAD_PROBE_OK;
+    g_object_set(valve, "drop", false, nullptr);
+    return GST_PAD_PROBE_REMOVE;
+  });
+}
+
 std::string find_screen() {
-  for (const char* sink : {"xvimagesink", "waylandsink", "ximagesink"}) {
-    if (!is_installed(sink)) continue;
+  for (const auto& [sink, display] :
+       {std::pair{"xvimagesink", "DISPLAY"}, {"waylandsink", "WAYLAND_DISPLAY"}, {"ximagesink", "DISPLAY"}}) {
+    if (!g_getenv(display) || !is_installed(sink)) continue;
     const Element trial = make_bin(sink);
     const bool opens = !try_to_open(trial.get());
     gst_element_set_state(trial.get(), GST_STATE_NULL);
@@ -89,15 +100,14 @@ void check_file_type(const std::string& extension) {
     fail("the output must be a folder, or a file that ends in one of: ", join(known));
   }
   if (first_installed(type->encoders)) return;
-  fail("no encoder for .", extension, " files is installed; install gstreamer1.0-plugins-good, -ugly and ",
-       "gstreamer1.0-libav");
+  fail("no encoder for .", extension, " files is installed; install GStreamer's good, bad and ugly plugins");
 }
 
 std::string default_file_type(const std::string& input_extension, bool is_photo) {
   const FileType* same = find_type(input_extension);
   if (is_photo)
     return same && same->muxer.empty() && first_installed(same->encoders) ? input_extension : "png";
-  return first_installed(find_type("mp4")->encoders) ? "mp4" : "webm";
+  return "mp4";
 }
 
 Element make_file_sink(const std::string& extension, const std::string& path, bool is_photo) {
@@ -119,6 +129,19 @@ Element make_file_sink(const std::string& extension, const std::string& path, bo
   return bin;
 }
 
+bool has_pictures(GstElement* file_sink) {
+  const Element muxer = child(file_sink, "muxer");
+  if (!muxer) return true;
+  bool found = false;
+  const auto look = [](GstElement*, GstPad* pad, gpointer found) -> gboolean {
+    if (g_str_has_prefix(GST_PAD_NAME(pad), "video"))
+      *static_cast<bool*>(found) = gst_pad_has_current_caps(pad);
+    return true;
+  };
+  gst_element_foreach_sink_pad(muxer.get(), look, &found);
+  return found;
+}
+
 GstPad* add_sound_track(GstElement* file_sink, const std::string& extension) {
   const auto encoder = first_installed(find_type(extension)->sound_encoders);
   if (!encoder) return nullptr;
@@ -136,11 +159,14 @@ GstPad* add_sound_track(GstElement* file_sink, const std::string& extension) {
 Element make_window(Showing showing) {
   // A window takes the size of its frames, and a phone's are taller than a screen. Late frames are shown
   // rather than dropped, as on a slow machine all of them are late.
-  return make_bin(
-      concat("videoscale ! video/x-raw,width=[1,1600],height=[1,900],pixel-aspect-ratio=1/1 ! "
-             "videoconvert ! ",
-             showing == Showing::Photo ? "imagefreeze ! video/x-raw,framerate=5/1 ! " : "", find_screen(),
-             " qos=false max-lateness=-1 sync=", showing != Showing::Live));
+  Element bin =
+      make_bin(concat("valve name=valve drop=true ! videoscale ! "
+                      "video/x-raw,width=[1,1600],height=[1,900],pixel-aspect-ratio=1/1 ! "
+                      "videoconvert ! ",
+                      showing == Showing::Photo ? "imagefreeze ! video/x-raw,framerate=5/1 ! " : "",
+                      find_screen(), " qos=false max-lateness=-1 sync=", showing != Showing::Live));
+  open_at_first_frame(child(bin.get(), "valve").get());
+  return bin;
 }
 
 }  // namespace sinew::tools

@@ -15,6 +15,8 @@ std::string default_file_type(const std::string& input_extension, bool is_photo)
 
 /// Encodes with the best encoder that is installed.
 Element make_file_sink(const std::string& extension, const std::string& path, bool is_photo);
+/// False if the muxer has refused what the encoder gave, which no element reports at the end of a stream.
+bool has_pictures(GstElement* file_sink);
 /// A further pad of a file sink, for one stream of sound. Null if nothing installed can encode it.
 GstPad* add_sound_track(GstElement* file_sink, const std::string& extension);
 

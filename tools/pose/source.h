@@ -25,6 +25,8 @@ class Source {
   Streams streams() const;
   bool has_all_streams() const;
   bool is_photo() const;
+  /// The demuxer has stopped without finding a stream. decodebin swallows its error if that comes quickly.
+  bool has_given_up() const;
   /// Lets the data flow.
   void release();
 
@@ -37,6 +39,7 @@ class Source {
   void open_uri(const std::string& uri);
   void hold(GstPad* pad);
   void note_type(const GstCaps* caps);
+  void note_element(GstElement* element);
 
   mutable std::mutex mutex_;
   std::vector<Held> held_;
@@ -44,6 +47,7 @@ class Source {
   bool complete_ = false;
   bool released_ = false;
   std::optional<bool> is_photo_;
+  Element demuxer_;
   Element element_;
 };
 
