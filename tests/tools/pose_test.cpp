@@ -277,11 +277,12 @@ TEST_F(PoseCommand, FinishesTheFileWhenAVideoIsInterrupted) {
   const int frames = interrupt("in.mp4");
   EXPECT_LT(frames, kMany);
   EXPECT_EQ(inspect(home_ / "out.mp4").frames, frames);
-  EXPECT_GT(seconds_of_sound(home_ / "out.mp4"), 0);
+  EXPECT_NEAR(seconds_of_sound(home_ / "out.mp4"), frames / 30.0, 0.3);
 }
 
 TEST_F(PoseCommand, RecordsAnMjpegCameraUntilInterrupted) {
-  const int frames = interrupt(kCamera + "video/x-raw,format=Y42B,width=320,height=240 ! jpegenc");
+  const int frames = interrupt(
+      kCamera + "video/x-raw,format=Y42B,width=320,height=240 ! jpegenc ! image/jpeg,width=320,height=240");
   const Media media = inspect(home_ / "out.mp4");
   EXPECT_EQ(media.frames, frames);
   EXPECT_EQ(media.format, "I420");
@@ -316,9 +317,10 @@ TEST_F(PoseCommand, ChoosesAFluentCameraModeNear720p) {
 
 TEST_F(PoseCommand, UsesBlazePoseByDefault) {
   SKIP_WITHOUT_DATA();
+  g_autofree char* data = g_canonicalize_filename(data_path("").c_str(), nullptr);
   const Outcome outcome =
-      Program(home_, {"pose", data_path("expected/blazepose/pose.jpg"), "--format", "csv"},
-              {{"SINEW_MODEL_PATH", data_path("models")}})
+      Program(home_, {"pose", concat(data, "/expected/blazepose/pose.jpg"), "--format", "csv"},
+              {{"SINEW_MODEL_PATH", concat(data, "/models")}})
           .wait();
   const Words rows = lines_of(outcome.out);
   ASSERT_EQ(rows.size(), 2) << outcome.err;

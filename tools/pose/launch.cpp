@@ -117,6 +117,15 @@ gulong add_probe(GstPad* pad, GstPadProbeType type,
       new Probe(std::move(probe)), [](gpointer data) { delete static_cast<Probe*>(data); });
 }
 
+std::optional<Time> stream_time(GstPad* pad, GstBuffer* buffer) {
+  const gst::Event event(gst_pad_get_sticky_event(pad, GST_EVENT_SEGMENT, 0));
+  const GstSegment* segment = nullptr;
+  if (event) gst_event_parse_segment(event.get(), &segment);
+  if (!segment || segment->format != GST_FORMAT_TIME) return std::nullopt;
+  const GstClockTime time = gst_segment_to_stream_time(segment, GST_FORMAT_TIME, GST_BUFFER_PTS(buffer));
+  return GST_CLOCK_TIME_IS_VALID(time) ? std::optional(Time(time)) : std::nullopt;
+}
+
 void on_caps(GstPad* pad, std::function<void(const GstStructure*)> notify) {
   add_probe(pad, GST_PAD_PROBE_TYPE_EVENT_DOWNSTREAM, [notify = std::move(notify)](GstPadProbeInfo* info) {
     if (GstEvent* event = GST_PAD_PROBE_INFO_EVENT(info); event->type == GST_EVENT_CAPS) {

@@ -4,6 +4,7 @@
 #include <optional>
 #include <string>
 
+#include "core/pose/pose.h"
 #include "gst-plugins/element/handles.h"
 #include "tools/pose/options.h"
 
@@ -30,6 +31,9 @@ void set_properties(GstElement* element, const Properties& properties);
 std::optional<std::string> try_to_open(GstElement* element);
 /// What an error or a warning says.
 std::string text_of(GstMessage* message);
+
+/// What a player would show as the time of a buffer on this pad. Timestamps can start anywhere.
+std::optional<Time> stream_time(GstPad* pad, GstBuffer* buffer);
 
 /// For as long as the pad lives.
 gulong add_probe(GstPad* pad, GstPadProbeType type, std::function<GstPadProbeReturn(GstPadProbeInfo*)> probe);

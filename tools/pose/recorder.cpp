@@ -32,7 +32,7 @@ void Recorder::record(GstBuffer* frame) {
   FrameLabel label{.size = size_};
   if (GST_BUFFER_PTS_IS_VALID(frame)) label.pts = Time(GST_BUFFER_PTS(frame));
   if (is_live_) label.time = std::chrono::system_clock::now();
-  const std::optional<Time> position = stream_time(frame);
+  const std::optional<Time> position = stream_time(pad_, frame);
   if (file_) file_->write({input_, tally().frames, position}, label, set);
 
   const std::lock_guard lock(mutex_);
@@ -41,16 +41,6 @@ void Recorder::record(GstBuffer* frame) {
   tally_.frames_with_people += tally_.people > 0;
   tally_.most_people = std::max(tally_.most_people, tally_.people);
   tally_.position = position;
-}
-
-/// What a player would show as the frame's time. Timestamps can start anywhere.
-std::optional<Time> Recorder::stream_time(GstBuffer* frame) const {
-  const gst::Event event(gst_pad_get_sticky_event(pad_, GST_EVENT_SEGMENT, 0));
-  const GstSegment* segment = nullptr;
-  if (event) gst_event_parse_segment(event.get(), &segment);
-  if (!segment || segment->format != GST_FORMAT_TIME) return std::nullopt;
-  const GstClockTime time = gst_segment_to_stream_time(segment, GST_FORMAT_TIME, GST_BUFFER_PTS(frame));
-  return GST_CLOCK_TIME_IS_VALID(time) ? std::optional(Time(time)) : std::nullopt;
 }
 
 }  // namespace sinew::tools

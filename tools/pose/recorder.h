@@ -29,7 +29,6 @@ class Recorder {
 
  private:
   void record(GstBuffer* frame);
-  std::optional<Time> stream_time(GstBuffer* frame) const;
 
   GstPad* pad_;
   std::string input_;

@@ -68,6 +68,16 @@ void crop_to_even_size(GstElement* crop) {
   });
 }
 
+/// `kind` is `video` or `audio`. A photo has neither.
+std::vector<GstPad*> muxer_pads(GstElement* file_sink, const char* kind) {
+  std::vector<GstPad*> pads;
+  const Element muxer = child(file_sink, "muxer");
+  for (const GList* pad = muxer ? muxer->sinkpads : nullptr; pad; pad = pad->next) {
+    if (g_str_has_prefix(GST_PAD_NAME(pad->data), kind)) pads.push_back(GST_PAD(pad->data));
+  }
+  return pads;
+}
+
 /// A window keeps the first size that it hears of, and the caps of a phone's video change before its first
 /// frame, when it is turned upright.
 void open_at_first_frame(GstElement* valve) {
@@ -130,16 +140,8 @@ Element make_file_sink(const std::string& extension, const std::string& path, bo
 }
 
 bool has_pictures(GstElement* file_sink) {
-  const Element muxer = child(file_sink, "muxer");
-  if (!muxer) return true;
-  bool found = false;
-  const auto look = [](GstElement*, GstPad* pad, gpointer found) -> gboolean {
-    if (g_str_has_prefix(GST_PAD_NAME(pad), "video"))
-      *static_cast<bool*>(found) = gst_pad_has_current_caps(pad);
-    return true;
-  };
-  gst_element_foreach_sink_pad(muxer.get(), look, &found);
-  return found;
+  const std::vector<GstPad*> pads = muxer_pads(file_sink, "video");
+  return pads.empty() || gst_pad_has_current_caps(pads.front());
 }
 
 GstPad* add_sound_track(GstElement* file_sink, const std::string& extension) {
@@ -154,6 +156,15 @@ GstPad* add_sound_track(GstElement* file_sink, const std::string& extension) {
   GstPad* pad = gst_ghost_pad_new(nullptr, pad_of(track.get(), "sink").get());
   gst_element_add_pad(file_sink, pad);
   return pad;
+}
+
+void cut_sound(GstElement* file_sink, const std::function<Time()>& end) {
+  for (GstPad* pad : muxer_pads(file_sink, "audio")) {
+    add_probe(pad, GST_PAD_PROBE_TYPE_BUFFER, [pad, end](GstPadProbeInfo* info) {
+      return stream_time(pad, GST_PAD_PROBE_INFO_BUFFER(info)) > end() ? GST_PAD_PROBE_DROP
+                                                                       : GST_PAD_PROBE_OK;
+    });
+  }
 }
 
 Element make_window(Showing showing) {

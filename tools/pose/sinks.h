@@ -20,6 +20,9 @@ bool has_pictures(GstElement* file_sink);
 /// A further pad of a file sink, for one stream of sound. Null if nothing installed can encode it.
 GstPad* add_sound_track(GstElement* file_sink, const std::string& extension);
 
+/// From now on, leaves out the sound that comes after the time that `end` gives.
+void cut_sound(GstElement* file_sink, const std::function<Time()>& end);
+
 enum class Showing { Photo, Recording, Live };
 Element make_window(Showing showing);
 
