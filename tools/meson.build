@@ -38,4 +38,4 @@ sinew_tool = executable('sinew', tool_sources,
   install: true)
 
 # All that a user needs, without the tests.
-alias_target('product', sinew_tool, plugin)
+alias_target('product', sinew_tool, plugin, gpu_modules)
