@@ -62,11 +62,4 @@ const std::vector<Configuration>& configurations() {
   return list;
 }
 
-Backend& Configuration::backend() const {
-  // Never closed, since GPU drivers do not expect to be called while the process exits.
-  static auto& opened = *new std::map<std::string, std::shared_ptr<Backend>>;
-  if (!opened[name]) opened[name] = open();
-  return *opened[name];
-}
-
 }  // namespace sinew::test

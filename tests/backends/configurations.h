@@ -3,6 +3,7 @@
 #include <gtest/gtest.h>
 
 #include <functional>
+#include <map>
 #include <memory>
 #include <string>
 #include <vector>
@@ -20,7 +21,12 @@ struct Configuration {
   bool runs_models = true;
 
   /// Opened at its first use, and then shared by all tests.
-  Backend& backend() const;
+  Backend& backend() const {
+    // Never closed, since GPU drivers do not expect to be called while the process exits.
+    static auto& opened = *new std::map<std::string, std::shared_ptr<Backend>>;
+    if (!opened[name]) opened[name] = open();
+    return *opened[name];
+  }
 };
 
 const std::vector<Configuration>& configurations();

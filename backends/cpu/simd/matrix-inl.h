@@ -102,6 +102,8 @@ constexpr int kMaxTileRows = 6;
 
 template <typename Format>
 constexpr int tile_rows(int vectors) {
+  // For Arm, GCC loads every row's input before it multiplies any.
+  if (HWY_ARCH_ARM) return std::min(kMaxTileRows, (kRegisters - vectors) / (vectors + 1));
   return std::min(kMaxTileRows, (kRegisters - vectors - Format::kSpareRegisters) / vectors);
 }
 
@@ -119,6 +121,9 @@ struct Tile {
   static constexpr int kColumns = kVectors * kFormatLanes<Format>;
   static constexpr size_t kPanelRowBytes = kVectors * sizeof(Vector);
   typename Format::Sum sums[kRows][kVectors];
+
+  // An implicit constructor would not be compiled for this target.
+  HWY_INLINE Tile() {}
 
   HWY_INLINE void accumulate(const PanelProduct& p, int first_row, size_t prefetch_step) {
     SINEW_UNROLL
