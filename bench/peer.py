@@ -89,8 +89,7 @@ def median_ms(infer: Infer, seconds: float) -> float:
 def main() -> None:
     runtime, path, threads, side = sys.argv[1:]
     module_name, load = RUNTIMES[runtime]
-    # Python and NumPy are not the runtime's memory.
-    python_mb = memory_mb("VmRSS")
+    start_mb = memory_mb("VmRSS")
     # OpenVINO's model converter, which is not used here, reports each import to its makers.
     sys.modules["openvino_telemetry"] = None  # type: ignore[assignment]
     module = importlib.import_module(module_name)
@@ -98,9 +97,9 @@ def main() -> None:
     infer = load(module, path, int(threads), int(side))
     load_ms = (time.perf_counter() - start) * 1000
     version = importlib.metadata.version(runtime)
-    print(json.dumps({"load_ms": load_ms, "version": version}), flush=True)
+    print(json.dumps({"load_ms": load_ms, "version": version, "start_mb": start_mb}), flush=True)
     for line in sys.stdin:
-        result = {"median_ms": median_ms(infer, float(line)), "peak_mb": memory_mb("VmHWM") - python_mb}
+        result = {"median_ms": median_ms(infer, float(line)), "peak_mb": memory_mb("VmHWM")}
         print(json.dumps(result), flush=True)
 
 

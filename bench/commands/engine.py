@@ -9,6 +9,7 @@ import json
 import signal
 import subprocess
 import tempfile
+from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -62,6 +63,8 @@ class Record:
     times_ms: list[float] = field(default_factory=list)
     loads_ms: list[float] = field(default_factory=list)
     peak_mb: float = 0
+    # What the process holds that is not the engine's: Python and NumPy, or the rest of the `sinew` command.
+    start_mb: float = 0
     about: str = ""
 
 
@@ -87,7 +90,7 @@ class PeerProcess:
         )
         stack.callback(self.process.kill)
         loaded = self.read_reply()
-        self.record = Record(loads_ms=[loaded["load_ms"]], about=loaded["version"])
+        self.record = Record(loads_ms=[loaded["load_ms"]], start_mb=loaded["start_mb"], about=loaded["version"])
 
     def read_reply(self) -> Any:
         assert self.process.stdout
@@ -125,7 +128,7 @@ def hold_contest(arguments: argparse.Namespace, model: Model, threads: int) -> C
         ours.append(f"--input-size={model.side}x{model.side}")
     worker = [str(python_with("numpy", *(peer.package for peer in PEERS))), str(ROOT / "bench" / "peer.py")]
 
-    whole = Record()
+    whole = Record(start_mb=run_measured([sinew, "--version"])[1])
     pruned = Record() if model.pose_outputs else whole
     with ExitStack() as stack:
         peers = {
@@ -158,13 +161,17 @@ def print_times(threads: int, contests: list[Contest]) -> None:
 
 
 def print_costs(contests: list[Contest]) -> None:
-    def cell(record: Record | None) -> str:
-        return f"{median(record.loads_ms):.0f} ms, {record.peak_mb:.0f} MB" if record else ""
+    def table(title: str, cell: Callable[[Record], str]) -> None:
+        def row(contest: Contest) -> list[str]:
+            records = [contest.whole, *(contest.peers.get(peer.name) for peer in PEERS)]
+            return [contest.model.name, *(cell(record) if record else "" for record in records)]
 
-    print_table(
-        "Time to load and plan, and peak memory",
-        ["Model", "Sinew", *(peer.name for peer in PEERS)],
-        ([it.model.name, cell(it.whole), *(cell(it.peers.get(peer.name)) for peer in PEERS)] for it in contests),
+        print_table(title, ["Model", "Sinew", *(peer.name for peer in PEERS)], map(row, contests))
+
+    table("Milliseconds to load and plan", lambda it: f"{median(it.loads_ms):.0f}")
+    table(
+        "Peak memory in MB: added by the engine (whole process)",
+        lambda it: f"{it.peak_mb - it.start_mb:.0f} ({it.peak_mb:.0f})",
     )
 
 
