@@ -11,6 +11,8 @@ namespace {
 
 // With fewer, most lanes of the sparse kernel would be empty.
 constexpr int64_t kLeastSparsePixels = 16;
+// Shallower products gain little from fp16. They come first in a network, so they cause most of its error.
+constexpr int kLeastFp16Depth = 64;
 
 /// The grid of each of `count` channels. Empty unless the value was stored in bytes.
 std::vector<Grids::Grid> byte_grids(const Value& value, size_t count) {
@@ -62,7 +64,8 @@ std::shared_ptr<Matrix> pack(const Target& target, const PlainMatrix& plain,
     matrix = pack_integers(*target.integers, plain, {grids->input, {first, first + plain.columns}});
   }
   if (!matrix && may_be_sparse) matrix = pack_sparse(target.kernels, plain);
-  return matrix ? matrix : pack_floats(target.floats, plain);
+  return matrix ? matrix
+                : pack_floats(plain.depth < kLeastFp16Depth ? target.kernels.fp32 : target.floats, plain);
 }
 
 }  // namespace
