@@ -15,7 +15,9 @@ def main() -> None:
     for found in pkgutil.iter_modules(commands.__path__):
         module = importlib.import_module(f"{commands.__name__}.{found.name}")
         summary = (module.__doc__ or "").splitlines()[0]
-        subparser = subparsers.add_parser(found.name.replace("_", "-"), help=summary, description=module.__doc__)
+        subparser = subparsers.add_parser(
+            found.name.replace("_", "-"), help=summary, description=module.__doc__
+        )
         subparser.add_argument("--build", type=Path, default=support.ROOT / "build", help="the build folder")
         subparser.add_argument("--data", type=Path, default=support.DATA, help="holds models/ and videos/")
         subparser.set_defaults(run=module.run)

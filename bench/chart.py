@@ -21,7 +21,8 @@ def bar_chart(title: str, groups: Mapping[str, Mapping[str, float]]) -> str:
             colour = COLOURS[names.index(name) % len(COLOURS)]
             shapes.append(
                 f'<rect x="{LABEL_WIDTH}" y="{y}" width="{width}" height="{BAR_HEIGHT - 2}" fill="{colour}"/>'
-                f'<text x="{LABEL_WIDTH + width + 5}" y="{y + 11}" font-size="11">{value:.1f} {escape(name)}</text>'
+                f'<text x="{LABEL_WIDTH + width + 5}" y="{y + 11}" font-size="11">'
+                f"{value:.1f} {escape(name)}</text>"
             )
             y += BAR_HEIGHT
         y += GAP

@@ -23,7 +23,9 @@ WARMUP_RUNS = 3
 
 def noise(shape: Sequence[int], dtype: Any) -> Any:
     scale = 1 / 128 if np.issubdtype(dtype, np.floating) else 1
-    return ((np.arange(np.prod(shape), dtype=np.uint32) * 2654435761 >> 25) * scale).astype(dtype).reshape(shape)
+    return (
+        ((np.arange(np.prod(shape), dtype=np.uint32) * 2654435761 >> 25) * scale).astype(dtype).reshape(shape)
+    )
 
 
 def fixed(shape: Sequence[object], side: int) -> list[int]:
@@ -35,7 +37,11 @@ def load_openvino(openvino: Any, path: str, threads: int, side: int) -> Infer:
     model = core.read_model(path)
     shape = fixed([n.get_length() if n.is_static else None for n in model.input(0).partial_shape], side)
     model.reshape(shape)
-    settings = {"PERFORMANCE_HINT": "LATENCY", "INFERENCE_NUM_THREADS": threads, "INFERENCE_PRECISION_HINT": "f32"}
+    settings = {
+        "PERFORMANCE_HINT": "LATENCY",
+        "INFERENCE_NUM_THREADS": threads,
+        "INFERENCE_PRECISION_HINT": "f32",
+    }
     request = core.compile_model(model, "CPU", settings).create_infer_request()
     image = request.get_input_tensor(0).data
     image[...] = noise(shape, image.dtype)

@@ -50,7 +50,9 @@ def run_measured(command: Sequence[str | Path]) -> tuple[str, float]:
     # A child's own account would start from the size of this Python.
     timer = existing(Path("/usr/bin/time"), "install the package `time`")
     with tempfile.NamedTemporaryFile("r") as kilobytes:
-        result = subprocess.run([timer, "-f%M", "-o", kilobytes.name, *command], stdout=subprocess.PIPE, text=True)
+        result = subprocess.run(
+            [timer, "-f%M", "-o", kilobytes.name, *command], stdout=subprocess.PIPE, text=True
+        )
         if result.returncode != 0:
             raise BenchError(f"`{' '.join(map(str, command))}` failed")
         return result.stdout, int(kilobytes.read()) * 1024 / 1e6

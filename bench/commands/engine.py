@@ -90,7 +90,9 @@ class PeerProcess:
         )
         stack.callback(self.process.kill)
         loaded = self.read_reply()
-        self.record = Record(loads_ms=[loaded["load_ms"]], start_mb=loaded["start_mb"], about=loaded["version"])
+        self.record = Record(
+            loads_ms=[loaded["load_ms"]], start_mb=loaded["start_mb"], about=loaded["version"]
+        )
 
     def read_reply(self) -> Any:
         assert self.process.stdout
@@ -155,7 +157,9 @@ def print_times(threads: int, contests: list[Contest]) -> None:
     if floats := [contest for contest in contests if contest.model.is_float]:
         whole = geometric_mean(contest.ratio(contest.whole).median for contest in floats)
         pruned = geometric_mean(contest.ratio(contest.pruned).median for contest in floats)
-        rows.append(["Geometric mean, float models", *[""] * (2 + len(PEERS)), f"{whole:.2f}", f"{pruned:.2f}"])
+        rows.append(
+            ["Geometric mean, float models", *[""] * (2 + len(PEERS)), f"{whole:.2f}", f"{pruned:.2f}"]
+        )
     header = ["Model", "Sinew", "Pruned", *(peer.name for peer in PEERS), "Speed-up", "Speed-up, pruned"]
     print_table(f"Milliseconds per inference on {threads} thread{'s' * (threads > 1)}", header, rows)
 
@@ -177,7 +181,9 @@ def print_costs(contests: list[Contest]) -> None:
 
 def write_chart(path: Path, threads: int, contests: list[Contest]) -> None:
     groups = {
-        it.model.name: {name: median(record.times_ms) for name, record in {"Sinew": it.pruned, **it.peers}.items()}
+        it.model.name: {
+            name: median(record.times_ms) for name, record in {"Sinew": it.pruned, **it.peers}.items()
+        }
         for it in contests
     }
     path.write_text(bar_chart(f"Milliseconds to compute what poses need (threads: {threads})", groups))
