@@ -17,6 +17,14 @@ add_project_arguments(
   language: 'cpp')
 add_project_link_arguments('-Wl,--gc-sections', language: 'cpp')
 
+# As a subproject, Sinew gets its parent's options.
+if not get_option('cpp_std').endswith('++20')
+  add_project_arguments('-std=c++20', language: 'cpp')
+endif
+if meson.is_subproject() and get_option('optimization') in ['0', 'g']
+  warning('Sinew is many times slower without optimisation. Configure with --buildtype=debugoptimized or release.')
+endif
+
 root_include = include_directories('.')
 glib_dep = dependency('glib-2.0', version: '>= 2.72', include_type: 'system')
 highway_dep = dependency('libhwy', version: '>= 1.0', include_type: 'system')
@@ -26,8 +34,19 @@ threads_dep = dependency('threads')
 subdir('core')
 subdir('shaders')
 subdir('backends')
+
+# scripts/test-gstreamer compiles only what depends on GStreamer, and takes the rest from another build.
+engine_from = get_option('engine_from')
+if engine_from != ''
+  core_dep = declare_dependency(
+    link_args: engine_from / 'core/libsinew-core.a', include_directories: root_include, dependencies: core_deps)
+  engine_dep = declare_dependency(
+    link_args: [engine_from / 'backends/libsinew-engine.a', engine_from / 'backends/libsinew-modules.a'],
+    dependencies: core_dep)
+endif
+
 subdir('gst-plugins')
 subdir('tools')
-if get_option('tests')
+if get_option('tests') and not meson.is_subproject()
   subdir('tests')
 endif

@@ -1,6 +1,7 @@
 #include "gst-plugins/elements.h"
 #include "gst-plugins/inference/flights.h"
 #include "gst-plugins/inference/statistics.h"
+#include "gst-plugins/interop/tensors.h"
 #include "gst-plugins/links/questions.h"
 #include "gst-plugins/memory/frame_memory.h"
 #include "gst-plugins/memory/frame_pool.h"
@@ -199,6 +200,7 @@ class Infer final : public Element {
       statistics_.describe(setup);
       meta.model = setup->model.description;
       meta.keep = setup->keep_tensors;
+      if (meta.keep && newest_) attach_standard_tensors(frame.get(), *newest_, setup->model.tensor_of_id);
     }
     attach(frame.get(), std::move(meta));
     statistics_.count_frame(newest_ ? std::optional(stamp.time - newest_->frame.time) : std::nullopt);

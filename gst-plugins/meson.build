@@ -3,6 +3,11 @@ gst_deps = [
   dependency('gstreamer-video-1.0', version: '>= 1.20', include_type: 'system'),
 ]
 
+gst_analytics_dep = dependency('gstreamer-analytics-1.0', required: get_option('analytics'), include_type: 'system')
+if gst_analytics_dep.found()
+  gst_analytics_dep = declare_dependency(compile_args: '-DSINEW_HAVE_ANALYTICS', dependencies: gst_analytics_dep)
+endif
+
 # What elements put on frames and say to each other. Applications and tests read it too.
 gst_links_dep = declare_dependency(
   link_with: static_library('sinew-gst-links',
@@ -25,6 +30,7 @@ plugin_sources = files(
   'inference/shared_models.cpp',
   'inference/statistics.cpp',
   'interop/people.cpp',
+  'interop/tensors.cpp',
   'memory/frame_memory.cpp',
   'memory/frame_pool.cpp',
   'memory/system_memory.cpp',
@@ -41,7 +47,8 @@ plugin_sources = files(
 )
 
 plugin = shared_library('gstsinew', plugin_sources,
-  dependencies: [engine_dep, gst_links_dep],
+  dependencies: [engine_dep, gst_links_dep, gst_analytics_dep],
+  link_args: '-Wl,--version-script=' + meson.current_source_dir() / 'exports.map',
   install: true,
   install_dir: get_option('libdir') / 'gstreamer-1.0')
 

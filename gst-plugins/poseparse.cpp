@@ -116,7 +116,7 @@ class PoseParse final : public Element {
 
   void publish(GstBuffer* frame, const std::shared_ptr<const PoseSet>& poses) {
     const Size size = stream_.format().stored_size(frame);
-    if (get(kStandardMetas)) attach_standard_metas(frame, size, *poses);
+    if (get(kStandardMetas)) standard_metas_.attach(frame, size, *poses);
     g_signal_emit_by_name(shell(), "poses", frame);
     if (!get(kPostMessages)) return;
     GstStructure* content = wrap_parcel(std::make_shared<PoseMessage>(PoseMessage{poses}));
@@ -143,6 +143,7 @@ class PoseParse final : public Element {
     if (model && model != model_) {
       parser_ = std::make_unique<PoseParser>(model);
       model_ = model;
+      standard_metas_ = {};
       is_first_stage_ = model->role == Role::Detector;
     }
     if (!tensors.inference || tensors.inference->sequence == last_sequence_) return;
@@ -173,6 +174,7 @@ class PoseParse final : public Element {
   NeedsBook downstream_needs_;
   std::shared_ptr<const ModelDescription> model_;
   std::unique_ptr<PoseParser> parser_;
+  StandardMetas standard_metas_;
   uint64_t last_sequence_ = 0;
   std::atomic<bool> is_first_stage_ = false;
   std::mutex guidance_mutex_;

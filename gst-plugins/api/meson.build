@@ -15,6 +15,7 @@ import('pkgconfig').generate(
   requires: 'gstreamer-1.0',
   subdirs: 'sinew-1.0')
 
+api_typelib = []
 if find_program('g-ir-scanner', required: get_option('introspection')).found()
   api_typelib = import('gnome').generate_gir(api_library,
     sources: api_header,

@@ -41,6 +41,8 @@ struct LoadedModel {
   ModelChoice choice;
   std::shared_ptr<const Graph> graph;
   std::shared_ptr<const ModelDescription> description;
+  /// From the `.modelinfo` file: what GStreamer's own decoders call the tensors.
+  std::map<std::string, std::string> tensor_of_id;
 
   static LoadedModel load(const ModelChoice& choice);
 };

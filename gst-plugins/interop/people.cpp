@@ -4,8 +4,13 @@
 
 #include <cmath>
 
+#include "gst-plugins/interop/analytics.h"
+
 namespace sinew::gst {
 namespace {
+
+constexpr const char* kLabel = "person";
+constexpr size_t kTracksRemembered = 16384;
 
 /// GStreamer's boxes are whole pixels inside the frame.
 GstVideoRectangle pixels_covered(const Rect& box, Size size) {
@@ -16,19 +21,49 @@ GstVideoRectangle pixels_covered(const Rect& box, Size size) {
           inside(std::ceil(box.y + box.height), size.height) - top};
 }
 
+void add_region(GstBuffer* frame, const Pose& pose, const GstVideoRectangle& box) {
+  GstVideoRegionOfInterestMeta* region =
+      gst_buffer_add_video_region_of_interest_meta(frame, kLabel, box.x, box.y, box.w, box.h);
+  region->id = pose.id;
+  gst_video_region_of_interest_meta_add_param(
+      region,
+      gst_structure_new("detection", "confidence", G_TYPE_DOUBLE, static_cast<double>(pose.score), nullptr));
+}
+
+#ifdef SINEW_HAVE_ANALYTICS
+void add_tracked_detection(GstBuffer* frame, const Pose& pose, const GstVideoRectangle& box,
+                           GstClockTime first_seen) {
+  GstAnalyticsRelationMeta* meta = gst_buffer_get_analytics_relation_meta(frame);
+  if (!meta) meta = gst_buffer_add_analytics_relation_meta(frame);
+  GstAnalyticsODMtd detection;
+  GstAnalyticsTrackingMtd track;
+  if (!gst_analytics_relation_meta_add_od_mtd(meta, g_quark_from_static_string(kLabel), box.x, box.y, box.w,
+                                              box.h, pose.score, &detection) ||
+      !gst_analytics_relation_meta_add_tracking_mtd(meta, pose.id, first_seen, &track)) {
+    fail("the frame's analytics meta has no room for another person");
+  }
+  gst_analytics_tracking_mtd_update_last_seen(&track, GST_BUFFER_PTS(frame));
+  gst_analytics_relation_meta_set_relation(meta, GST_ANALYTICS_REL_TYPE_RELATE_TO, detection.id, track.id);
+}
+#else
+void add_tracked_detection(GstBuffer*, const Pose&, const GstVideoRectangle&, GstClockTime) {}
+#endif
+
 }  // namespace
 
-void attach_standard_metas(GstBuffer* frame, Size size, const PoseSet& set) {
+void StandardMetas::attach(GstBuffer* frame, Size size, const PoseSet& set) {
   for (const Pose& pose : set.poses) {
     const GstVideoRectangle box = pixels_covered(pose.box, size);
     if (box.w <= 0 || box.h <= 0) continue;
-    GstVideoRegionOfInterestMeta* region =
-        gst_buffer_add_video_region_of_interest_meta(frame, "person", box.x, box.y, box.w, box.h);
-    region->id = pose.id;
-    gst_video_region_of_interest_meta_add_param(
-        region, gst_structure_new("detection", "confidence", G_TYPE_DOUBLE, static_cast<double>(pose.score),
-                                  nullptr));
+    add_region(frame, pose, box);
+    add_tracked_detection(frame, pose, box, first_seen(pose.id, GST_BUFFER_PTS(frame)));
   }
+}
+
+GstClockTime StandardMetas::first_seen(int id, GstClockTime now) {
+  // Ids only grow, so the lowest is the oldest.
+  if (first_seen_.size() > kTracksRemembered) first_seen_.erase(first_seen_.begin());
+  return first_seen_.try_emplace(id, now).first->second;
 }
 
 }  // namespace sinew::gst

@@ -2,6 +2,8 @@
 
 #include <sinew/sinew.h>
 
+#include "core/base/file.h"
+#include "gst-plugins/interop/analytics.h"
 #include "tests/gst-plugins/marker_fixture.h"
 #include "tests/support/graph_builder.h"
 #include "tests/support/onnx_writer.h"
@@ -116,6 +118,69 @@ TEST_F(Api, PosesAreASignalAMessageAndARegionOfInterest) {
   EXPECT_EQ(signalled, 3);
   EXPECT_EQ(posted, 3);
 }
+
+#ifdef SINEW_HAVE_ANALYTICS
+TEST_F(Api, EachPersonIsATrackedDetection) {
+  FedPipeline pipeline(chain() + kSink);
+  std::vector<std::array<guint64, 3>> tracks;
+  pipeline.watch("sink", [&](GstBuffer* frame) {
+    GstAnalyticsRelationMeta* meta = gst_buffer_get_analytics_relation_meta(frame);
+    ASSERT_NE(meta, nullptr);
+    GstAnalyticsODMtd detection;
+    gpointer cursor = nullptr;
+    ASSERT_TRUE(
+        gst_analytics_relation_meta_iterate(meta, &cursor, gst_analytics_od_mtd_get_mtd_type(), &detection));
+    EXPECT_STREQ(g_quark_to_string(gst_analytics_od_mtd_get_obj_type(&detection)), "person");
+    GstVideoRectangle box;
+    float score = 0;
+    gst_analytics_od_mtd_get_location(&detection, &box.x, &box.y, &box.w, &box.h, &score);
+    const GstVideoRegionOfInterestMeta* region = gst_buffer_get_video_region_of_interest_meta_id(frame, 1);
+    EXPECT_THAT((std::array{box.x, box.y, box.w, box.h}),
+                ElementsAre(region->x, region->y, region->w, region->h));
+    EXPECT_EQ(score, gst::find<gst::PoseMeta>(frame)->poses->poses.at(0).score);
+
+    GstAnalyticsTrackingMtd track;
+    cursor = nullptr;
+    ASSERT_TRUE(gst_analytics_relation_meta_get_direct_related(
+        meta, detection.id, GST_ANALYTICS_REL_TYPE_RELATE_TO, gst_analytics_tracking_mtd_get_mtd_type(),
+        &cursor, &track));
+    auto& [id, first_seen, last_seen] = tracks.emplace_back();
+    gboolean lost = true;
+    gst_analytics_tracking_mtd_get_info(&track, &id, &first_seen, &last_seen, &lost);
+    EXPECT_FALSE(lost);
+  });
+  pipeline.feed_markers(kSize, 2);
+  pipeline.finish();
+  EXPECT_THAT(tracks, ElementsAre(ElementsAre(1, 0, 0), ElementsAre(1, 0, GST_SECOND / 30)));
+}
+#endif
+
+#ifdef SINEW_HAVE_TENSOR_META
+TEST_F(Api, WantedTensorsAreATensorMetaUnderTheirIds) {
+  write_file_atomically(model_ + ".modelinfo",
+                        "[modelinfo]\nversion=1.0\n[image]\nranges=0,1\n[brightness]\nid=mean-colour\n");
+  gst::Buffer frame;
+  {
+    Pipeline pipeline(
+        concat("videotestsrc pattern=red num-buffers=1 ! video/x-raw,format=RGB,width=64,height=64 ! "
+               "tensorconvert ! infer outputs=brightness,heatmaps model=",
+               model_, " ! ", kSink));
+    pipeline.watch("sink", [&](GstBuffer* seen) { frame.reset(gst_buffer_ref(seen)); });
+    pipeline.run_or_throw();
+  }
+  GstTensorMeta* meta = gst_buffer_get_tensor_meta(frame.get());
+  ASSERT_NE(meta, nullptr);
+  EXPECT_GE(gst_tensor_meta_get_index_from_id(meta, g_quark_from_string("heatmaps")), 0);
+  const int index = gst_tensor_meta_get_index_from_id(meta, g_quark_from_string("mean-colour"));
+  ASSERT_GE(index, 0);
+  const GstTensor* tensor = gst_tensor_meta_get(meta, index);
+  EXPECT_EQ(tensor->data_type, GST_TENSOR_DATA_TYPE_FLOAT32);
+  EXPECT_THAT(std::vector(tensor->dims, tensor->dims + tensor->num_dims), ElementsAre(1, 3));
+  std::array<float, 3> colour{};
+  gst_buffer_extract(tensor->data, 0, colour.data(), sizeof colour);
+  EXPECT_THAT(colour, ElementsAre(FloatNear(1, 1e-3), FloatNear(0, 1e-3), FloatNear(0, 1e-3)));
+}
+#endif
 
 TEST_F(Api, AnApplicationSuppliesInputsThatAreNotImages) {
   GraphBuilder graph;
