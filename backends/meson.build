@@ -5,7 +5,7 @@ subdir('gpu')
 gpu_modules = []
 gpu_module_options = {
   'name_prefix': '',
-  'link_args': ['-Wl,--exclude-libs,ALL', '-Wl,--no-undefined'],
+  'link_args': ['-Wl,--version-script=' + meson.current_source_dir() / 'exports.map', '-Wl,--no-undefined'],
   'install': true,
   'install_dir': get_option('libdir') / 'sinew',
 }

@@ -1,4 +1,4 @@
-#!/usr/bin/env python3
+#!/usr/bin/python3
 """Counts squats: squat_counter.py [VIDEO]. With no video it watches the camera."""
 
 import sys
@@ -32,7 +32,9 @@ while (message := pipeline.get_bus().timed_pop(Gst.CLOCK_TIME_NONE)).type != Gst
         bottom = (angle, poses.get_source_pts())
     elif bottom and angle > bottom[0] + 5:  # rising again, so that was the bottom
         squats += 1
-        print(f"squat {squats} at {bottom[1] / Gst.SECOND:.1f} s, knee at {bottom[0]:.0f} degrees", flush=True)
+        print(
+            f"squat {squats} at {bottom[1] / Gst.SECOND:.1f} s, knee at {bottom[0]:.0f} degrees", flush=True
+        )
         standing, bottom = False, None
 
 pipeline.set_state(Gst.State.NULL)

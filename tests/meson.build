@@ -22,6 +22,8 @@ subdir('backends')
 subdir('gst-plugins')
 subdir('accuracy')
 subdir('tools')
+subdir('pipelines')
+subdir('packages')
 
 foreach program : test_programs
   test(program['name'],

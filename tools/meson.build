@@ -32,7 +32,7 @@ tool_sources = files(
 # The commands spend their time in the libraries, and the JSON library is slow to optimise.
 sinew_tool = executable('sinew', tool_sources,
   cpp_args: '-DSINEW_PLUGIN_INSTALL_FOLDER="@0@"'.format(
-    get_option('prefix') / get_option('libdir') / 'gstreamer-1.0'),
+    '..' / get_option('libdir') / 'gstreamer-1.0'),
   dependencies: [engine_dep, gst_links_dep, archive_dep, curl_dep],
   override_options: ['optimization=0'],
   install: true)

@@ -2,6 +2,7 @@ test_support_sources = files(
   'data.cpp',
   'graph_builder.cpp',
   'onnx_writer.cpp',
+  'process.cpp',
 )
 test_support_dep = declare_dependency(
   link_with: static_library('sinew-test-support', test_support_sources,
@@ -25,3 +26,9 @@ allocation_counter = files('allocations.cpp')
 archive_writer_dep = declare_dependency(
   link_with: static_library('sinew-test-archive', 'archive_writer.cpp',
     dependencies: [core_dep, archive_dep], override_options: test_options))
+
+# For tests that run scripts or read docs.
+folders_dep = declare_dependency(compile_args: [
+  '-DSINEW_SOURCE_FOLDER="@0@"'.format(meson.project_source_root()),
+  '-DSINEW_BUILD_FOLDER="@0@"'.format(meson.project_build_root()),
+])

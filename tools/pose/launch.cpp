@@ -9,7 +9,7 @@ void load_own_plugin() {
   g_autofree char* program = g_file_read_link("/proc/self/exe", nullptr);
   g_autofree char* folder = g_path_get_dirname(program ? program : ".");
   for (const std::string& place :
-       {concat(folder, "/../gst-plugins"), std::string(SINEW_PLUGIN_INSTALL_FOLDER)}) {
+       {concat(folder, "/../gst-plugins"), concat(folder, "/" SINEW_PLUGIN_INSTALL_FOLDER)}) {
     g_autofree char* path = g_canonicalize_filename("libgstsinew.so", place.c_str());
     if (!g_file_test(path, G_FILE_TEST_IS_REGULAR)) continue;
     g_autoptr(GError) error = nullptr;

@@ -1,0 +1,193 @@
+// The scripts and applications in pipelines/, with a photo of markers for a camera and JSON for a screen.
+
+#include <csignal>
+
+#include "core/base/file.h"
+#include "tests/gst-plugins/marker_fixture.h"
+#include "tests/support/process.h"
+
+namespace sinew::test {
+namespace {
+
+using ::testing::AllOf;
+using ::testing::DoubleNear;
+using ::testing::Each;
+using ::testing::ElementsAre;
+using ::testing::HasSubstr;
+using ::testing::Not;
+using ::testing::SizeIs;
+
+constexpr const char* kPython =
+    "GI_TYPELIB_PATH=" SINEW_API_FOLDER " LD_LIBRARY_PATH=" SINEW_API_FOLDER " /usr/bin/python3 ";
+constexpr const char* kJsonSink = "SINK='posejson ! fdsink' ";
+
+/// Where the red marker is in each line of JSON, as a share of the frame's width.
+std::vector<double> red_markers_in(const std::string& lines) {
+  std::vector<double> shares;
+  for (const std::string& x : matches_of(R"("keypoints": ?\[\[([\d.]+),)", lines)) {
+    shares.push_back(std::stod(x) / std::stod(matches_of(R"("width": ?(\d+))", lines).at(0)));
+  }
+  return shares;
+}
+
+class Pipelines : public MarkerTest {
+ protected:
+  Pipelines() {
+    g_setenv("GIO_USE_PROXY_RESOLVER", "dummy", true);
+    FedPipeline photo("videoconvert ! video/x-raw,format=I420 ! jpegenc ! filesink location=" + photo_);
+    photo.feed_markers(kSize);
+    photo.finish();
+  }
+
+  std::string camera(const std::string& options = "num-buffers=3") const {
+    return concat("filesrc location=", photo_, " ! jpegdec ! imagefreeze ", options,
+                  " ! videoscale add-borders=false ! videoconvert");
+  }
+
+  std::string script(const std::string& name) const {
+    return concat(SINEW_SOURCE_FOLDER "/pipelines/", name, " model=", model_, " ");
+  }
+
+  std::string video() const {
+    const std::string path = folder_ / "a video.mp4";
+    Pipeline(concat(camera(), " ! x264enc ! mp4mux ! filesink location=\"", path, "\"")).run_or_throw();
+    return path;
+  }
+
+  /// Port 0 is any free one.
+  std::unique_ptr<Process> rtsp_server(const std::string& port) const {
+    return std::make_unique<Process>(
+        concat(kPython, SINEW_SOURCE_FOLDER "/tests/pipelines/rtsp_server.py ", port, " ", photo_));
+  }
+
+  static std::string port_of(Process& server) { return server.await(R"(^port (\d+)\n)"); }
+  static std::string url_at(const std::string& port) { return concat("rtsp://127.0.0.1:", port, "/camera "); }
+
+  /// For each frame of a video, whether it differs from the photo by more than compression would make it.
+  std::vector<bool> frames_drawn_on(const std::string& path) const {
+    const auto greys_of = [](const std::string& source) {
+      Pipeline pipeline(concat(source, " ! videoconvert ! video/x-raw,format=GRAY8 ! ", kSink));
+      std::vector<std::string> frames;
+      pipeline.watch("sink", [&](GstBuffer* frame) { frames.push_back(bytes_of(frame)); });
+      pipeline.run_or_throw();
+      return frames;
+    };
+    const std::string plain = greys_of(camera()).at(0);
+    std::vector<bool> drawn;
+    for (const std::string& frame : greys_of(concat("filesrc location=", path, " ! decodebin"))) {
+      drawn.push_back(!std::equal(plain.begin(), plain.end(), frame.begin(),
+                                  [](uint8_t a, uint8_t b) { return std::abs(a - b) < 50; }));
+    }
+    return drawn;
+  }
+
+  const std::string photo_ = folder_ / "markers.jpg";
+  const double red_ = usual_markers(kSize)[0].x / kSize.width;
+};
+
+TEST_F(Pipelines, CameraScriptsFindTheMarkers) {
+  struct Case {
+    const char* name;
+    const char* after_camera;
+    const char* arguments;
+    double red;
+  };
+  for (const auto& [name, after_camera, arguments, red] :
+       {Case{"usb-camera.sh", " ! video/x-raw,format=YUY2 ! identity", "", red_},
+        Case{"usb-camera-mjpeg.sh", " ! jpegenc", "", red_}, Case{"raspberry-pi.sh", "", "", red_},
+        Case{"jetson.sh", "", "backend=cpu", red_}, Case{"kiosk.sh", "", "", 1 - red_}}) {
+    const std::string lines =
+        output_of(concat("SOURCE='", camera(), after_camera, "' ", kJsonSink, script(name), arguments));
+    EXPECT_THAT(red_markers_in(lines), AllOf(Not(SizeIs(0)), Each(DoubleNear(red, 0.01)))) << name << "\n"
+                                                                                           << lines;
+  }
+}
+
+TEST_F(Pipelines, FileToFileWritesTheVideoAndItsPoses) {
+  const std::string lines = output_of(concat("cd ", folder_.path(), "; INPUT='", video(), "' ",
+                                             script("file-to-file.sh"), "; cat poses.jsonl"));
+  EXPECT_THAT(red_markers_in(lines), AllOf(SizeIs(3), Each(DoubleNear(red_, 0.01))));
+  EXPECT_THAT(frames_drawn_on(folder_ / "poses.mp4"), ElementsAre(true, true, true));
+}
+
+TEST_F(Pipelines, TheCudaScriptRunsWithSoftwareCodecs) {
+  output_of(concat("cd ", folder_.path(), "; INPUT='", video(), "' DECODER=avdec_h264 ENCODER=x264enc ",
+                   script("cuda.sh"), "backend=cpu"));
+  EXPECT_THAT(frames_drawn_on(folder_ / "poses.mp4"), ElementsAre(true, true, true));
+}
+
+TEST_F(Pipelines, PosesReachOneTcpClientAfterAnother) {
+  Process server(concat("PORT=0 SOURCE='", camera("is-live=true"), "' ", script("poses-over-tcp.sh"), "-v"));
+  const std::string port = server.await(R"(current-port = ([1-9]\d*)\n)");
+  for (int client = 0; client < 2; ++client) {
+    Process reader(concat("gst-launch-1.0 -q tcpclientsrc host=127.0.0.1 port=", port, " ! fdsink"));
+    reader.await("keypoints.*\n");
+    EXPECT_THAT(red_markers_in(reader.output()), Each(DoubleNear(red_, 0.01)));
+    EXPECT_THAT(reader.output(), ::testing::StartsWith("{"));
+  }
+}
+
+TEST_F(Pipelines, TheRtspScriptFindsTheMarkers) {
+  const auto server = rtsp_server("0");
+  Process client(concat("URL=", url_at(port_of(*server)), kJsonSink, script("rtsp.sh")));
+  client.await("keypoints.*\n");
+  EXPECT_THAT(red_markers_in(client.output()), Each(DoubleNear(red_, 0.01)));
+}
+
+TEST_F(Pipelines, FourCamerasReconnectAndTheOthersCarryOn) {
+  const auto steady = rtsp_server("0");
+  auto restarted = rtsp_server("0");
+  const std::string port = port_of(*restarted);
+  const std::string pair = url_at(port_of(*steady)) + url_at(port);
+  Process cameras(concat(kPython, SINEW_SOURCE_FOLDER "/pipelines/rtsp_cameras.py --patience=100 --model=",
+                         model_, " ", pair, pair));
+  for (int camera = 1; camera <= 4; ++camera) cameras.await(concat("^camera ", camera, ": 1 in view"));
+
+  restarted.reset();
+  // The second loss is an attempt while the server is down.
+  for (const int camera : {2, 4}) cameras.await(concat("^camera ", camera, ": lost"), 2);
+  restarted = rtsp_server(port);
+  for (const int camera : {2, 4}) cameras.await(concat("^camera ", camera, ": 1 in view"), 2);
+  EXPECT_THAT(matches_of("^camera [13]: (lost.*|1 in view)", cameras.output()),
+              ElementsAre("1 in view", "1 in view"));
+}
+
+TEST_F(Pipelines, ACameraThatFreezesIsGivenUpAndFoundAgain) {
+  const auto server = rtsp_server("0");
+  Process cameras(concat(kPython, SINEW_SOURCE_FOLDER "/pipelines/rtsp_cameras.py --patience=3 --model=",
+                         model_, " ", url_at(port_of(*server))));
+  cameras.await("1 in view");
+  server->signal(SIGSTOP);
+  cameras.await("1 in view\n.*lost: no frame for 3 s");
+  server->signal(SIGCONT);
+  cameras.await("1 in view", 2);
+}
+
+TEST_F(Pipelines, TheApplicationSaysWhoRaisesAHand) {
+  const auto said_with = [&](const char* joints) {
+    write_file_atomically(model_ + ".modelinfo",
+                          concat("[modelinfo]\nversion=1.0\nfamily=heatmaps\njoints=", joints,
+                                 "\n[image]\nranges=0,1\n[heatmaps]\nid=heatmaps\n"));
+    return output_of(concat(SINEW_RAISED_HANDS " ", model_, " '", camera(), "' fakesink"));
+  };
+  // From top to bottom.
+  EXPECT_EQ(said_with("left_wrist,nose,right_wrist"), "person 1 raised a hand\n");
+  EXPECT_EQ(said_with("nose,left_wrist,right_wrist"), "");
+  EXPECT_ERROR(output_of(concat(SINEW_RAISED_HANDS " absent.onnx '", camera(), "' fakesink")),
+               "'absent.onnx' is neither");
+}
+
+TEST_F(Pipelines, TheSquatCounterFindsThreeAtTheirBottoms) {
+  SKIP_WITHOUT_DATA();
+  const std::string said = output_of(concat("SINEW_MODEL_PATH=", data_path("models "), kPython,
+                                            SINEW_SOURCE_FOLDER "/pipelines/squat_counter.py ",
+                                            data_path("videos/tfjs_pose_squats.mp4")));
+  std::vector<double> frames;
+  for (const std::string& seconds : matches_of(R"( at ([\d.]+) s)", said))
+    frames.push_back(std::stod(seconds) * 5);
+  EXPECT_THAT(frames, ElementsAre(DoubleNear(10, 2.1), DoubleNear(34, 2.1), DoubleNear(59, 2.1)));
+  EXPECT_THAT(said, HasSubstr("3 squats"));
+}
+
+}  // namespace
+}  // namespace sinew::test

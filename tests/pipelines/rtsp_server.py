@@ -1,0 +1,22 @@
+"""A camera on loopback: rtsp_server.py PORT PHOTO serves the photo as H.264 at /camera, and prints its port."""
+
+import sys
+
+import gi
+
+gi.require_versions({"Gst": "1.0", "GstRtsp": "1.0", "GstRtspServer": "1.0"})
+from gi.repository import GLib, Gst, GstRtsp, GstRtspServer  # noqa: E402
+
+Gst.init(None)
+factory = GstRtspServer.RTSPMediaFactory(protocols=GstRtsp.RTSPLowerTrans.TCP)
+factory.set_launch(
+    f"( filesrc location={sys.argv[2]} ! jpegdec ! imagefreeze is-live=true ! video/x-raw,framerate=10/1"
+    " ! x264enc tune=zerolatency speed-preset=ultrafast key-int-max=5 threads=1"
+    " ! rtph264pay name=pay0 config-interval=-1 )"
+)
+server = GstRtspServer.RTSPServer(address="127.0.0.1", service=sys.argv[1])
+server.get_mount_points().add_factory("/camera", factory)
+if not server.attach(None):
+    sys.exit(f"cannot listen on port {sys.argv[1]}")
+print(f"port {server.get_bound_port()}", flush=True)
+GLib.MainLoop().run()
