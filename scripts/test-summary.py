@@ -8,14 +8,10 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 
-def cases_of(command: list[str]) -> list[ElementTree.Element]:
+def cases_of(program: str) -> list[ElementTree.Element]:
     """The cases in a program's report. A program that crashed has written none."""
-    reports = [Path(word.removeprefix("--gtest_output=xml:")) for word in command if "--gtest_output" in word]
-    reports = [Path(command[0]).parent / report for report in reports] + reports
-    for report in reports:
-        if report.is_file():
-            return list(ElementTree.parse(report).iter("testcase"))
-    return []
+    report = Path(f"{program}.xml")
+    return list(ElementTree.parse(report).iter("testcase")) if report.is_file() else []
 
 
 def main() -> int:
@@ -26,7 +22,7 @@ def main() -> int:
     for line in Path("meson-logs/testlog.json").read_text().splitlines():
         program = json.loads(line)
         failures_before = len(failed)
-        for case in cases_of(program["command"]):
+        for case in cases_of(program["name"]):
             name = f"{case.get('classname')}.{case.get('name')}"
             if case.find("failure") is not None:
                 failed.append(name)
