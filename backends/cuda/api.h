@@ -45,6 +45,7 @@ using TextureObject = unsigned long long;
   X(kMemoryHost, 1, CU_MEMORYTYPE_HOST)                                          \
   X(kMemoryDevice, 2, CU_MEMORYTYPE_DEVICE)                                      \
   X(kMemoryArray, 3, CU_MEMORYTYPE_ARRAY)                                        \
+  X(kMemoryUnified, 4, CU_MEMORYTYPE_UNIFIED)                                    \
   X(kResourceArray, 0, CU_RESOURCE_TYPE_ARRAY)                                   \
   X(kAddressClamp, 1, CU_TR_ADDRESS_MODE_CLAMP)                                  \
   X(kEglFrameArray, 0, CU_EGL_FRAME_TYPE_ARRAY)                                  \

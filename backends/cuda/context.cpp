@@ -35,7 +35,6 @@ gpu::Limits limits_of(int device, int architecture) {
 }
 
 int device_of(CUctx_st* context) {
-  if (!context) fail("the CUDA context to share is null");
   const Current current(context);
   int device = 0;
   if (const Result error = api().cuCtxGetDevice(&device))

@@ -16,6 +16,7 @@ using Address = unsigned long long;
 /// Goes in BackendOptions::shared_device. Without one, Sinew uses the device's primary context, as CUDA's
 /// runtime API does.
 struct SharedDevice final : sinew::SharedDevice {
+  /// Null stands for the first GPU's primary context.
   CUctx_st* context = nullptr;
   /// Held until Sinew has destroyed its last object in the context.
   std::shared_ptr<void> owner;
@@ -40,16 +41,20 @@ struct EglPlanes {
   std::array<CUarray_st*, 3> arrays{};
 };
 
-/// A rectangle of an array, and the same rectangle of a plane in a buffer. `left` and `width` count bytes.
-struct ArrayCopy {
-  CUarray_st* array = nullptr;
-  Address plane = 0;
+/// One plane of a frame: rows at an address, or else an array.
+struct Plane {
+  Address address = 0;
   size_t stride = 0;
-  size_t left = 0;
-  size_t top = 0;
-  size_t width = 0;
-  size_t height = 0;
-  bool to_array = false;
+  CUarray_st* array = nullptr;
+};
+
+/// The first `bytes` of each of some rows, which keep their place.
+struct RowCopy {
+  Plane from;
+  Plane to;
+  size_t bytes = 0;
+  size_t first_row = 0;
+  size_t rows = 0;
 };
 
 /// What gpu::Backend::device is on the CUDA back end. Each lane is a non-blocking stream.
@@ -68,7 +73,7 @@ class Device : public gpu::Device {
   /// Slow, so keep the result: the image stays registered while it lives.
   virtual std::shared_ptr<const EglPlanes> register_egl_image(void* image, std::shared_ptr<void> owner) = 0;
 
-  virtual gpu::NativeCommand copy_command(const ArrayCopy& copy) = 0;
+  virtual gpu::NativeCommand copy_command(const RowCopy& copy) = 0;
   /// Makes later work on `second` wait for all that is now on `first`. The host does not wait.
   virtual void order(CUstream_st* first, CUstream_st* second) = 0;
 };

@@ -69,17 +69,14 @@ class OpenDevice final : public Device {
     return register_egl_planes(context_, image, std::move(owner));
   }
 
-  gpu::NativeCommand copy_command(const ArrayCopy& copy) override {
-    const Copy2d::Side array{.left = copy.left, .top = copy.top, .memory = kMemoryArray, .array = copy.array};
-    const Copy2d::Side plane{.left = copy.left,
-                             .top = copy.top,
-                             .memory = kMemoryDevice,
-                             .device = copy.plane,
-                             .stride = copy.stride};
-    const Copy2d request{copy.to_array ? plane : array, copy.to_array ? array : plane, copy.width,
-                         copy.height};
+  gpu::NativeCommand copy_command(const RowCopy& copy) override {
+    const auto side = [&](const Plane& plane) {
+      const int memory = plane.array ? kMemoryArray : kMemoryUnified;
+      return Copy2d::Side{0, copy.first_row, memory, nullptr, plane.address, plane.array, plane.stride};
+    };
+    const Copy2d request{side(copy.from), side(copy.to), copy.bytes, copy.rows};
     return [context = context_, request](void* stream) {
-      context->check(api().cuMemcpy2DAsync_v2(&request, static_cast<CUstream_st*>(stream)), "copy an array");
+      context->check(api().cuMemcpy2DAsync_v2(&request, static_cast<CUstream_st*>(stream)), "copy a frame");
     };
   }
 

@@ -35,7 +35,8 @@ class Driver final : public gpu::Driver {
 
   std::shared_ptr<gpu::Device> adopt(const std::shared_ptr<sinew::SharedDevice>& shared) override {
     const auto* handles = dynamic_cast<const SharedDevice*>(shared.get());
-    return handles ? make_device(*handles) : nullptr;
+    if (!handles) return nullptr;
+    return handles->context ? make_device(*handles) : open(0);
   }
 };
 

@@ -1,5 +1,7 @@
+subdir('cuda/stand_in')
+
 backend_suite_sources = files('gpu/devices.cpp', 'gpu/networks.cpp', 'guarded_run.cpp', 'operator_cases.cpp')
-backend_suite_deps = []
+backend_suite_deps = [cuda_test_dep]
 gpu_test_sources = files('gpu/executable_test.cpp', 'gpu/models_test.cpp', 'gpu/tuning_test.cpp')
 # Without it, the tests that open the vulkan back end fail.
 if have_vulkan
@@ -13,6 +15,8 @@ backend_suite_dep = declare_dependency(
     dependencies: [test_support_dep, backend_suite_deps], override_options: test_options),
   dependencies: backend_suite_deps)
 
+subdir('cuda')
+
 # configurations.cpp lists the back ends that the operator table and the golden test run on.
 test_programs += {
   'name': 'backends',
@@ -24,7 +28,7 @@ test_programs += {
     '../core/compile/random_graph.cpp',
   ) + allocation_counter,
   'dependencies': backend_suite_dep,
-  'depends': gpu_modules,
+  'depends': [gpu_modules, stand_ins],
 }
 
 # gpu/devices.cpp lists the back ends that these run on.
@@ -32,5 +36,5 @@ test_programs += {
   'name': 'gpu',
   'sources': gpu_test_sources + allocation_counter + files('../core/compile/random_graph.cpp'),
   'dependencies': backend_suite_dep,
-  'depends': gpu_modules,
+  'depends': [gpu_modules, stand_ins],
 }

@@ -6,6 +6,7 @@
 
 #include "backends/gpu/context.h"
 #include "backends/modules.h"
+#include "tests/backends/cuda/support.h"
 
 namespace sinew::test {
 namespace {
@@ -54,7 +55,7 @@ struct Upload {
 }  // namespace
 
 const std::vector<std::string>& gpu_backends() {
-  static const std::vector<std::string> names{"vulkan"};
+  static const std::vector<std::string> names{"cuda", "vulkan"};
   return names;
 }
 
@@ -69,6 +70,7 @@ std::shared_ptr<Device> gpu_device(const std::string& backend) {
   }
   std::shared_ptr<Device>& device = devices[backend];
   if (!device) {
+    if (backend == "cuda") load_cuda();
     g_setenv("SINEW_VULKAN_VALIDATION", "1", true);
     device = load_driver(backend).open(0);
     g_unsetenv("SINEW_VULKAN_VALIDATION");

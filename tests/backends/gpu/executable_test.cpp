@@ -1,6 +1,7 @@
 #include <future>
 #include <thread>
 
+#include "backends/gpu/context.h"
 #include "backends/registry.h"
 #include "tests/backends/gpu/devices.h"
 #include "tests/backends/gpu/networks.h"
@@ -96,7 +97,10 @@ TEST_P(GpuExecutable, BatchesShareTheirWeights) {
   const auto plan = std::make_shared<const Plan>(batch(*heads_.plan, 3).value());
   const uint64_t before = backend->counters().allocations;
   const auto batched = backend->prepare(plan);
-  EXPECT_EQ(backend->counters().allocations - before, 3u) << "activations, results and their table";
+  const bool needs_staging = !gpu::with_mapped(*backend->device()->allocate(4, gpu::Memory::Device),
+                                               gpu::Access::Write, [](std::byte*) {});
+  EXPECT_EQ(backend->counters().allocations - before, 3u + needs_staging)
+      << "activations, results and their table";
   EXPECT_EQ(batched->info().steps, single->info().steps);
 
   const Tensor input(plan->graph.values[plan->graph.inputs[0]].type);
