@@ -7,13 +7,14 @@
 
 #include "backends/gpu/executable.h"
 #include "backends/gpu/tuner.h"
+#include "core/runtime/joiner.h"
 
 namespace sinew::gpu {
 namespace {
 
 constexpr std::chrono::seconds kBackgroundBudget{20};
 
-class DeviceBackend final : public Backend {
+class DeviceBackend final : public Backend, public Joiner {
  public:
   explicit DeviceBackend(std::shared_ptr<Context> context) : context_(std::move(context)) {}
 
@@ -69,9 +70,7 @@ class DeviceBackend final : public Backend {
 
   Tensor download(const Tensor& tensor) override {
     if (tensor.on_host()) return tensor;
-    const DeviceStorage* storage = device_storage(tensor);
-    if (!storage || storage->device != device().get())
-      fail("a tensor of ", tensor.type(), " is not on ", context_->label());
+    const DeviceStorage& storage = own_storage(tensor);
     Tensor copy(tensor.type());
     const size_t bytes = tensor.bytes();
     if (bytes == 0) return copy;
@@ -79,11 +78,30 @@ class DeviceBackend final : public Backend {
     const std::lock_guard lock(download_mutex_);
     if (!download_buffer_ || download_buffer_->size() < bytes)
       download_buffer_ = allocate_buffer(bytes, Memory::Readback);
-    copy_now({{storage->buffer, tensor.offset(), bytes}, {download_buffer_, 0, bytes}}, *storage);
+    copy_now({{storage.buffer, tensor.offset(), bytes}, {download_buffer_, 0, bytes}}, storage);
     with_mapped(*download_buffer_, Access::Read,
                 [&](const std::byte* from) { std::memcpy(copy.data(), from, bytes); });
     ++context_->counts.readbacks;
     return copy;
+  }
+
+  void join(std::span<const Tensor> parts, const Tensor& whole) override {
+    const std::lock_guard lock(joining_.mutex);
+    joining_.copies.clear();
+    joining_.after.clear();
+    Binding to{own_storage(whole).buffer, whole.offset(), 0};
+    for (const Tensor& part : parts) {
+      const DeviceStorage& storage = own_storage(part);
+      to = {to.buffer, to.offset + to.bytes, part.bytes()};
+      if (to.offset + to.bytes > whole.offset() + whole.bytes()) fail("the parts overrun ", whole.type());
+      if (to.bytes > 0) joining_.copies.emplace_back(Copy{{storage.buffer, part.offset(), to.bytes}, to});
+      joining_.after.push_back(storage.written.get());
+    }
+    if (!joining_.fence) joining_.fence = device()->create_fence();
+    if (!joining_.list) joining_.list = device()->create_list(ListUse::Once);
+    joining_.list->record(joining_.copies);
+    context_->scheduler.run(
+        {Lane::Inference, std::array{joining_.list.get()}, joining_.after, joining_.fence.get()});
   }
 
   void tune(const Plan& plan, const TuneOptions& options) override { gpu::tune(*context_, plan, options); }
@@ -106,6 +124,13 @@ class DeviceBackend final : public Backend {
   }
 
  private:
+  const DeviceStorage& own_storage(const Tensor& tensor) const {
+    const DeviceStorage* storage = device_storage(tensor);
+    if (!storage || storage->device != device().get())
+      fail("a tensor of ", tensor.type(), " is not on ", context_->label());
+    return *storage;
+  }
+
   void copy_now(const Copy& copy, const DeviceStorage& after) {
     const std::unique_ptr<CommandList> list = context_->record(std::array<Command, 1>{copy}, ListUse::Once);
     const std::shared_ptr<Fence> fence = device()->create_fence();
@@ -116,6 +141,13 @@ class DeviceBackend final : public Backend {
   std::shared_ptr<Context> context_;
   std::mutex download_mutex_;
   std::shared_ptr<Buffer> download_buffer_;
+  struct {
+    std::mutex mutex;
+    std::vector<Command> copies;
+    std::vector<Fence*> after;
+    std::unique_ptr<CommandList> list;
+    std::shared_ptr<Fence> fence;
+  } joining_;
   std::mutex tuner_mutex_;
   std::jthread tuner_;
 };

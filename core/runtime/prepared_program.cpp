@@ -1,5 +1,6 @@
 #include "core/runtime/prepared_program.h"
 
+#include "core/runtime/joiner.h"
 #include "core/runtime/operator.h"
 
 namespace sinew {
@@ -22,6 +23,17 @@ Tensor item_of(const Tensor& joined, int item, int items, const Value& value) {
   return joined.part(item, items).reshaped(value.type.shape);
 }
 
+int items_in(std::span<Job* const> jobs) {
+  int items = 0;
+  for (const Job* job : jobs) items += job->items;
+  return items;
+}
+
+void copy_in_turn(const std::vector<Tensor>& parts, const Tensor& whole) {
+  std::byte* next = whole.data();
+  for (const Tensor& part : parts) next = std::copy_n(part.data(), part.bytes(), next);
+}
+
 /// Joins results along the first axis, whose length may differ from one to the next.
 Tensor join_results(const std::vector<Tensor>& parts) {
   if (parts.size() == 1) return parts.front();
@@ -37,8 +49,7 @@ Tensor join_results(const std::vector<Tensor>& parts) {
     type.shape[0] += shape.rank() == 0 ? 1 : shape[0];
   }
   const Tensor joined(type);
-  std::byte* next = joined.data();
-  for (const Tensor& part : parts) next = std::copy_n(part.data(), part.bytes(), next);
+  copy_in_turn(parts, joined);
   return joined;
 }
 
@@ -86,11 +97,78 @@ void PreparedProgram::check_inputs(const Job& job) const {
 Executable* PreparedProgram::executable_for(int items) {
   if (items == 1) return executable_.get();
   if (!backend_->prefers_batches()) return nullptr;
-  if (const auto* known = batches_.find(items)) return known->get();
+  if (items > kMaxSharedItems) {
+    if (const auto* known = large_batches_.find(items)) return known->get();
+    return large_batches_.insert(items, prepare_batch(items)).get();
+  }
+  // The entry comes first, so that a size which the device refuses is tried only once.
+  const auto [entry, is_new] = small_batches_.try_emplace(items);
+  if (is_new) entry->second = prepare_batch(items);
+  return entry->second.get();
+}
+
+std::unique_ptr<Executable> PreparedProgram::prepare_batch(int items) const {
   std::optional<Plan> batched = batch(*plan_, items);
-  return batches_
-      .insert(items, batched ? backend_->prepare(std::make_shared<Plan>(std::move(*batched))) : nullptr)
-      .get();
+  return batched ? backend_->prepare(std::make_shared<Plan>(std::move(*batched))) : nullptr;
+}
+
+bool PreparedProgram::can_join(std::span<Job* const> jobs, const Job& next) const {
+  const Job& first = *jobs.front();
+  const auto can_share = [](const Job& job) {
+    return job.items > 0 && job.items < kMaxSharedItems &&
+           std::count(job.keep_on_device.begin(), job.keep_on_device.end(), true) == 0;
+  };
+  return backend_->prefers_batches() && next.program.get() == this && can_share(first) && can_share(next) &&
+         items_in(jobs) + next.items <= kMaxSharedItems &&
+         std::ranges::equal(first.inputs, next.inputs, {}, &Tensor::on_host, &Tensor::on_host);
+}
+
+bool PreparedProgram::run_together(std::span<Job* const> jobs, OutputPools& pools) {
+  for (const Job* job : jobs) check_inputs(*job);
+  const int items = items_in(jobs);
+  Executable* executable = executable_for(items);
+  if (!executable) return false;
+
+  const Graph& graph = plan_->graph;
+  const Release inputs{item_inputs_};
+  const Release outputs{item_outputs_};
+  for (size_t index = 0; index < graph.inputs.size(); ++index)
+    item_inputs_.push_back(join_input(jobs, index, items));
+  for (const ValueId output : graph.outputs) item_outputs_.push_back(room_for(output, items, true));
+  executable->run(item_inputs_, item_outputs_);
+
+  // Each job gets copies, so that a stream which holds on to its results holds nobody else's.
+  for (Job* job : jobs) job->outputs.clear();
+  for (size_t index = 0; index < graph.outputs.size(); ++index) {
+    const std::byte* next = item_outputs_[index].data();
+    for (Job* job : jobs) {
+      const TensorType type = joined_type(graph.values[graph.outputs[index]].type, job->items);
+      const Tensor& share = job->outputs.emplace_back(pools.host.take(type));
+      std::copy_n(next, share.bytes(), share.data());
+      next += share.bytes();
+    }
+  }
+  return true;
+}
+
+Tensor PreparedProgram::room_for(ValueId value, int items, bool on_host) {
+  const TensorType& type = plan_->graph.values[value].type;
+  std::shared_ptr<Storage>& storage = on_host ? rooms_[value].on_host : rooms_[value].on_device;
+  const size_t bytes = kMaxSharedItems * type.bytes();
+  if (!storage) storage = on_host ? allocate_host(bytes) : backend_->allocate(bytes);
+  return {joined_type(type, items), storage};
+}
+
+Tensor PreparedProgram::join_input(std::span<Job* const> jobs, size_t index, int items) {
+  const Release parts{parts_};
+  for (const Job* job : jobs) parts_.push_back(job->inputs[index]);
+  Tensor whole = room_for(plan_->graph.inputs[index], items, parts_.front().on_host());
+  if (whole.on_host()) {
+    copy_in_turn(parts_, whole);
+  } else {
+    dynamic_cast<Joiner&>(*backend_).join(parts_, whole);
+  }
+  return whole;
 }
 
 void PreparedProgram::run_item_by_item(const Job& job) {

@@ -15,6 +15,9 @@ struct OutputPools {
 /// A plan with its executable, and those made later for batches of it.
 class PreparedProgram final : public Program {
  public:
+  /// The largest batch that jobs share. Each size has an arena of its own, and a longer batch gains little.
+  static constexpr int kMaxSharedItems = 8;
+
   PreparedProgram(Plan plan, std::shared_ptr<Backend> backend, const OutputPools* owner);
 
   const Plan& plan() const override { return *plan_; }
@@ -24,12 +27,26 @@ class PreparedProgram final : public Program {
   /// Checks the job's inputs and fills its outputs. One thread calls it at a time.
   void run(Job& job, OutputPools& pools);
 
+  /// Whether `next` may run in one batch with `jobs`, which are this program's.
+  bool can_join(std::span<Job* const> jobs, const Job& next) const;
+  /// As `run`, for jobs that can join. False, with nothing run, if the plan has no batch of their size.
+  bool run_together(std::span<Job* const> jobs, OutputPools& pools);
+
  private:
   static constexpr size_t kBatchSizesKept = 8;
+
+  /// Room for kMaxSharedItems of one input or output, made when first needed.
+  struct Room {
+    std::shared_ptr<Storage> on_host;
+    std::shared_ptr<Storage> on_device;
+  };
 
   void check_inputs(const Job& job) const;
   /// Null if the items have to run one by one.
   Executable* executable_for(int items);
+  std::unique_ptr<Executable> prepare_batch(int items) const;
+  Tensor room_for(ValueId value, int items, bool on_host);
+  Tensor join_input(std::span<Job* const> jobs, size_t index, int items);
   void run_item_by_item(const Job& job);
   void finish_tail(Job& job) const;
 
@@ -38,7 +55,11 @@ class PreparedProgram final : public Program {
   const OutputPools* owner_;
   std::unique_ptr<Executable> executable_;
   ExecutableInfo info_;
-  Recent<int, std::unique_ptr<Executable>, kBatchSizesKept> batches_;
+  /// The sizes that jobs may share are never forgotten, because making one holds up every stream.
+  std::map<int, std::unique_ptr<Executable>> small_batches_;
+  Recent<int, std::unique_ptr<Executable>, kBatchSizesKept> large_batches_;
+  std::map<ValueId, Room> rooms_;
+  std::vector<Tensor> parts_;
   std::vector<Tensor> item_inputs_;
   std::vector<Tensor> item_outputs_;
 };

@@ -1,5 +1,6 @@
 #include "core/runtime/session.h"
 
+#include <glib.h>
 #include <pthread.h>
 
 #include <condition_variable>
@@ -58,6 +59,7 @@ struct Session::State {
         backend(std::move(device)),
         pools{TensorPool(), TensorPool([this](size_t bytes) { return backend->allocate(bytes); })} {
     queue.reserve(kUsualQueueLength);
+    taken.reserve(PreparedProgram::kMaxSharedItems);
   }
 
   std::shared_ptr<Program> make_program(Plan plan) const try {
@@ -72,13 +74,45 @@ struct Session::State {
     while (true) {
       wake.wait(lock, [&] { return closing || !queue.empty(); });
       if (queue.empty()) return;
-      Job& job = *queue.front();
-      queue.erase(queue.begin());
+      take_jobs();
       const bool cancelled = closing;
       lock.unlock();
-      complete(job, cancelled);
+      if (cancelled || taken.size() == 1 || !complete_together()) {
+        for (Job* job : taken) complete(*job, cancelled);
+      }
       lock.lock();
     }
+  }
+
+  /// The oldest job, and the oldest of each other stream if it can share that job's batch. So no job is
+  /// passed over for long, and no stream gets two turns for another's one.
+  void take_jobs() {
+    taken.assign(1, queue.front());
+    const PreparedProgram* program = own_program(*queue.front());
+    for (auto next = queue.begin() + 1; program && next != queue.end(); ++next) {
+      const auto is_same_stream = [&](const Job* job) { return job->stream == (*next)->stream; };
+      if (std::none_of(queue.begin(), next, is_same_stream) && program->can_join(taken, **next))
+        taken.push_back(*next);
+    }
+    std::erase_if(queue, [&](const Job* job) { return std::ranges::count(taken, job) > 0; });
+  }
+
+  /// False if the jobs have yet to run, each alone, which also shows whose fault a failure was.
+  bool complete_together() {
+    const auto start = std::chrono::steady_clock::now();
+    try {
+      if (!own_program(*taken.front())->run_together(taken, pools)) return false;
+    } catch (const std::exception& error) {
+      g_log("Sinew", G_LOG_LEVEL_INFO, "%s: a batch failed, so its jobs run one by one: %s",
+            model->path.c_str(), error.what());
+      return false;
+    }
+    const auto duration = std::chrono::steady_clock::now() - start;
+    for (Job* job : taken) {
+      job->error = nullptr;
+      hand_back(*job, duration);
+    }
+    return true;
   }
 
   void complete(Job& job, bool cancelled) {
@@ -92,15 +126,24 @@ struct Session::State {
       job.outputs.clear();
       job.error = std::current_exception();
     }
-    job.duration = std::chrono::steady_clock::now() - start;
+    hand_back(job, std::chrono::steady_clock::now() - start);
+  }
+
+  static void hand_back(Job& job, std::chrono::nanoseconds duration) {
+    job.duration = duration;
     job.inputs.clear();
     if (job.done) job.done(job);
   }
 
-  void execute(Job& job) {
+  PreparedProgram* own_program(const Job& job) const {
     auto* program = dynamic_cast<PreparedProgram*>(job.program.get());
+    return program && program->belongs_to(&pools) ? program : nullptr;
+  }
+
+  void execute(Job& job) {
+    PreparedProgram* program = own_program(job);
     try {
-      if (!program || !program->belongs_to(&pools)) fail("the job has no program of this session");
+      if (!program) fail("the job has no program of this session");
       program->run(job, pools);
     } catch (const Error& error) {
       fail(model->path, ": ", error.what());
@@ -117,6 +160,7 @@ struct Session::State {
   std::mutex queue_mutex;
   std::condition_variable wake;
   std::vector<Job*> queue;
+  std::vector<Job*> taken;
   bool closing = false;
   std::thread thread;
 };

@@ -37,6 +37,10 @@ struct Job {
   std::vector<Tensor> outputs;
   std::exception_ptr error;
   std::chrono::nanoseconds duration{0};
+
+  /// Tells streams apart. Where the back end prefers batches, waiting jobs of one program and different
+  /// streams run as one batch, and `duration` is that of the batch.
+  const void* stream = nullptr;
 };
 
 /// A model on a back end: its plans, which share one copy of the weights, and the thread that runs them.
@@ -55,8 +59,8 @@ class Session {
   /// Compiles on the calling thread, or finds the plan in the cache. Jobs go on running meanwhile.
   std::shared_ptr<Program> prepare(const PlanRequest& request);
 
-  /// Queues the job and returns at once. Jobs complete in order. A missing or mistyped input is the
-  /// job's error.
+  /// Queues the job and returns at once. The jobs of a stream complete in order. A missing or mistyped
+  /// input is the job's error.
   void submit(Job& job);
 
   /// Plans for these inputs, runs and waits.

@@ -48,6 +48,7 @@ GstFlowReturn Flights::launch(const FrameStamp& stamp, Request request, Buffer f
   }
 
   flight.job.program = flight.request.setup->program;
+  flight.job.stream = this;
   flight.job.items = static_cast<int>(selection->crops.size());
   flight.job.inputs = flight.request.setup->job_inputs(std::move(flight.request.inputs), flight.job.items);
   flight.job.done = [this, &flight](Job&) {

@@ -172,6 +172,31 @@ TEST(Session, RunsItemsAsABatchWhereItCanAndOneByOneElsewhere) {
   EXPECT_THAT(backend->first_sides, ElementsAre(1, 3, 1));
 }
 
+TEST(Session, SharesBatchesBetweenStreamsWithoutAllocating) {
+  const auto backend = std::make_shared<BatchingBackend>();
+  Session session(small_network(), backend);
+  const Tensor input = random_tensor({1, 8, 4, 4}, 1);
+  std::array<Job, 3> jobs;
+  for (Job& job : jobs) job = {.program = session.prepare({{"y"}}), .stream = &job};
+  // Submitted from the session's own thread, they all wait at once.
+  Job starter{.done = [&](Job&) {
+    for (Job& job : jobs) session.submit(job);
+  }};
+  starter.program = jobs[0].program;
+  std::binary_semaphore finished(0);
+  jobs.back().done = [&](Job&) { finished.release(); };
+  const auto infer = [&] {
+    for (Job& job : jobs) job.inputs.push_back(input);
+    starter.inputs.push_back(input);
+    session.submit(starter);
+    finished.acquire();
+  };
+  infer();
+  EXPECT_EQ(allocations_in(infer), 0);
+  EXPECT_THAT(backend->first_sides, ElementsAre(1, 3));
+  for (const Job& job : jobs) EXPECT_LT(relative_error(job.outputs.at(0), starter.outputs.at(0)), 1e-5);
+}
+
 TEST(Session, LeavesOutputsOnTheDeviceWhenAsked) {
   const auto backend = std::make_shared<BatchingBackend>();
   Session session(small_network(), backend);
