@@ -10,6 +10,7 @@ gpu_module_options = {
   'install_dir': get_option('libdir') / 'sinew',
 }
 subdir('vulkan')
+subdir('opencl')
 subdir('cuda')
 
 module_loader = static_library('sinew-modules', 'modules.cpp',
