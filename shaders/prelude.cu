@@ -23,10 +23,10 @@ FUNCTION int clamp(int x, int low, int high) { return min(max(x, low), high); }
 FUNCTION float4 splat(float x) { return make_float4(x, x, x, x); }
 FUNCTION float4 to_float4(float4 v) { return v; }
 
-#define VECTOR_OPERATOR(op)                                         \
-  FUNCTION float4 operator op(float4 a, float4 b) {                 \
+#define VECTOR_OPERATOR(op)                                             \
+  FUNCTION float4 operator op(float4 a, float4 b) {                     \
     return make_float4(a.x op b.x, a.y op b.y, a.z op b.z, a.w op b.w); \
-  }                                                                 \
+  }                                                                     \
   FUNCTION float4 operator op(float4 a, float b) { return a op splat(b); }
 VECTOR_OPERATOR(+)
 VECTOR_OPERATOR(-)
@@ -110,7 +110,9 @@ FUNCTION Half4 operator*(Half4 a, Half b) {
 #endif
 
 template <typename T>
-FUNCTION T load_element(const T* data, int i) { return data[i]; }
+FUNCTION T load_element(const T* data, int i) {
+  return data[i];
+}
 FUNCTION float4 load_element(const Half4* data, int i) { return to_float4(data[i]); }
 FUNCTION void store_element(uint* data, int i, uint value) { data[i] = value; }
 FUNCTION void store_element(float* data, int i, float value) { data[i] = value; }
@@ -145,10 +147,15 @@ FUNCTION float4 fetch_texel(unsigned long long image, int x, int y) {
 #define DECLARE(slot, access, type, name) DECLARE_EXPANDED(access, type, name##_data)
 #define MENTION(slot, access, type, name) name##_data,
 
-#define PARAMETERS(fields) struct Parameters { fields };
+#define PARAMETERS(fields) \
+  struct Parameters {      \
+    fields                 \
+  };
 #define CONTEXT BINDINGS(DECLARE) const Parameters &p,
 #define PASS BINDINGS(MENTION) p,
-#define KERNEL                                                                     \
-  extern "C" __global__ void __launch_bounds__(GROUP_SIZE_X * GROUP_SIZE_Y * GROUP_SIZE_Z) \
+#define KERNEL                                                                           \
+  extern "C" __global__ void __launch_bounds__(GROUP_SIZE_X* GROUP_SIZE_Y* GROUP_SIZE_Z) \
       sinew_kernel(BINDINGS(DECLARE) const Parameters p)
-#define KERNEL_WITH_SHARED(type, name, count) __shared__ type name[count]; KERNEL
+#define KERNEL_WITH_SHARED(type, name, count) \
+  __shared__ type name[count];                \
+  KERNEL

@@ -51,6 +51,19 @@ void* open_from_toolkit(const std::string& file) {
   return nullptr;
 }
 
+/// NVRTC opens its second library by name, which finds nothing off the loader's path unless it is loaded
+/// already.
+void load_builtins(const Nvrtc& nvrtc) {
+  int major = 0;
+  int minor = 0;
+  nvrtc.nvrtcVersion(&major, &minor);
+  Dl_info library{};
+  if (!dladdr(reinterpret_cast<void*>(nvrtc.nvrtcVersion), &library)) return;
+  const std::string_view path = library.dli_fname;
+  dlopen(concat(path.substr(0, path.rfind('/')), "/libnvrtc-builtins.so.", major, ".", minor).c_str(),
+         RTLD_NOW);
+}
+
 }  // namespace
 
 const Api& api() {
@@ -72,6 +85,7 @@ Nvrtc load_nvrtc(int driver_version) {
   Nvrtc table;
   SINEW_NVRTC_FUNCTIONS(SINEW_NEEDED)
   SINEW_NVRTC_OPTIONAL_FUNCTIONS(SINEW_OPTIONAL)
+  load_builtins(table);
   return table;
 }
 
