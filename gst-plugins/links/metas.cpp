@@ -38,7 +38,8 @@ struct Holder {
       return false;
     }
     attach(to, std::move(content));
-    return true;
+    // Told of success, the videoscale of 1.20 goes on to add an unscaled copy as well.
+    return GST_CHECK_VERSION(1, 22, 0) || GST_META_TRANSFORM_IS_COPY(type);
   }
 
   // The plugin and the public library each hold this code, and whichever comes first registers the meta.
