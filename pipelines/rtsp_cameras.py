@@ -41,7 +41,7 @@ def watch(name: str, pipeline: Gst.Pipeline, patience: float) -> str:
 
 
 def keep_connected(name: str, url: str, options: argparse.Namespace) -> None:
-    """A pipeline for each camera keeps their failures apart. They share one copy of the model all the same."""
+    """A pipeline for each camera keeps their failures apart. They still share the model."""
     while True:
         pipeline = Gst.parse_launch(PIPELINE)
         pipeline.get_by_name("camera").set_property("location", url)

@@ -1,4 +1,4 @@
-"""A camera on loopback: rtsp_server.py PORT PHOTO serves the photo as H.264 at /camera, and prints its port."""
+"""A camera on loopback: rtsp_server.py PORT PHOTO serves it as H.264 at /camera, and prints its port."""
 
 import sys
 
