@@ -22,10 +22,10 @@ class CpuBackend final : public Backend {
  public:
   CpuBackend(const BackendOptions& options, const InstructionSet& instructions)
       : instructions_(instructions),
-        uses_fp16_(instructions.fp16 && options.precision != Precision::Fp32),
+        uses_fp16_(options.precision == Precision::Fp16),
         device_(concat(processor_name(), " (", instructions.name, ")")),
         pool_(start_threads(options.threads)) {
-    if (options.precision == Precision::Fp16 && !uses_fp16_) {
+    if (uses_fp16_ && !instructions.fp16) {
       fail(device_, " has no fp16 arithmetic, which needs Armv8.2. Use precision auto or fp32");
     }
   }

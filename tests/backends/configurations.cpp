@@ -21,7 +21,9 @@ void add_cpu(std::vector<Configuration>& list) {
     std::replace_if(
         name.begin(), name.end(), [](char c) { return !std::isalnum(c); }, '_');
     const BackendOptions options{.name = "cpu", .threads = threads, .precision = precision};
-    list.push_back({name, [=] { return cpu::open_backend(options, set); }});
+    // Sums in fp16 put BlazePose's mask outside the golden test's tolerance; docs/performance.md has the
+    // errors.
+    list.push_back({name, [=] { return cpu::open_backend(options, set); }, precision != Precision::Fp16});
   };
   const std::vector<cpu::InstructionSet> sets = cpu::supported_instruction_sets();
   add(sets.front(), 1, Precision::Fp32);

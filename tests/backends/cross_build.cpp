@@ -11,9 +11,14 @@ std::string sha256(std::span<const std::byte> bytes) {
 }
 
 const std::vector<test::Configuration>& test::configurations() {
-  static const std::vector<Configuration> list{
-      {"fp32", [] { return cpu::open_backend({.threads = 3, .precision = Precision::Fp32}); }},
-      {"auto", [] { return cpu::open_backend({.threads = 1}); }}};
+  static const std::vector<Configuration> list = [] {
+    const auto with = [](BackendOptions options) { return [=] { return cpu::open_backend(options); }; };
+    std::vector<Configuration> all{{"fp32", with({.threads = 3})}};
+    if (cpu::supported_instruction_sets().front().fp16) {
+      all.push_back({"fp16", with({.threads = 1, .precision = Precision::Fp16})});
+    }
+    return all;
+  }();
   return list;
 }
 
