@@ -13,10 +13,16 @@ struct PackedDepthwise {
     const int64_t taps = plain.count() / channels;
     weights = Tensor({DType::Float32, {divide_up(channels, lanes), taps, lanes}});
     bias = Tensor({DType::Float32, {round_up(channels, lanes)}});
-    std::copy_n(plain_bias.data<float>(), channels, bias.data<float>());
-    for (int64_t channel = 0; channel < channels; ++channel) {
-      float* lane = weights.data<float>() + channel / lanes * taps * lanes + channel % lanes;
-      for (int64_t tap = 0; tap < taps; ++tap) lane[tap * lanes] = plain.data<float>()[channel * taps + tap];
+    const int64_t last_vector = std::max<int64_t>(0, channels - lanes);
+    for (int64_t first = 0; first < channels; first += lanes) {
+      for (int64_t lane = 0; lane < std::min<int64_t>(lanes, channels); ++lane) {
+        const int64_t channel = std::min(first, last_vector) + lane;
+        bias.data<float>()[first + lane] = plain_bias.data<float>()[channel];
+        for (int64_t tap = 0; tap < taps; ++tap) {
+          weights.data<float>()[first * taps + tap * lanes + lane] =
+              plain.data<float>()[channel * taps + tap];
+        }
+      }
     }
   }
 };
@@ -42,8 +48,9 @@ class Depthwise final : public Layer {
 
   void run(const Band& band) const override {
     const int lanes = kernels_.lanes;
-    const Range vectors = band.channels.of(divide_up(channels_, lanes));
-    if (vectors.size() == 0) return;
+    // A last vector that overlaps stays with its neighbour.
+    const Range vectors = band.channels.of(channels_ / lanes);
+    const bool is_last = band.channels.index + 1 == band.channels.count;
     const int first = vectors.begin * lanes;
     Rows in = band.in;
     in.data += first;
@@ -53,7 +60,7 @@ class Depthwise final : public Layer {
     row.in = in_rows;
     row.x = window_.x;
     row.stride = channels_;
-    row.channels = std::min<int>(channels_, vectors.end * lanes) - first;
+    row.channels = (is_last ? channels_ : vectors.end * lanes) - first;
     row.weights_stride = size_t{1} * window_.y.taps * window_.x.taps * lanes;
     row.bias = packed_->bias.data<float>() + first;
     row.bounds = band.to.bounds;

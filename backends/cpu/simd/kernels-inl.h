@@ -9,18 +9,18 @@
 namespace sinew::cpu {
 namespace {
 
-constexpr Kernels kKernels{.lanes = kLanes,
-                           .fp32 = kMatrixKernels<Fp32Format>,
-                           .multiply_sparse = multiply_sparse,
-                           .depthwise = depthwise,
-                           .pool = pool,
-                           .resize = resize,
-                           .reduce = reduce,
-                           .arg_max = arg_max,
-                           .activate = activate,
-                           .compute = compute,
-                           .spread = spread,
-                           .widen_bytes = widen_bytes};
+inline constexpr Kernels kKernels{.lanes = kLanes,
+                                  .fp32 = kMatrixKernels<Fp32Format>,
+                                  .multiply_sparse = multiply_sparse,
+                                  .depthwise = depthwise,
+                                  .pool = pool,
+                                  .resize = resize,
+                                  .reduce = reduce,
+                                  .arg_max = arg_max,
+                                  .activate = activate,
+                                  .compute = compute,
+                                  .spread = spread,
+                                  .widen_bytes = widen_bytes};
 
 }  // namespace
 }  // namespace sinew::cpu

@@ -121,7 +121,8 @@ struct WindowRow {
 };
 
 struct DepthwiseRow : WindowRow {
-  /// [vector of channels][tap y][tap x][lane], from the first row in `in`.
+  /// [vector of channels][tap y][tap x][lane], from the first row in `in`. The last vector ends at the last
+  /// channel, so it may overlap the one before. The bias is laid out likewise.
   const float* weights = nullptr;
   size_t weights_stride = 0;
   const float* bias = nullptr;

@@ -97,8 +97,8 @@ HWY_INLINE Sum pinned(Sum sum) {
 template <typename Format>
 constexpr int kFormatLanes = kLanes * sizeof(float) / Format::kWordBytes;
 
-constexpr int kMaxPanelVectors = kRegisters == 32 ? 4 : 3;
-constexpr int kMaxTileRows = 6;
+inline constexpr int kMaxPanelVectors = kRegisters == 32 ? 4 : 3;
+inline constexpr int kMaxTileRows = 6;
 
 template <typename Format>
 constexpr int tile_rows(int vectors) {
@@ -107,8 +107,8 @@ constexpr int tile_rows(int vectors) {
   return std::min(kMaxTileRows, (kRegisters - vectors - Format::kSpareRegisters) / vectors);
 }
 
-[[gnu::noinline, maybe_unused]] void deliver_ragged(const float* sums, int rows, int width, int columns,
-                                                    const Destination& to) {
+[[gnu::noinline]] inline void deliver_ragged(const float* sums, int rows, int width, int columns,
+                                             const Destination& to) {
   for (int row = 0; row < rows; ++row) {
     for (int column = 0; column < columns; column += kLanes) {
       deliver(load(sums + row * width + column), to, row * to.stride + column, columns - column);

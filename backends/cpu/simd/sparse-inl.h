@@ -56,8 +56,8 @@ HWY_INLINE void find_rows(int first, int rows, size_t stride, size_t (&offsets)[
 }
 
 /// From [row][depth] to [depth][width].
-[[gnu::noinline]] void transpose_in(const float* in, size_t stride, int rows, int depth, float* tile,
-                                    size_t width) {
+[[gnu::noinline]] inline void transpose_in(const float* in, size_t stride, int rows, int depth, float* tile,
+                                           size_t width) {
   for (int first = 0; first < rows; first += kLanes) {
     size_t offsets[kLanes];
     find_rows(first, rows, stride, offsets);
@@ -72,8 +72,8 @@ HWY_INLINE void find_rows(int first, int rows, size_t stride, size_t (&offsets)[
   }
 }
 
-[[gnu::noinline]] void transpose_out(const float* tile, size_t width, int rows, int columns,
-                                     const Destination to) {
+[[gnu::noinline]] inline void transpose_out(const float* tile, size_t width, int rows, int columns,
+                                            const Destination to) {
   for (int first = 0; first < rows; first += kLanes) {
     size_t offsets[kLanes];
     find_rows(first, rows, to.stride, offsets);

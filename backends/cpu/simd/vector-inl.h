@@ -38,10 +38,10 @@ using IntTag = hn::RebindToSigned<FloatTag>;
 using Vector = hn::Vec<FloatTag>;
 using IntVector = hn::Vec<IntTag>;
 
-constexpr FloatTag kFloats;
-constexpr IntTag kInts;
-constexpr int kLanes = hn::MaxLanes(kFloats);
-constexpr int kRegisters = HWY_ARCH_ARM_A64 || kLanes == 16 ? 32 : 16;
+inline constexpr FloatTag kFloats;
+inline constexpr IntTag kInts;
+inline constexpr int kLanes = hn::MaxLanes(kFloats);
+inline constexpr int kRegisters = HWY_ARCH_ARM_A64 || kLanes == 16 ? 32 : 16;
 
 HWY_INLINE Vector splat(float value) { return hn::Set(kFloats, value); }
 HWY_INLINE Vector load(const float* from) { return hn::LoadU(kFloats, from); }

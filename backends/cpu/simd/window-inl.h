@@ -24,13 +24,15 @@ HWY_INLINE TapRange taps_inside(const WindowAxis& axis, int output) {
   return taps;
 }
 
-/// Any window, one pixel at a time, from `first_channel` on.
-inline void depthwise_pixels(const DepthwiseRow& p, int first_channel) {
+/// Any window, one pixel at a time.
+inline void depthwise_pixels(const DepthwiseRow& p) {
+  const int last_vector = std::max(0, p.channels - kLanes);
   for (int x = 0; x < p.x.output; ++x) {
     const TapRange taps = taps_inside(p.x, x);
-    for (int c = first_channel; c < p.channels; c += kLanes) {
-      const float* weights = p.weights + c / kLanes * p.weights_stride;
-      Vector sum = load(p.bias + c);
+    for (int packed = 0; packed < p.channels; packed += kLanes) {
+      const int c = std::min(packed, last_vector);
+      const float* weights = p.weights + packed / kLanes * p.weights_stride;
+      Vector sum = load(p.bias + packed);
       for (int row = 0; row < p.in_rows; ++row, weights += p.x.taps * kLanes) {
         for (int tap = taps.begin; tap < taps.end; ++tap) {
           const float* in = p.in[row] + (taps.origin + tap * p.x.dilation) * p.stride + c;
@@ -47,15 +49,16 @@ template <int kTaps, int kStep, int kPixels>
 void depthwise_tiles(const DepthwiseRow& p, int first_x, int end_x) {
   constexpr int kColumns = (kPixels - 1) * kStep + kTaps;
   const ptrdiff_t stride = p.stride;
-  const int whole_channels = p.channels / kLanes * kLanes;
+  const int last_vector = p.channels - kLanes;
   for (int x = first_x; x < end_x; x += kPixels) {
     const int left = x * kStep - p.x.pad_before;
     const int right = p.x.input - left;
     const float* vector_weights = p.weights;
-    for (int c = 0; c < whole_channels; c += kLanes, vector_weights += p.weights_stride) {
+    for (int packed = 0; packed < p.channels; packed += kLanes, vector_weights += p.weights_stride) {
+      const int c = std::min(packed, last_vector);
       Vector sums[kPixels];
       SINEW_UNROLL
-      for (Vector& sum : sums) sum = load(p.bias + c);
+      for (Vector& sum : sums) sum = load(p.bias + packed);
       const float* row_weights = vector_weights;
       const float* const* row = p.in;
       const float* const* const rows_end = row + p.in_rows;
@@ -90,7 +93,7 @@ void depthwise_tiles(const DepthwiseRow& p, int first_x, int end_x) {
   }
 }
 
-constexpr int kMinDepthwisePixels = 4;
+inline constexpr int kMinDepthwisePixels = 4;
 
 template <int kTaps, int kStep>
 void depthwise_row(const DepthwiseRow& p) {
@@ -102,15 +105,14 @@ void depthwise_row(const DepthwiseRow& p) {
   const int in_wider_tiles = p.x.output % tiles * (width + 1);
   if (in_wider_tiles) kByWidth[width + 1 - kMinDepthwisePixels](p, 0, in_wider_tiles);
   kByWidth[width - kMinDepthwisePixels](p, in_wider_tiles, p.x.output);
-  if (p.channels % kLanes) depthwise_pixels(p, p.channels / kLanes * kLanes);
 }
 
 inline void depthwise(const DepthwiseRow& p) {
   const WindowAxis& x = p.x;
   const bool has_tiles = (x.taps == 3 || x.taps == 5) && x.stride <= 2 && x.dilation == 1 &&
                          std::max(x.pad_before, x.pad_after) <= x.taps / 2 &&
-                         x.output >= kMinDepthwisePixels && p.in_rows > 0;
-  if (!has_tiles) return depthwise_pixels(p, 0);
+                         x.output >= kMinDepthwisePixels && p.in_rows > 0 && p.channels >= kLanes;
+  if (!has_tiles) return depthwise_pixels(p);
   if (x.taps == 3) return x.stride == 1 ? depthwise_row<3, 1>(p) : depthwise_row<3, 2>(p);
   return x.stride == 1 ? depthwise_row<5, 1>(p) : depthwise_row<5, 2>(p);
 }
