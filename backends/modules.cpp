@@ -32,6 +32,7 @@ std::vector<std::string> module_folders(std::string_view backend) {
   const std::string own = own_file();
   if (const std::string build = real_path(SINEW_BUILD_ROOT); own.starts_with(build + "/")) {
     folders.push_back(concat(real_path(SINEW_BUILT_MODULES), "/", backend));
+    folders.push_back(concat(build, "/gst-plugins/memory/", backend));
   }
   // From the library, the plugin and the command, so that an installation can be moved.
   const std::string folder = own.substr(0, own.rfind('/'));
@@ -43,18 +44,29 @@ std::vector<std::string> module_folders(std::string_view backend) {
 
 }  // namespace
 
-gpu::Driver& load_driver(std::string_view backend) {
-  const std::string name = concat("sinew-", backend, ".so");
+std::string find_module(std::string_view backend, std::string_view part) {
   for (const std::string& folder : module_folders(backend)) {
-    const std::string path = concat(folder, "/", name);
-    if (!g_file_test(path.c_str(), G_FILE_TEST_IS_REGULAR)) continue;
-    void* module = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
-    void* entry = module ? dlsym(module, "sinew_gpu_driver") : nullptr;
-    if (!entry) fail("cannot load ", name, ": ", dlerror());
-    return *reinterpret_cast<decltype(&sinew_gpu_driver)>(entry)();
+    std::string path = concat(folder, "/sinew-", backend, part, ".so");
+    if (g_file_test(path.c_str(), G_FILE_TEST_IS_REGULAR)) return path;
   }
-  fail(name, " is not installed; it belongs in ",
-       SINEW_PREFIX "/" SINEW_LIBDIR "/sinew or a folder of SINEW_MODULE_PATH");
+  return {};
+}
+
+void* load_module(std::string_view backend, std::string_view part, const char* symbol) {
+  const std::string name = concat("sinew-", backend, part, ".so");
+  const std::string path = find_module(backend, part);
+  if (path.empty()) {
+    fail(name, " is not installed; it belongs in ",
+         SINEW_PREFIX "/" SINEW_LIBDIR "/sinew or a folder of SINEW_MODULE_PATH");
+  }
+  void* module = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
+  void* entry = module ? dlsym(module, symbol) : nullptr;
+  if (!entry) fail("cannot load ", name, ": ", dlerror());
+  return entry;
+}
+
+gpu::Driver& load_driver(std::string_view backend) {
+  return *reinterpret_cast<decltype(&sinew_gpu_driver)>(load_module(backend, "", "sinew_gpu_driver"))();
 }
 
 bool may_have_gpu() {

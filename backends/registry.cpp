@@ -2,6 +2,8 @@
 
 #include <glib.h>
 
+#include <mutex>
+
 #include "backends/cpu/backend.h"
 #include "backends/gpu/backend.h"
 #include "backends/modules.h"
@@ -24,12 +26,23 @@ size_t pick_device(const std::vector<gpu::Traits>& devices) {
   return *best;
 }
 
+/// Back ends share a device while it is open, so that two models can read one frame in its memory.
+std::shared_ptr<gpu::Device> open_once(gpu::Driver& driver, size_t index) {
+  static std::mutex mutex;
+  static std::map<std::pair<gpu::Driver*, size_t>, std::weak_ptr<gpu::Device>> devices;
+  const std::lock_guard lock(mutex);
+  std::weak_ptr<gpu::Device>& known = devices[{&driver, index}];
+  std::shared_ptr<gpu::Device> device = known.lock();
+  if (!device) known = device = driver.open(index);
+  return device;
+}
+
 std::shared_ptr<gpu::Device> open_device(const BackendOptions& options) {
   gpu::Driver& driver = load_driver(options.name);
   if (options.shared_device) {
     if (auto device = driver.adopt(options.shared_device)) return device;
   }
-  return driver.open(pick_device(driver.devices()));
+  return open_once(driver, pick_device(driver.devices()));
 }
 
 /// Calls `visit` for each module that loads. Under `auto`, those that do not, or have no device, are no
@@ -60,7 +73,7 @@ std::vector<Contender> real_gpus(const BackendOptions& options) {
       if (traits.is_software) continue;
       contenders.push_back(
           {concat(traits.backend, " ", index, " ", traits.name, " ", traits.driver),
-           [&driver, index, options] { return gpu::make_backend(driver.open(index), options); }});
+           [&driver, index, options] { return gpu::make_backend(open_once(driver, index), options); }});
     }
   });
   return contenders;

@@ -1,3 +1,5 @@
+#include <cmath>
+
 #include "gst-plugins/elements.h"
 #include "gst-plugins/inference/flights.h"
 #include "gst-plugins/inference/statistics.h"
@@ -40,6 +42,10 @@ const auto kPrecision =
                                {{Precision::Auto, "auto", "fp16 where it is faster"},
                                 {Precision::Fp32, "fp32", "32-bit floats"},
                                 {Precision::Fp16, "fp16", "16-bit floats"}});
+const auto kSliceBudget = real_property(
+    "slice-budget",
+    "Milliseconds for which inference may hold a GPU at a stretch (-1 = half a frame time, 0 = no limit)",
+    {-1, 1e6, -1});
 const auto kStatsInterval =
     int_property("stats-interval", "Milliseconds between stats messages on the bus (0 = only at the end)",
                  {0, G_MAXINT, 1000});
@@ -89,10 +95,14 @@ class Infer final : public Element {
 
   void stop() override {
     gst_pad_stop_task(src_pad());
-    flights_.wait_until_idle();
+    // Finishing an inference may mean submitting to a queue that upstream's thread is still using.
+    if (!gate_->needs_one_thread()) flights_.wait_until_idle();
     gate_->close();
     newest_.reset();
+    newest_backend_.reset();
   }
+
+  void release() override { flights_.wait_until_idle(); }
 
   void property_changed(const PropertySpec& property) override {
     if (&property == &kModel) ++model_serial_;
@@ -106,15 +116,19 @@ class Infer final : public Element {
     const std::lock_guard lock(configure_mutex_);
     const BackendName backend =
         device_lost_ && get(kBackend) == BackendName::Auto ? BackendName::Cpu : get(kBackend);
-    gate_->configure({.model = {get(kModel), model_serial_},
-                      .backend = {.name = kBackendNames[static_cast<int>(backend)],
-                                  .threads = get(kThreads),
-                                  .precision = get(kPrecision)},
-                      .outputs = split_list(get(kOutputs)),
-                      .input_size = get(kInputSize),
-                      .needs = needs_.merged(),
-                      .supplied = supplied_},
-                     {get(kInterval), get(kMaxRate)});
+    const double budget = get(kSliceBudget);
+    gate_->configure(
+        {.model = {get(kModel), model_serial_},
+         .backend = {.name = kBackendNames[static_cast<int>(backend)],
+                     .threads = get(kThreads),
+                     .precision = get(kPrecision)},
+         .outputs = split_list(get(kOutputs)),
+         .input_size = get(kInputSize),
+         .needs = needs_.merged(),
+         .supplied = supplied_,
+         .slice_budget = budget < 0 ? std::nullopt
+                                    : std::optional(std::chrono::microseconds(std::lround(budget * 1000)))},
+        {get(kInterval), get(kMaxRate)});
   }
 
   GstFlowReturn chain(Buffer frame) override {
@@ -125,12 +139,16 @@ class Infer final : public Element {
       if (flow == GST_FLOW_OK)
         gst_pad_start_task(
             src_pad(), [](gpointer self) { static_cast<Infer*>(self)->push_next(); }, this, nullptr);
+      // Upstream then rests while the task infers and pushes.
+      if (gate_->needs_one_thread()) flights_.drain();
       return flow;
     }
     if (const auto flight = flights_.try_land()) take_result(*flight);
     if (request.selection) flights_.launch(stamp, std::move(request), nullptr);
-    if (const auto setup = gate_->loader().newest()) setup->session->backend()->pump();
-    return push_with_result(std::move(frame), stamp);
+    const GstFlowReturn flow = push_with_result(std::move(frame), stamp);
+    // After the push, so that this frame's drawing and display are ahead of the slice.
+    flights_.pump();
+    return flow;
   }
 
   std::pair<FrameStamp, Request> take_input(GstBuffer* frame) {
@@ -144,7 +162,7 @@ class Infer final : public Element {
     const Request& request = input->second;
     for (size_t i = 0; request.selection && !request.selection->crops.empty() && i < request.inputs.size();
          ++i) {
-      if (request.inputs[i]) continue;
+      if (request.inputs[i] || request.error) continue;
       const std::string& name = request.setup->inputs[i].image->name;
       fail(request.setup->model.choice.path, ": nothing feeds input '", name,
            "'; add tensorconvert input=", name, " before infer");
@@ -182,6 +200,7 @@ class Infer final : public Element {
       inference->outputs.push_back({setup.outputs[i], std::move(flight.job.outputs[i])});
     }
     newest_ = std::move(inference);
+    newest_backend_ = setup.session->backend();
   }
 
   void survive_or_throw(const Setup& setup, const std::exception_ptr& failure) {
@@ -189,13 +208,14 @@ class Infer final : public Element {
       std::rethrow_exception(failure);
     } catch (const std::exception& error) {
       if (get(kBackend) != BackendName::Auto || setup.session->backend()->info().backend == "cpu") throw;
-      if (!device_lost_.exchange(true)) post_warning(concat(error.what(), "\nCarrying on with the CPU"));
+      if (!device_lost_.exchange(true)) post_warning(concat(error.what(), kOnWithTheCpu));
       configure();
     }
   }
 
   GstFlowReturn push_with_result(Buffer frame, const FrameStamp& stamp) {
-    TensorMeta meta{.frame = stamp, .inference = newest_, .counters = gate_->counters()};
+    TensorMeta meta{
+        .frame = stamp, .inference = newest_, .counters = gate_->counters(), .backend = newest_backend_};
     if (const auto setup = gate_->loader().newest()) {
       statistics_.describe(setup);
       meta.model = setup->model.description;
@@ -305,6 +325,7 @@ class Infer final : public Element {
 
   // These belong to whichever thread pushes frames.
   std::shared_ptr<const Inference> newest_;
+  std::shared_ptr<Backend> newest_backend_;
   uint64_t sequence_ = 0;
   Clock::time_point stats_posted_;
 };
@@ -320,7 +341,7 @@ const ElementSpec& infer_spec() {
       .description = "Runs the needed part of an ONNX or TFLite model on the tensors from tensorconvert",
       .sink_caps = kAnyVideoCaps,
       .properties = {&kModel, &kBackend, &kMode, &kOutputs, &kInputSize, &kThreads, &kInterval, &kMaxRate,
-                     &kPrecision, &kStatsInterval, &kStats},
+                     &kPrecision, &kSliceBudget, &kStatsInterval, &kStats},
       .create = create_element<Infer>,
       .extend_class = Infer::add_signals};
   return spec;

@@ -1,4 +1,5 @@
 gst_deps = [
+  dependency('gstreamer-allocators-1.0', version: '>= 1.20', include_type: 'system'),
   dependency('gstreamer-1.0', version: '>= 1.20', include_type: 'system'),
   dependency('gstreamer-video-1.0', version: '>= 1.20', include_type: 'system'),
 ]
@@ -31,8 +32,12 @@ plugin_sources = files(
   'inference/statistics.cpp',
   'interop/people.cpp',
   'interop/tensors.cpp',
+  'memory/claimed_frame.cpp',
+  'memory/device_memory.cpp',
   'memory/frame_memory.cpp',
   'memory/frame_pool.cpp',
+  'memory/mapped_allocator.cpp',
+  'memory/shared_block.cpp',
   'memory/system_memory.cpp',
   'plugin.cpp',
   'posedetect.cpp',
@@ -41,6 +46,7 @@ plugin_sources = files(
   'poseparse.cpp',
   'tensorconvert.cpp',
   'tensorjson.cpp',
+  'tensorvideo.cpp',
   'video/mapped_frame.cpp',
   'video/video_format.cpp',
   'video/video_stream.cpp',
@@ -51,6 +57,9 @@ plugin = shared_library('gstsinew', plugin_sources,
   link_args: '-Wl,--version-script=' + meson.current_source_dir() / 'exports.map',
   install: true,
   install_dir: get_option('libdir') / 'gstreamer-1.0')
+
+# A kind of GPU memory is a module, so that the plugin needs none of its libraries.
+subdir('memory/vulkan')
 
 plugin_folder = meson.current_build_dir()
 plugin_env = environment()

@@ -1,7 +1,4 @@
-#include <cmath>
-
 #include "core/pose/selector.h"
-#include "core/runtime/tensor_pool.h"
 #include "gst-plugins/elements.h"
 #include "gst-plugins/inference/gate.h"
 #include "gst-plugins/links/questions.h"
@@ -50,19 +47,6 @@ const auto kTiles = int_property(
 const auto kTilesPerPass = int_property("tiles-per-pass", "How many tiles each search looks at",
                                         {1, 256, SelectorOptions().tiles_per_pass});
 
-std::array<float, 3> parse_channel_values(const char* property, const std::string& text) {
-  const std::vector<std::string> items = split_list(text);
-  std::array<float, 3> values{};
-  bool valid = items.size() == 1 || items.size() == values.size();
-  for (size_t i = 0; valid && i < values.size(); ++i) {
-    char* end = nullptr;
-    values[i] = static_cast<float>(g_ascii_strtod(items[i % items.size()].c_str(), &end));
-    valid = *end == '\0' && std::isfinite(values[i]);
-  }
-  if (!valid) fail(property, " is '", text, "'; give one number or three, such as ", property, "=127.5");
-  return values;
-}
-
 std::vector<Region> regions_of_interest(GstBuffer* frame, const std::string& type,
                                         const FrameGeometry& geometry) {
   const Affine to_upright = geometry.upright_to_stored().inverse();
@@ -91,8 +75,7 @@ class TensorConvert final : public Element {
     std::shared_ptr<Gate> gate;
     std::shared_ptr<const ModelDescription> model;
     std::unique_ptr<CropSelector> selector;
-    std::shared_ptr<Backend> backend;
-    std::unique_ptr<TensorPool> tensors;
+    std::unique_ptr<TensorTarget> target;
   };
 
   void stop() override {
@@ -103,11 +86,24 @@ class TensorConvert final : public Element {
 
   bool sink_event(Event event) override {
     stream_.observe(event.get());
-    if (const GstCaps* caps = caps_in(event.get())) memory_ = FrameMemory::for_caps(shell(), caps);
+    if (const GstCaps* caps = caps_in(event.get())) {
+      memory_ = FrameMemory::for_caps(shell(), caps);
+      on_device_ = device_feature_of(caps);
+    }
     if (starts_afresh(event.get())) {
       for (Customer& customer : customers_) customer.model.reset();
     }
     return Element::sink_event(std::move(event));
+  }
+
+  bool sink_query(GstQuery* query) override {
+    const bool answered = Element::sink_query(query);
+    if (GST_QUERY_TYPE(query) != GST_QUERY_ALLOCATION || !memory_) return answered;
+    for (const Customer& customer : customers_) {
+      if (customer.target && customer.target->gpu())
+        return memory_->propose_allocation(query, customer.target->gpu()) || answered;
+    }
+    return answered;
   }
 
   GstFlowReturn chain(Buffer frame) override {
@@ -149,7 +145,9 @@ class TensorConvert final : public Element {
       return;
     }
     stamp.geometry.mirrored = customer.gate->mirrored();
-    std::shared_ptr<Request> request = customer.gate->admit(stamp);
+    FrameSource source = memory_->source_of(frame);
+    source.frame_duration = stream_.format().frame_duration();
+    std::shared_ptr<Request> request = customer.gate->admit(stamp, source);
     if (request) fill(customer, *request, frame, stamp);
     if (request && !request->selection) request.reset();
     attach(frame, InputMeta{customer.gate.get(), stamp, std::move(request)});
@@ -170,11 +168,14 @@ class TensorConvert final : public Element {
     for (const Crop& crop : selection->crops) maps_.push_back(to_stored * crop.tensor_to_upright);
     TensorType type = input.type;
     type.shape[0] = std::ssize(maps_);
-    request.inputs[*index] = customer.tensors->take(type);
-    memory_->convert(
-        frame,
-        {stamp.geometry.visible, maps_, sampling_for(*input.image), request.inputs[*index], customer.backend},
-        *customer.gate->counters());
+    const Conversion conversion{stamp.geometry.visible, maps_, sampling_for(*input.image), type};
+    try {
+      request.inputs[*index] =
+          memory_->convert(frame, conversion, *customer.target, *customer.gate->counters());
+    } catch (const Error&) {
+      if (!customer.target->gpu()) throw;
+      request.error = std::current_exception();  // `infer` may carry on with the CPU
+    }
   }
 
   /// Empty if pruning has made our input needless.
@@ -190,16 +191,17 @@ class TensorConvert final : public Element {
     fail(setup.model.choice.path, " has no image input '", wanted, "'; set input to one of: ", join(names));
   }
 
-  static void adopt(Customer& customer, const Setup& setup) {
+  void adopt(Customer& customer, const Setup& setup) {
     if (customer.model != setup.model.description) {
       customer.model = setup.model.description;
       customer.selector = std::make_unique<CropSelector>(customer.model);
     }
-    if (customer.backend != setup.session->backend()) {
-      customer.backend = setup.session->backend();
-      customer.tensors = std::make_unique<TensorPool>(
-          [backend = customer.backend](size_t bytes) { return backend->allocate(bytes); });
-    }
+    if (customer.target && customer.target->backend() == setup.session->backend()) return;
+    const bool was_on_gpu = customer.target && customer.target->gpu();
+    customer.target = std::make_unique<TensorTarget>(setup.session->backend());
+    // A back end opens only after the first frame, so upstream must ask again which memory to use.
+    if ((was_on_gpu || customer.target->gpu()) && !on_device_)
+      gst_pad_push_event(sink_pad(), gst_event_new_reconfigure());
   }
 
   std::optional<Selection> select(Customer& customer, const Setup::Input& input, GstBuffer* frame,
@@ -242,6 +244,7 @@ class TensorConvert final : public Element {
 
   VideoStream stream_;
   std::unique_ptr<FrameMemory> memory_;
+  bool on_device_ = false;
   std::vector<Customer> customers_;
   std::vector<Affine> maps_;
 };

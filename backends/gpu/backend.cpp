@@ -70,7 +70,7 @@ class DeviceBackend final : public Backend, public Joiner {
 
   Tensor download(const Tensor& tensor) override {
     if (tensor.on_host()) return tensor;
-    const DeviceStorage& storage = own_storage(tensor);
+    const DeviceStorage& storage = storage_of(tensor, *device());
     Tensor copy(tensor.type());
     const size_t bytes = tensor.bytes();
     if (bytes == 0) return copy;
@@ -89,9 +89,9 @@ class DeviceBackend final : public Backend, public Joiner {
     const std::lock_guard lock(joining_.mutex);
     joining_.copies.clear();
     joining_.after.clear();
-    Binding to{own_storage(whole).buffer, whole.offset(), 0};
+    Binding to{storage_of(whole, *device()).buffer, whole.offset(), 0};
     for (const Tensor& part : parts) {
-      const DeviceStorage& storage = own_storage(part);
+      const DeviceStorage& storage = storage_of(part, *device());
       to = {to.buffer, to.offset + to.bytes, part.bytes()};
       if (to.offset + to.bytes > whole.offset() + whole.bytes()) fail("the parts overrun ", whole.type());
       if (to.bytes > 0) joining_.copies.emplace_back(Copy{{storage.buffer, part.offset(), to.bytes}, to});
@@ -124,13 +124,6 @@ class DeviceBackend final : public Backend, public Joiner {
   }
 
  private:
-  const DeviceStorage& own_storage(const Tensor& tensor) const {
-    const DeviceStorage* storage = device_storage(tensor);
-    if (!storage || storage->device != device().get())
-      fail("a tensor of ", tensor.type(), " is not on ", context_->label());
-    return *storage;
-  }
-
   void copy_now(const Copy& copy, const DeviceStorage& after) {
     const std::unique_ptr<CommandList> list = context_->record(std::array<Command, 1>{copy}, ListUse::Once);
     const std::shared_ptr<Fence> fence = device()->create_fence();

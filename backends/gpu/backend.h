@@ -29,17 +29,29 @@ inline DeviceStorage* device_storage(const Tensor& tensor) {
   return dynamic_cast<DeviceStorage*>(tensor.storage().get());
 }
 
-/// The words of Dispatch::parameters: floats as they are, and anything else as an int.
+/// Throws unless the tensor is on this device.
+inline DeviceStorage& storage_of(const Tensor& tensor, const Device& device) {
+  DeviceStorage* storage = device_storage(tensor);
+  if (!storage || storage->device != &device)
+    fail("a tensor of ", tensor.type(), " is not on ", device.traits().backend, " device ",
+         device.traits().name);
+  return *storage;
+}
+
+/// A float as it is, and anything else as an int.
+template <typename T>
+uint32_t parameter_word(T number) {
+  if constexpr (std::is_floating_point_v<T>) {
+    return std::bit_cast<uint32_t>(static_cast<float>(number));
+  } else {
+    return static_cast<uint32_t>(number);
+  }
+}
+
+/// The words of Dispatch::parameters.
 template <typename... Numbers>
 std::vector<uint32_t> parameter_words(Numbers... numbers) {
-  [[maybe_unused]] const auto word = []<typename T>(T number) {
-    if constexpr (std::is_floating_point_v<T>) {
-      return std::bit_cast<uint32_t>(static_cast<float>(number));
-    } else {
-      return static_cast<uint32_t>(number);
-    }
-  };
-  return {word(numbers)...};
+  return {parameter_word(numbers)...};
 }
 
 /// Totals since the back end was opened, beside BackendCounters.

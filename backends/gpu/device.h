@@ -79,6 +79,8 @@ class Buffer {
   /// meanwhile. Null, with no `unmap` due, for Device or foreign memory that the host cannot reach.
   virtual std::byte* map(Access access) = 0;
   virtual void unmap() = 0;
+  /// Whether, all the same, work may use it while it is mapped, as a decoder's reference frames stay.
+  virtual bool is_coherent() const { return false; }
 };
 
 /// A two-dimensional image that kernels read. Each API's own interface wraps one.

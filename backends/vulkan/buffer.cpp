@@ -99,6 +99,8 @@ class OwnBuffer final : public Buffer {
     if (is_written_) synchronise(vkFlushMappedMemoryRanges);
   }
 
+  bool is_coherent() const override { return is_coherent_; }
+
  private:
   void check_allocation(VkResult result) const {
     if (result != VK_SUCCESS) connection_->check(result, concat("allocate ", bytes_, " bytes"));

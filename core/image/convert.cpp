@@ -141,7 +141,8 @@ Converter::~Converter() = default;
 
 void Converter::convert(const Image& image, const Rect& visible, std::span<const Affine> tensor_to_stored,
                         const Sampling& sampling, const Tensor& tensor) {
-  check_conversion(tensor_to_stored.size(), sampling, tensor);
+  check_conversion(tensor_to_stored.size(), sampling, tensor.type());
+  if (!tensor.on_host()) fail("the CPU cannot convert a picture into a tensor on a device");
   const PixelBox picture = pixels_under(visible, image.size);
   if (picture.empty() || !std::ranges::all_of(Grids(image, picture), kernels::can_sample)) {
     convert_reference(image, visible, tensor_to_stored, sampling, tensor);

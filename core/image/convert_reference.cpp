@@ -109,16 +109,15 @@ void store_pixel(const Tensor& tensor, int64_t pixel, Triple levels, const Sampl
 
 }  // namespace
 
-void check_conversion(size_t map_count, const Sampling& sampling, const Tensor& tensor) {
-  const Shape& shape = tensor.shape();
+void check_conversion(size_t map_count, const Sampling& sampling, const TensorType& tensor) {
+  const Shape& shape = tensor.shape;
   if (shape.rank() != 4 || (shape[3] != 1 && shape[3] != 3)) {
     fail("a picture needs a tensor of shape [N, H, W, 3 or 1], not ", shape);
   }
   constexpr std::array kTypes{DType::Float32, DType::Float16, DType::UInt8, DType::Int8, DType::Int32};
-  if (std::ranges::find(kTypes, tensor.dtype()) == kTypes.end()) {
-    fail("a picture cannot be converted to ", tensor.dtype(), ", only to ", join(kTypes));
+  if (std::ranges::find(kTypes, tensor.dtype) == kTypes.end()) {
+    fail("a picture cannot be converted to ", tensor.dtype, ", only to ", join(kTypes));
   }
-  if (!tensor.on_host()) fail("the CPU cannot convert a picture into a tensor on a device");
   if (static_cast<int64_t>(map_count) > shape[0])
     fail(map_count, " regions do not fit a batch of ", shape[0]);
   for (int c = 0; c < shape[3]; ++c) {
@@ -142,7 +141,7 @@ Point area_footprint(const Affine& map, const PixelBox& picture, Size tensor) {
 
 void convert_reference(const Image& image, const Rect& visible, std::span<const Affine> tensor_to_stored,
                        const Sampling& sampling, const Tensor& tensor) {
-  check_conversion(tensor_to_stored.size(), sampling, tensor);
+  check_conversion(tensor_to_stored.size(), sampling, tensor.type());
   const Size size{static_cast<int>(tensor.shape()[2]), static_cast<int>(tensor.shape()[1])};
   const PixelBox box = pixels_under(visible, image.size);
   const auto picture = box.empty() ? std::nullopt : std::make_optional<Picture>(image, box);

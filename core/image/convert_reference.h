@@ -8,7 +8,7 @@
 namespace sinew {
 
 /// Throws unless the tensor and the normalisation are ones that `Converter::convert` takes.
-void check_conversion(size_t map_count, const Sampling& sampling, const Tensor& tensor);
+void check_conversion(size_t map_count, const Sampling& sampling, const TensorType& tensor);
 
 /// False for a map with a NaN or an absurdly large number. Its whole item is filled, whatever the border.
 bool is_usable(const Affine& map);

@@ -6,7 +6,7 @@
 
 #include "core/image/color.h"
 #include "core/image/convert.h"
-#include "core/image/draw_list.h"
+#include "core/image/figures.h"
 #include "core/image/grid.h"
 
 namespace sinew::image_kernels {
@@ -43,12 +43,6 @@ struct Finish {
 void finish_pixels(const Finish& finish, const Channels& samples, int count, float* out);
 /// Converts to any type of Converter's but float32.
 void narrow(const float* numbers, int count, DType dtype, std::byte* out);
-
-/// What is painted: a sample for each channel, and an opacity from 0 to 1.
-struct Ink {
-  std::array<float, 4> samples;
-  float opacity;
-};
 
 /// The stroke must have been clipped.
 void blend_stroke(const Grid& grid, const Stroke& stroke, const Ink& ink);

@@ -13,16 +13,6 @@ Shape without_ones(const Shape& shape) {
   return rest;
 }
 
-int channels_of(const Shape& shape, bool channels_first, Size size) {
-  for (const int channels : {1, 3}) {
-    const Shape expected =
-        channels_first ? Shape{channels, size.height, size.width} : Shape{size.height, size.width, channels};
-    if (without_ones(shape) == without_ones(expected)) return channels;
-  }
-  fail("a tensor of shape ", shape, " is not a ", size.width, "x", size.height,
-       " picture with 1 or 3 channels ", channels_first ? "first" : "last");
-}
-
 uint8_t to_byte(float level) { return static_cast<uint8_t>(std::min(255.0f, std::max(0.0f, level + 0.5f))); }
 
 template <typename T>
@@ -36,7 +26,7 @@ void write_pixels(const T* values, int channels, const TensorLevels& levels, con
     if (step > 3) std::fill_n(row, width * step, 255);
     for (int c = 0; c < 3; ++c) {
       const T* const from = values + y * width * pixel_step + (c % channels) * channel_step;
-      uint8_t* const to = row + image.format.components[c].offset;
+      uint8_t* const to = row + levels.component(image.format, c).offset;
       const float scale = levels.scale[c];
       const float offset = levels.offset[c];
       for (int x = 0; x < width; ++x)
@@ -47,13 +37,23 @@ void write_pixels(const T* values, int channels, const TensorLevels& levels, con
 
 }  // namespace
 
+int picture_channels(const Shape& shape, bool channels_first, Size size) {
+  for (const int channels : {1, 3}) {
+    const Shape expected =
+        channels_first ? Shape{channels, size.height, size.width} : Shape{size.height, size.width, channels};
+    if (without_ones(shape) == without_ones(expected)) return channels;
+  }
+  fail("a tensor of shape ", shape, " is not a ", size.width, "x", size.height,
+       " picture with 1 or 3 channels ", channels_first ? "first" : "last");
+}
+
 void tensor_to_image(const Tensor& tensor, const TensorLevels& levels, const Image& image) {
   const PixelFormat& format = image.format;
   if (format.model != ColorModel::Rgb || format.bits != 8 || format.components[0].step < 3) {
     fail("a tensor can only be shown as packed 8-bit RGB");
   }
   if (!tensor.on_host()) fail("the CPU cannot show a tensor that is on a device");
-  const int channels = channels_of(tensor.shape(), levels.channels_first, image.size);
+  const int channels = picture_channels(tensor.shape(), levels.channels_first, image.size);
   if (tensor.dtype() == DType::UInt8) {
     write_pixels(tensor.data<uint8_t>(), channels, levels, image);
   } else {

@@ -2,7 +2,7 @@
 
 #include <array>
 
-#include "core/image/image.h"
+#include "core/image/convert.h"
 #include "core/model/tensor.h"
 
 namespace sinew {
@@ -10,10 +10,19 @@ namespace sinew {
 /// How a tensor's numbers become pixels: level = value * scale + offset, rounded and clamped to 0 to 255.
 struct TensorLevels {
   bool channels_first = false;
-  /// For red, green and blue. A one-channel tensor feeds all three.
+  /// In the tensor's order. A one-channel tensor feeds all three.
   std::array<float, 3> scale{1, 1, 1};
   std::array<float, 3> offset{0, 0, 0};
+  ChannelOrder order = ChannelOrder::Rgb;
+
+  /// The component of a pixel that one of the tensor's channels goes to.
+  const Component& component(const PixelFormat& format, int channel) const {
+    return format.components[order == ChannelOrder::Bgr ? 2 - channel : channel];
+  }
 };
+
+/// 1 or 3. Throws if a tensor of this shape is not a picture of this size.
+int picture_channels(const Shape& shape, bool channels_first, Size size);
 
 /// Writes a host tensor of one or three channels into an 8-bit RGB image of the same size, in any byte order.
 /// Sides of 1, such as the batch, may be present or not. NaN becomes 0, and alpha opaque.

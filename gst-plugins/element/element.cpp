@@ -62,6 +62,7 @@ struct Shell {
       if (change == GST_STATE_CHANGE_PAUSED_TO_READY) element.interrupt();
       const GstStateChangeReturn result = base_class()->change_state(shell, change);
       if (change == GST_STATE_CHANGE_PAUSED_TO_READY) element.stop();
+      if (change == GST_STATE_CHANGE_READY_TO_NULL) element.release();
       return result;
     });
   }

@@ -57,6 +57,8 @@ class Element {
   virtual void interrupt() {}
   /// After data has stopped flowing.
   virtual void stop() {}
+  /// On the way to NULL, when the rest of the pipeline has stopped too.
+  virtual void release() {}
 
   virtual GstFlowReturn chain(Buffer buffer) = 0;
   /// By default these pass the event or query on.

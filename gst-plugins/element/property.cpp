@@ -1,5 +1,9 @@
 #include "gst-plugins/element/property.h"
 
+#include <cmath>
+
+#include "core/base/error.h"
+
 namespace sinew::gst {
 namespace {
 
@@ -62,6 +66,19 @@ std::vector<std::string> split_list(const std::string& text) {
     if (*g_strstrip(*part)) items.emplace_back(*part);
   }
   return items;
+}
+
+std::array<float, 3> parse_channel_values(const char* property, const std::string& text) {
+  const std::vector<std::string> items = split_list(text);
+  std::array<float, 3> values{};
+  bool valid = items.size() == 1 || items.size() == values.size();
+  for (size_t i = 0; valid && i < values.size(); ++i) {
+    char* end = nullptr;
+    values[i] = static_cast<float>(g_ascii_strtod(items[i % items.size()].c_str(), &end));
+    valid = *end == '\0' && std::isfinite(values[i]);
+  }
+  if (!valid) fail(property, " is '", text, "'; give one number or three, such as ", property, "=127.5");
+  return values;
 }
 
 }  // namespace sinew::gst

@@ -2,6 +2,7 @@
 
 #include <gst/gst.h>
 
+#include <array>
 #include <functional>
 #include <string>
 #include <type_traits>
@@ -74,5 +75,7 @@ Property<Enum> choice_property(const char* name, const char* blurb, const char* 
 
 /// The items of a comma-separated property, without the spaces round them.
 std::vector<std::string> split_list(const std::string& text);
+/// One number for all three colours, or one for each.
+std::array<float, 3> parse_channel_values(const char* property, const std::string& text);
 
 }  // namespace sinew::gst

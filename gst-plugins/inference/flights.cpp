@@ -13,11 +13,8 @@ constexpr std::chrono::microseconds kPumpInterval{250};
 template <typename Condition>
 void Flights::wait_pumping(std::unique_lock<std::mutex>& lock, Condition condition) {
   while (!condition()) {
-    const auto running =
-        std::find_if(flights_.begin(), flights_.end(), [](const auto& flight) { return !flight->finished; });
-    const std::shared_ptr<Backend> backend =
-        running == flights_.end() ? nullptr : (*running)->request.setup->session->backend();
-    if (!backend || !backend->needs_pumping()) {
+    const std::shared_ptr<Backend> backend = backend_to_pump();
+    if (!backend) {
       changed_.wait(lock);
       continue;
     }
@@ -26,6 +23,20 @@ void Flights::wait_pumping(std::unique_lock<std::mutex>& lock, Condition conditi
     lock.lock();
     if (!condition()) changed_.wait_for(lock, kPumpInterval);
   }
+}
+
+std::shared_ptr<Backend> Flights::backend_to_pump() const {
+  const auto running = std::ranges::find_if(flights_, [](const auto& flight) { return !flight->finished; });
+  if (running == flights_.end()) return nullptr;
+  const std::shared_ptr<Backend>& backend = (*running)->request.setup->session->backend();
+  return backend->needs_pumping() ? backend : nullptr;
+}
+
+void Flights::pump() {
+  std::unique_lock lock(mutex_);
+  const std::shared_ptr<Backend> backend = backend_to_pump();
+  lock.unlock();
+  if (backend) backend->pump();
 }
 
 GstFlowReturn Flights::launch(const FrameStamp& stamp, Request request, Buffer frame) {
@@ -40,7 +51,8 @@ GstFlowReturn Flights::launch(const FrameStamp& stamp, Request request, Buffer f
   flight.frame = std::move(frame);
   flight.request = std::move(request);
   const std::optional<Selection>& selection = flight.request.selection;
-  flight.finished = !selection || selection->crops.empty();
+  flight.job.error = flight.request.error;
+  flight.finished = !selection || selection->crops.empty() || flight.job.error;
   changed_.notify_all();
   if (flight.finished) {
     flight.request.turn.reset();
@@ -49,6 +61,7 @@ GstFlowReturn Flights::launch(const FrameStamp& stamp, Request request, Buffer f
 
   flight.job.program = flight.request.setup->program;
   flight.job.stream = this;
+  flight.job.keep_on_device = flight.request.setup->keep_on_device;
   flight.job.items = static_cast<int>(selection->crops.size());
   flight.job.inputs = flight.request.setup->job_inputs(std::move(flight.request.inputs), flight.job.items);
   flight.job.done = [this, &flight](Job&) {

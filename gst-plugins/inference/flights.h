@@ -31,6 +31,9 @@ class Flights {
   /// Submits the request, if it has anything to infer. With a frame, it first waits for room.
   GstFlowReturn launch(const FrameStamp& stamp, Request request, Buffer frame);
 
+  /// Lets a back end on GStreamer's own queue submit one slice. It never waits.
+  void pump();
+
   /// The oldest flight if it has finished, or null. It never waits.
   std::unique_ptr<Flight> try_land();
   /// Waits for the oldest flight. Null once the flow has stopped. Its frame counts as held until `pushed`.
@@ -49,6 +52,7 @@ class Flights {
 
  private:
   std::unique_ptr<Flight> pop_finished();
+  std::shared_ptr<Backend> backend_to_pump() const;
   void abandon_all();
   int frames_held() const;
   template <typename Condition>

@@ -21,11 +21,14 @@ void Gate::open(Reporter reporter) {
 void Gate::close() {
   open_ = false;
   loader_.stop();
+  const std::lock_guard lock(mutex_);
+  wish_.source = {};
 }
 
 void Gate::configure(Wish wish, Pace pace) {
   const std::lock_guard lock(mutex_);
   wish.picture = wish_.picture;
+  wish.source = wish_.source;
   wish_ = std::move(wish);
   if (pace.max_rate != pace_.max_rate) next_admission_.reset();
   pace_ = pace;
@@ -42,10 +45,13 @@ void Gate::restart_pace() {
   next_admission_.reset();
 }
 
-std::shared_ptr<Request> Gate::admit(const FrameStamp& frame) {
+std::shared_ptr<Request> Gate::admit(const FrameStamp& frame, const FrameSource& source) {
+  needs_one_thread_ = source.needs_one_thread;
   {
     const std::lock_guard lock(mutex_);
     wish_.picture = frame.geometry.upright_bounds();
+    wish_.source = source;
+    wish_.live = live_;
     loader_.want(wish_);
     if (frames_since_admission_) ++*frames_since_admission_;
     if (!is_due(frame.time) || !turn_.expired()) return nullptr;

@@ -18,6 +18,8 @@ struct Request {
   std::optional<Selection> selection;
   /// One for each of the setup's inputs.
   std::vector<Tensor> inputs;
+  /// A GPU failed to convert the frame.
+  std::exception_ptr error;
 };
 
 /// The part of an `infer` that its converters talk to. It decides which frames are worth converting, and for
@@ -35,16 +37,18 @@ class Gate {
   void close();
   bool is_open() const { return open_; }
 
-  /// The wish's picture is ignored, as it comes with the frames.
+  /// The wish's picture and source are ignored, as they come with the frames.
   void configure(Wish wish, Pace pace);
   void set_live(bool live) { live_ = live; }
   bool live() const { return live_; }
   bool mirrored() const;
+  /// As FrameSource has it, for the newest frame.
+  bool needs_one_thread() const { return needs_one_thread_; }
   /// Makes the next frame due, as after a seek.
   void restart_pace();
 
   /// Null if this frame is not to be inferred. In every-frame mode it waits for the model to load.
-  std::shared_ptr<Request> admit(const FrameStamp& frame);
+  std::shared_ptr<Request> admit(const FrameStamp& frame, const FrameSource& source);
 
   const Loader& loader() const { return loader_; }
   std::shared_ptr<FrameCounters> counters() const;
@@ -55,6 +59,7 @@ class Gate {
   Loader loader_;
   std::atomic<bool> open_ = false;
   std::atomic<bool> live_ = false;
+  std::atomic<bool> needs_one_thread_ = false;
 
   mutable std::mutex mutex_;
   Wish wish_;

@@ -57,6 +57,7 @@ void Loader::work() {
     std::shared_ptr<const Setup> next;
     try {
       next = grant(wish, previous.get());
+      if (next && !next->gpu_failure.empty()) reporter_.warning(next->gpu_failure + kOnWithTheCpu);
     } catch (const std::exception& error) {
       reporter_.error(error.what());
     }

@@ -15,6 +15,9 @@ struct Reporter {
   std::function<void(const std::string&)> warning;
 };
 
+/// Ends the warning about a GPU that has failed under `backend=auto`.
+inline constexpr const char* kOnWithTheCpu = "\nCarrying on with the CPU";
+
 /// Loads and plans on a thread of its own, always working towards the newest wish. Any thread may call it.
 class Loader {
  public:

@@ -2,8 +2,10 @@
 
 #include <cstdio>
 
+#include "backends/gpu/frames/frame_kernels.h"
 #include "core/pose/model_info.h"
 #include "gst-plugins/inference/shared_models.h"
+#include "gst-plugins/video/video_stream.h"
 
 namespace sinew::gst {
 namespace {
@@ -20,9 +22,11 @@ std::optional<Size> parse_input_size(const std::string& text) {
 }
 
 bool wants_default_tensors(const Wish& wish) {
-  return wish.needs.default_tensors || (!wish.needs.poses && wish.needs.tensors.empty());
+  return wish.needs.default_tensors ||
+         (!wish.needs.poses && wish.needs.tensors.empty() && wish.needs.pictures.empty());
 }
 
+/// Those that the host must see.
 std::vector<std::string> wanted_tensors(const ModelDescription& model, const Wish& wish) {
   std::vector<std::string> names;
   const auto add = [&](const std::vector<std::string>& more) {
@@ -37,7 +41,47 @@ std::vector<std::string> wanted_tensors(const ModelDescription& model, const Wis
     add(model.pose_tensors);
     if (wish.needs.masks) add(model.mask_tensors);
   }
+  for (const auto& [tensor, on_device] : wish.needs.pictures) {
+    if (!on_device) add({picture_tensor(model, tensor)});
+  }
   return names;
+}
+
+void add_device_tensors(Setup& setup, const Wish& wish) {
+  setup.keep_on_device.assign(setup.outputs.size(), false);
+  for (const PictureNeed& picture : wish.needs.pictures) {
+    const std::string& name = picture_tensor(*setup.model.description, picture.tensor);
+    if (std::ranges::count(setup.outputs, name) > 0) continue;
+    setup.outputs.push_back(name);
+    setup.keep_on_device.push_back(true);
+  }
+}
+
+void suit_stream(gpu::Backend& backend, const Setup& setup, const Wish& wish) {
+  const Time frame = wish.source.frame_duration.value_or(kUsualFrameDuration);
+  backend.set_slice_budget(
+      wish.slice_budget.value_or(std::chrono::duration_cast<std::chrono::microseconds>(frame / 2)));
+  if (!wish.live) return;
+  // Built here, these do not hold up a frame.
+  backend.program(gpu::convert_kernel(wish.source.has_textures));
+  if (wish.needs.poses) backend.program(gpu::paint_kernel());
+  backend.tune_in_background(std::make_shared<Plan>(setup.program->plan()));
+}
+
+void open(Setup& setup, const Wish& wish, const PlanRequest& request) {
+  BackendOptions options = wish.backend;
+  if (options.name != "cpu") options.shared_device = wish.source.device;
+  setup.session = shared_session(setup.model.graph, options, request);
+  const std::shared_ptr<gpu::Backend> gpu = gpu::as_gpu(setup.session->backend());
+  try {
+    setup.program = setup.session->prepare(request);
+    if (gpu) suit_stream(*gpu, setup, wish);
+  } catch (const Error& error) {
+    if (!gpu || options.name != "auto") throw;
+    setup.gpu_failure = error.what();
+    setup.session = shared_session(setup.model.graph, {.name = "cpu", .threads = options.threads}, request);
+    setup.program = setup.session->prepare(request);
+  }
 }
 
 const ImageInput* image_input(const ModelDescription& model, const std::string& name) {
@@ -82,8 +126,8 @@ Tensor repeated(const Tensor& tensor, int times) {
 bool Wish::operator==(const Wish& other) const {
   const auto fields = [](const Wish& wish) {
     return std::tie(wish.model, wish.backend.name, wish.backend.threads, wish.backend.precision,
-                    wish.backend.slice_budget, wish.backend.shared_device, wish.outputs, wish.input_size,
-                    wish.needs, wish.supplied, wish.picture);
+                    wish.slice_budget, wish.source, wish.live, wish.outputs, wish.input_size, wish.needs,
+                    wish.supplied, wish.picture);
   };
   return fields(*this) == fields(other);
 }
@@ -98,7 +142,9 @@ std::shared_ptr<const Setup> Setup::make(const LoadedModel& model, const Wish& w
   auto setup = std::make_shared<Setup>();
   setup->model = model;
   setup->outputs = wanted_tensors(*model.description, wish);
-  setup->keep_tensors = wants_default_tensors(wish) || !wish.outputs.empty() || !wish.needs.tensors.empty();
+  setup->keep_tensors = wants_default_tensors(wish) || !wish.outputs.empty() || !wish.needs.tensors.empty() ||
+                        !wish.needs.pictures.empty();
+  add_device_tensors(*setup, wish);
 
   PlanRequest request{.outputs = setup->outputs};
   for (const std::string& name : needed_inputs(*model.graph, setup->outputs)) {
@@ -120,8 +166,7 @@ std::shared_ptr<const Setup> Setup::make(const LoadedModel& model, const Wish& w
     request.inputs.push_back({name, shape, image.channels_first});
   }
 
-  setup->session = shared_session(model.graph, wish.backend, request);
-  setup->program = setup->session->prepare(request);
+  open(*setup, wish, request);
   // Folding can drop an input of which only the shape was used.
   const Graph& plan = setup->program->plan().graph;
   std::erase_if(setup->inputs, [&](const Input& input) {

@@ -8,6 +8,7 @@
 #include "core/pose/inference.h"
 #include "core/runtime/session.h"
 #include "gst-plugins/links/needs.h"
+#include "gst-plugins/memory/frame_source.h"
 
 namespace sinew::gst {
 
@@ -33,6 +34,10 @@ struct Wish {
   SuppliedInputs supplied;
   /// The upright picture. Until the first frame brings it, the model can be loaded but not planned.
   std::optional<Rect> picture;
+  FrameSource source;
+  bool live = false;
+  /// The `slice-budget` property. Empty means half a frame time.
+  std::optional<std::chrono::microseconds> slice_budget;
 
   bool operator==(const Wish& other) const;
 };
@@ -63,6 +68,10 @@ struct Setup {
   std::vector<Input> inputs;
   std::vector<NamedTensor> supplied;
   std::vector<std::string> outputs;
+  /// For each output.
+  std::vector<bool> keep_on_device;
+  /// Why `backend=auto` gave up a GPU, if it did.
+  std::string gpu_failure;
   /// Someone other than `poseparse` wants tensors.
   bool keep_tensors = false;
 

@@ -64,9 +64,8 @@ std::shared_ptr<const Graph> shared_model(const std::string& path) {
 std::shared_ptr<Session> shared_session(const std::shared_ptr<const Graph>& model,
                                         const BackendOptions& options, const PlanRequest& request) {
   static SharedObjects<Session> sessions;
-  const std::string key =
-      concat(model.get(), " ", options.name, " ", options.threads, " ", static_cast<int>(options.precision),
-             " ", options.slice_budget.count(), " ", options.shared_device.get());
+  const std::string key = concat(model.get(), " ", options.name, " ", options.threads, " ",
+                                 static_cast<int>(options.precision), " ", options.shared_device.get());
   return sessions.find_or_make(
       key, [&] { return std::make_shared<Session>(model, choose_backend(options, *model, request)); });
 }

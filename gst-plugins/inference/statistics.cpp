@@ -72,9 +72,9 @@ GstStructure* Statistics::to_structure(const Gate& gate) const {
   count("multiply-adds", figures_.multiply_adds);
   count("copies", frames->copies);
   count("downloads", frames->downloads);
-  count("uploads", figures_.backend.uploads);
-  count("readbacks", figures_.backend.readbacks);
-  count("allocations", figures_.backend.allocations);
+  count("uploads", figures_.backend.uploads + frames->uploads);
+  count("readbacks", figures_.backend.readbacks + frames->readbacks);
+  count("allocations", figures_.backend.allocations + frames->allocations);
   text("left-to-cpu", figures_.left_to_cpu);
   return stats;
 }

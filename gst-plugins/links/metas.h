@@ -9,6 +9,10 @@
 // What rides on a frame from one element to the next. All of it survives a copy or a scale, and is dropped
 // by a flip or a crop, after which it would be wrong.
 
+namespace sinew {
+class Backend;
+}
+
 namespace sinew::gst {
 
 class Gate;
@@ -20,6 +24,10 @@ struct FrameCounters {
   std::atomic<uint64_t> copies = 0;
   /// Frames that were in a device's memory and had to be mapped to the host.
   std::atomic<uint64_t> downloads = 0;
+  /// Tensor transfers and allocations on the frames' device, beside those of the model's back end.
+  std::atomic<uint64_t> uploads = 0;
+  std::atomic<uint64_t> readbacks = 0;
+  std::atomic<uint64_t> allocations = 0;
 };
 
 /// From `tensorconvert` to the `infer` that owns `gate`.
@@ -42,6 +50,8 @@ struct TensorMeta {
   /// Someone other than `poseparse` has asked for tensors.
   bool keep = false;
   std::shared_ptr<FrameCounters> counters;
+  /// The one that computed the result. Outputs that only `tensorvideo` wants may still be on its device.
+  std::shared_ptr<Backend> backend;
 };
 
 /// From a first-stage `poseparse` to the second stage's `tensorconvert`.

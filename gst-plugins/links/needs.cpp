@@ -42,6 +42,7 @@ Needs NeedsBook::merged() const {
     all.mirrored |= needs.mirrored;
     all.default_tensors |= needs.default_tensors;
     all.tensors.insert(all.tensors.end(), needs.tensors.begin(), needs.tensors.end());
+    all.pictures.insert(all.pictures.end(), needs.pictures.begin(), needs.pictures.end());
   }
   return all;
 }

@@ -5,9 +5,24 @@
 #include <string>
 #include <vector>
 
+#include "core/pose/description.h"
 #include "gst-plugins/element/handles.h"
 
 namespace sinew::gst {
+
+struct PictureNeed {
+  /// Empty for the model's first output.
+  std::string tensor;
+  /// It is shown on a GPU, so the host need not see it.
+  bool on_device = false;
+
+  bool operator==(const PictureNeed&) const = default;
+};
+
+/// The name of the tensor that a PictureNeed means.
+inline const std::string& picture_tensor(const ModelDescription& model, const std::string& tensor) {
+  return tensor.empty() && !model.default_outputs.empty() ? model.default_outputs.front() : tensor;
+}
 
 /// What a consumer wants from the nearest `infer` upstream. It travels as an event, because behind a tee
 /// a query would stop at the first answer.
@@ -19,6 +34,7 @@ struct Needs {
   /// The tensors in `outputs`, or else the model's own outputs.
   bool default_tensors = false;
   std::vector<std::string> tensors;
+  std::vector<PictureNeed> pictures;
 
   bool operator==(const Needs&) const = default;
 };

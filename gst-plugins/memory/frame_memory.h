@@ -1,43 +1,53 @@
 #pragma once
 
 #include <memory>
-#include <span>
 #include <string>
 
-#include "core/image/convert.h"
-#include "core/image/draw_list.h"
-#include "core/runtime/backend.h"
 #include "gst-plugins/links/metas.h"
+#include "gst-plugins/memory/frame_source.h"
+#include "gst-plugins/memory/tensor_target.h"
 #include "gst-plugins/video/video_format.h"
 
 namespace sinew::gst {
 
-/// One frame's way into one input tensor.
-struct Conversion {
-  Rect visible;
-  std::span<const Affine> tensor_to_stored;
-  Sampling sampling;
-  /// From `backend`'s memory.
+/// A tensor that is to be seen.
+struct Picture {
   Tensor tensor;
+  TensorLevels levels;
+  /// The one that computed it.
   std::shared_ptr<Backend> backend;
 };
 
-/// Reads and draws on the frames of one stream, in the kind of memory where they lie.
+/// Reads, draws on and makes the frames of one stream, in the kind of memory where they lie.
 class FrameMemory {
  public:
   /// The one for the caps' memory feature.
   static std::unique_ptr<FrameMemory> for_caps(GstElement* element, const GstCaps* caps);
   virtual ~FrameMemory() = default;
 
-  virtual void convert(GstBuffer* frame, const Conversion& conversion, FrameCounters& counters) = 0;
+  virtual FrameSource source_of(GstBuffer* /*frame*/) { return {}; }
+  /// Adds, to upstream's allocation query, memory that this back end reads in place. False if it has none.
+  virtual bool propose_allocation(GstQuery* /*query*/, const std::shared_ptr<gpu::Backend>& /*backend*/) {
+    return false;
+  }
+
+  /// The tensor is on the target's device, or else on the host.
+  virtual Tensor convert(GstBuffer* frame, const Conversion& conversion, TensorTarget& target,
+                         FrameCounters& counters) = 0;
   /// Draws in place if the frame is writable, and otherwise on a copy.
   virtual Buffer paint(Buffer frame, const DrawList& list, FrameCounters& counters) = 0;
+  /// A new frame, on the same device as `origin`.
+  virtual Buffer show(const Picture& picture, GstBuffer* origin, FrameCounters& counters) = 0;
 };
 
-/// The frames that can be drawn on, in every kind of memory.
+/// The frames that can be drawn on, in every kind of memory that is installed.
 std::string paintable_caps();
 /// Those that can be converted.
 std::string readable_caps();
+/// Those that `show` makes.
+std::string showable_caps();
+/// The caps' memory feature if it is one of a GPU's, or else null.
+const char* device_feature_of(const GstCaps* caps);
 /// Any frames, for the elements that touch only metas.
 inline constexpr const char* kAnyVideoCaps = "video/x-raw(ANY); video/x-bayer(ANY)";
 

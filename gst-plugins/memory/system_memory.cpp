@@ -1,27 +1,81 @@
 #include "gst-plugins/memory/system_memory.h"
 
+#include "gst-plugins/element/element.h"
+#include "gst-plugins/memory/claimed_frame.h"
+#include "gst-plugins/memory/mapped_allocator.h"
 #include "gst-plugins/video/mapped_frame.h"
 
 namespace sinew::gst {
 
-void SystemMemory::convert(GstBuffer* frame, const Conversion& conversion, FrameCounters& /*counters*/) {
+bool SystemMemory::propose_allocation(GstQuery* query, const std::shared_ptr<gpu::Backend>& backend) {
+  if (must_be_dmabuf_) return false;
+  offer_allocator(query, make_mapped_allocator(backend, gpu::Memory::Mapped).get());
+  return true;
+}
+
+Tensor SystemMemory::convert(GstBuffer* frame, const Conversion& conversion, TensorTarget& target,
+                             FrameCounters& counters) {
+  if (target.gpu()) {
+    if (ClaimedFrame claimed(frame, format_, target.gpu()); claimed) {
+      Tensor tensor = target.convert(claimed.image(), conversion);
+      claimed.release_after(gpu::device_storage(tensor)->written);
+      return tensor;
+    }
+  }
+  // Cameras hand out DMA-BUFs under plain caps too, and for the CPU those are ordinary frames.
+  counters.downloads += must_be_dmabuf_ || (target.gpu() && is_dmabuf(frame));
   const MappedFrame mapped(frame, format_, GST_MAP_READ);
+  Tensor tensor = target.host_tensor(conversion.type);
   converter_.convert(mapped.image(), conversion.visible, conversion.tensor_to_stored, conversion.sampling,
-                     conversion.tensor);
+                     tensor);
+  return tensor;
 }
 
 Buffer SystemMemory::paint(Buffer frame, const DrawList& list, FrameCounters& counters) {
   if (!can_draw_in_place(frame.get())) {
     frame = copy_of(frame.get());
     ++counters.copies;
+  } else if (paint_by_kernel(frame.get(), list)) {
+    return frame;
   }
+  counters.downloads += must_be_dmabuf_;
   sinew::paint(list, MappedFrame(frame.get(), format_, GST_MAP_READWRITE).image());
   return frame;
 }
 
+bool SystemMemory::paint_by_kernel(GstBuffer* frame, const DrawList& list) {
+  if (kernels_have_failed_) return false;
+  ClaimedFrame claimed(frame, format_, nullptr);
+  if (!claimed) return false;
+  try {
+    if (!kernels_ || kernels_->backend() != claimed.backend())
+      kernels_ = std::make_unique<gpu::FrameKernels>(claimed.backend());
+    claimed.release_after(kernels_->paint(list, claimed.image()));
+  } catch (const Error& error) {
+    // Whether the stream may go on without the device is for `infer` to say.
+    GST_ELEMENT_WARNING(element_, STREAM, FAILED, ("%s\nDrawing with the CPU", error.what()), (nullptr));
+    kernels_have_failed_ = true;
+  }
+  return !kernels_have_failed_;
+}
+
+Buffer SystemMemory::show(const Picture& picture, GstBuffer* /*origin*/, FrameCounters& /*counters*/) {
+  Buffer frame =
+      own_frames_.take(GST_VIDEO_INFO_FORMAT(&format_.info), {format_.info.width, format_.info.height});
+  const Tensor& tensor = picture.tensor;
+  tensor_to_image(tensor.on_host() ? tensor : gpu::as_gpu(picture.backend)->download(tensor), picture.levels,
+                  MappedFrame(frame.get(), format_, GST_MAP_WRITE).image());
+  return frame;
+}
+
 Buffer SystemMemory::copy_of(GstBuffer* frame) {
+  if (must_be_dmabuf_) {
+    fail(
+        "cannot draw on a DMA-BUF that a decoder or another branch still uses; put video/x-raw caps before "
+        "the overlay, so that it may draw on a copy");
+  }
   const MappedFrame source(frame, format_, GST_MAP_READ);
-  Buffer copy = copies_.take(GST_VIDEO_INFO_FORMAT(&format_.info), source.image().size);
+  Buffer copy = own_frames_.take(GST_VIDEO_INFO_FORMAT(&format_.info), source.image().size);
   copy_frame_details(frame, copy.get());
   source.copy_to(MappedFrame(copy.get(), format_, GST_MAP_WRITE));
   return copy;

@@ -9,20 +9,31 @@
 
 namespace sinew::gst {
 
-/// Frames that the CPU can map.
+/// Frames that the CPU can map. With a GPU back end, kernels use them in place if they lie in the memory that
+/// we have offered upstream, or in DMA-BUFs that the driver imports.
 class SystemMemory : public FrameMemory {
  public:
-  explicit SystemMemory(const VideoFormat& format) : format_(format) {}
+  SystemMemory(GstElement* element, const VideoFormat& format, bool must_be_dmabuf)
+      : element_(element), format_(format), must_be_dmabuf_(must_be_dmabuf) {}
 
-  void convert(GstBuffer* frame, const Conversion& conversion, FrameCounters& counters) override;
+  bool propose_allocation(GstQuery* query, const std::shared_ptr<gpu::Backend>& backend) override;
+  Tensor convert(GstBuffer* frame, const Conversion& conversion, TensorTarget& target,
+                 FrameCounters& counters) override;
   Buffer paint(Buffer frame, const DrawList& list, FrameCounters& counters) override;
+  Buffer show(const Picture& picture, GstBuffer* origin, FrameCounters& counters) override;
 
  private:
+  bool paint_by_kernel(GstBuffer* frame, const DrawList& list);
   Buffer copy_of(GstBuffer* frame);
 
+  GstElement* element_;
   VideoFormat format_;
+  /// The caps say memory:DMABuf.
+  bool must_be_dmabuf_;
   Converter converter_;
-  FramePool copies_;
+  FramePool own_frames_;
+  std::unique_ptr<gpu::FrameKernels> kernels_;
+  bool kernels_have_failed_ = false;
 };
 
 }  // namespace sinew::gst

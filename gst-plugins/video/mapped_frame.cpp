@@ -5,11 +5,6 @@
 namespace sinew::gst {
 namespace {
 
-size_t bytes_of_plane(const FrameLayout& layout, int plane) {
-  const Size extent = layout.extents[plane];
-  return static_cast<size_t>(layout.strides[plane]) * (extent.height - 1) + extent.width;
-}
-
 Size extent_of_plane(const GstVideoFormatInfo* format, int plane, Size size) {
   Size extent;
   for (guint i = 0; i < format->n_components; ++i) {
@@ -39,7 +34,7 @@ FrameLayout FrameLayout::of(GstBuffer* buffer, const VideoFormat& format) {
       fail("rows of ", layout.strides[plane], " bytes are too short for ", frame());
     }
     const size_t size = gst_buffer_get_size(buffer);
-    const size_t needed = layout.offsets[plane] + bytes_of_plane(layout, plane);
+    const size_t needed = layout.offsets[plane] + layout.bytes_of(plane);
     if (layout.offsets[plane] > size || needed > size) {
       fail("a buffer of ", size, " bytes is too short for ", frame(), ", which needs at least ", needed,
            "; check the caps against what the source sends");
@@ -56,8 +51,8 @@ MappedFrame::MappedFrame(GstBuffer* buffer, const VideoFormat& format, GstMapFla
     guint count = 0;
     gsize skip = 0;
     Mapping& mapping = mappings_[plane];
-    if (!gst_buffer_find_memory(buffer, layout_.offsets[plane], bytes_of_plane(layout_, plane), &first,
-                                &count, &skip) ||
+    if (!gst_buffer_find_memory(buffer, layout_.offsets[plane], layout_.bytes_of(plane), &first, &count,
+                                &skip) ||
         !gst_buffer_map_range(buffer, first, static_cast<gint>(count), &mapping.info, access)) {
       fail("cannot map a frame's memory");
     }

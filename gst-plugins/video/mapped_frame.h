@@ -13,6 +13,11 @@ struct FrameLayout {
   /// The bytes of a row that hold pixels, and the number of rows.
   std::array<Size, 3> extents{};
 
+  /// From a plane's first sample to the end of its last.
+  size_t bytes_of(int plane) const {
+    return static_cast<size_t>(strides[plane]) * (extents[plane].height - 1) + extents[plane].width;
+  }
+
   /// Throws if the buffer is too short for it.
   static FrameLayout of(GstBuffer* buffer, const VideoFormat& format);
 };

@@ -66,12 +66,44 @@ BayerPattern bayer_pattern_of(const char* name) {
   fail("Bayer frames must be 8-bit ", join(kNames));
 }
 
+/// DRM's names beside GStreamer's. A name with no modifier after it is linear.
+constexpr std::array<std::array<const char*, 2>, 15> kDrmFormats{{{"NV12", "NV12"},
+                                                                  {"NV21", "NV21"},
+                                                                  {"NV16", "NV16"},
+                                                                  {"YU12", "I420"},
+                                                                  {"YV12", "YV12"},
+                                                                  {"YUYV", "YUY2"},
+                                                                  {"UYVY", "UYVY"},
+                                                                  {"YVYU", "YVYU"},
+                                                                  {"P010", "P010_10LE"},
+                                                                  {"AB24", "RGBA"},
+                                                                  {"AR24", "BGRA"},
+                                                                  {"XB24", "RGBx"},
+                                                                  {"XR24", "BGRx"},
+                                                                  {"BG24", "RGB"},
+                                                                  {"RG24", "BGR"}}};
+
+void name_drm_format(GstStructure* caps) {
+  if (g_strcmp0(gst_structure_get_string(caps, "format"), "DMA_DRM") != 0) return;
+  for (const auto& [drm, name] : kDrmFormats) {
+    if (g_strcmp0(gst_structure_get_string(caps, "drm-format"), drm) == 0)
+      gst_structure_set(caps, "format", G_TYPE_STRING, name, nullptr);
+  }
+}
+
 }  // namespace
+
+std::string linear_drm_formats() {
+  std::vector<const char*> names;
+  for (const auto& [drm, name] : kDrmFormats) names.push_back(drm);
+  return concat("{ ", join(names), " }");
+}
 
 VideoFormat VideoFormat::from_caps(const GstCaps* caps) {
   const GstStructure* given = gst_caps_get_structure(caps, 0);
   const bool is_bayer = gst_structure_has_name(given, "video/x-bayer");
   const Caps raw(gst_caps_copy(caps));
+  name_drm_format(gst_caps_get_structure(raw.get(), 0));
   if (is_bayer) {
     GstStructure* grey = gst_caps_get_structure(raw.get(), 0);
     gst_structure_set_name(grey, "video/x-raw");

@@ -27,6 +27,10 @@ struct VideoFormat {
   std::optional<Time> frame_duration() const;
 };
 
+/// A caps list of the `drm-format` values that `from_caps` takes. GStreamer 1.24 and later describe DMA-BUFs
+/// so.
+std::string linear_drm_formats();
+
 /// The caps of a CAPS event, or null for any other.
 GstCaps* caps_in(GstEvent* event);
 

@@ -5,8 +5,6 @@
 namespace sinew::gst {
 namespace {
 
-constexpr Time kUsualFrameDuration = Time(GST_SECOND) / 30;
-
 std::optional<Time> time_or_none(GstClockTime time) {
   // Halving the range leaves room to add to it; 146 years is enough.
   return time < G_MAXINT64 / 2 ? std::optional(Time(time)) : std::nullopt;

@@ -7,6 +7,9 @@
 
 namespace sinew::gst {
 
+/// For streams whose caps give no frame rate.
+inline constexpr Time kUsualFrameDuration = Time(GST_SECOND) / 30;
+
 /// Follows the events on a sink pad, and says what they mean for each frame.
 class VideoStream {
  public:

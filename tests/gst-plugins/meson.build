@@ -22,3 +22,19 @@ test_programs += {
   'dependencies': [pipeline_dep, folders_dep],
   'depends': plugin,
 }
+
+# memory/rig.cpp lists the back ends and kinds of memory that these run on. A missing one fails them.
+memory_test_sources = files('memory/memory_test.cpp', 'memory/rig.cpp')
+memory_test_deps = [pipeline_dep]
+if have_vulkan
+  memory_test_sources += files('memory/vulkan_test.cpp')
+  memory_test_deps += declare_dependency(
+    link_args: '-Wl,--export-dynamic-symbol=vk*',
+    dependencies: vulkan_dep.partial_dependency(compile_args: true, includes: true))
+endif
+test_programs += {
+  'name': 'memory',
+  'sources': memory_test_sources,
+  'dependencies': memory_test_deps,
+  'depends': [plugin, gpu_modules],
+}

@@ -1,0 +1,41 @@
+#pragma once
+
+#include "backends/gpu/frames/device_image.h"
+#include "backends/gpu/frames/launcher.h"
+#include "core/image/convert.h"
+#include "core/image/draw_list.h"
+#include "core/image/tensor_image.h"
+
+namespace sinew::gpu {
+
+/// What core/image does to frames, on any device. Each call makes one submission in Lane::Frames, on the
+/// calling thread, and gives the fence that it signals. One thread uses it at a time.
+class FrameKernels {
+ public:
+  explicit FrameKernels(std::shared_ptr<Backend> backend) : launcher_(std::move(backend)) {}
+
+  const std::shared_ptr<Backend>& backend() const { return launcher_.backend(); }
+
+  /// As Converter::convert, into a tensor on the device. The fence is the tensor's `written`.
+  std::shared_ptr<Fence> convert(const DeviceImage& image, const Rect& visible,
+                                 std::span<const Affine> tensor_to_stored, const Sampling& sampling,
+                                 const Tensor& tensor, Handover handover = {});
+  /// As sinew::paint, on planes in buffers. It changes nothing outside `painted_part`.
+  std::shared_ptr<Fence> paint(const DrawList& list, const DeviceImage& image, Handover handover = {});
+  /// As tensor_to_image, into a buffer of four-byte pixels. A tensor on the host is uploaded, and one on
+  /// the device must be complete.
+  std::shared_ptr<Fence> show(const Tensor& tensor, const TensorLevels& levels, const DeviceImage& image,
+                              Handover handover = {});
+
+ private:
+  Launcher launcher_;
+};
+
+/// Whether the kernels can address the image's planes on this device.
+bool is_addressable(const DeviceImage& image, const Limits& limits);
+
+/// For building the programs ahead of the first frame.
+KernelSpec convert_kernel(bool from_textures);
+KernelSpec paint_kernel();
+
+}  // namespace sinew::gpu

@@ -1,0 +1,57 @@
+#pragma once
+
+#include "backends/gpu/backend.h"
+#include "backends/gpu/frames/device_image.h"
+#include "core/image/grid.h"
+#include "gst-plugins/element/handles.h"
+#include "gst-plugins/memory/frame_source.h"
+#include "gst-plugins/video/video_format.h"
+
+// All that a kind of GPU memory must supply. Each is a module, so that the plugin needs none of their
+// libraries. A module knows no kernel, and calls nothing of the plugin's but what is virtual or inline.
+
+namespace sinew::gst {
+
+/// A frame, made ready for one kernel.
+struct DeviceFrame {
+  gpu::DeviceImage image;
+  gpu::Handover handover;
+  /// The kernel cannot read the frame where it lies, so the handover copies all of it.
+  bool is_copy = false;
+};
+
+/// One element's access to the frames of one stream. Only its streaming thread calls it. Each `backend` is
+/// one for which `is_on` holds.
+class DeviceFrames {
+ public:
+  virtual ~DeviceFrames() = default;
+
+  virtual FrameSource source() const = 0;
+  /// Whether the device's kernels can reach the frames.
+  virtual bool is_on(const gpu::Device& device) const = 0;
+
+  /// A frame from a pool of our own, which grows rather than blocks.
+  virtual Buffer allocate(Size size) = 0;
+  /// The handover must keep the frame from being rewritten until the kernel has read it.
+  virtual DeviceFrame read(GstBuffer* frame, Size size, gpu::Backend& backend) = 0;
+  /// Planes in buffers, of which a kernel changes at most `part`. They start with the pixels of `from`, which
+  /// may be `to` itself, or null if the kernel writes every pixel. All of the result ends up in `to`.
+  virtual DeviceFrame write(GstBuffer* from, GstBuffer* to, Size size, const PixelBox& part,
+                            gpu::Backend& backend) = 0;
+};
+
+struct FramesRequest {
+  /// For context queries.
+  GstElement* element;
+  /// Those of the frames that are to be read, written and allocated.
+  GstCaps* caps;
+  const VideoFormat& format;
+  /// The first frame to reach the element, which tells the device.
+  GstBuffer* first_frame;
+};
+
+}  // namespace sinew::gst
+
+/// The one symbol that such a module exports. The caller owns the result.
+extern "C" [[gnu::visibility("default")]] sinew::gst::DeviceFrames* sinew_open_frames(
+    const sinew::gst::FramesRequest& request);

@@ -1,0 +1,130 @@
+#include "gst-plugins/memory/device_memory.h"
+
+#include <utility>
+
+#include "backends/modules.h"
+#include "backends/registry.h"
+#include "core/image/figures.h"
+#include "gst-plugins/memory/device_frames.h"
+#include "gst-plugins/memory/frame_pool.h"
+
+namespace sinew::gst {
+namespace {
+
+class DeviceMemory final : public FrameMemory {
+ public:
+  DeviceMemory(const DeviceKind& kind, GstElement* element, const GstCaps* caps)
+      : kind_(kind), element_(element), caps_(gst_caps_copy(caps)), format_(VideoFormat::from_caps(caps)) {}
+
+  FrameSource source_of(GstBuffer* frame) override { return open(frame).source(); }
+
+  Tensor convert(GstBuffer* frame, const Conversion& conversion, TensorTarget& target,
+                 FrameCounters& counters) override {
+    open(frame);
+    if (reaches_frames(target.gpu())) return convert_on(target, frame, conversion, counters);
+
+    // The model runs elsewhere. Its input is far smaller than the frame, so only that crosses over.
+    if (!own_target_) own_target_ = std::make_unique<TensorTarget>(own_backend());
+    Tensor tensor = own_backend()->download(convert_on(*own_target_, frame, conversion, counters));
+    count_own_work(counters);
+    return tensor;
+  }
+
+  Buffer paint(Buffer frame, const DrawList& list, FrameCounters& counters) override {
+    const Size size = format_.stored_size(frame.get());
+    const PixelBox part = painted_part(list, size);
+    if (part.empty()) return frame;
+
+    open(frame.get());
+    Buffer copy;
+    if (!can_draw_in_place(frame.get())) {
+      copy = frames_->allocate(size);
+      copy_frame_details(frame.get(), copy.get());
+    }
+    DeviceFrame canvas =
+        frames_->write(frame.get(), copy ? copy.get() : frame.get(), size, part, *own_backend());
+    kernels_on(own_backend()).paint(list, canvas.image, std::move(canvas.handover));
+    counters.copies += copy || canvas.is_copy;
+    count_own_work(counters);
+    return copy ? std::move(copy) : std::move(frame);
+  }
+
+  Buffer show(const Picture& picture, GstBuffer* origin, FrameCounters& counters) override {
+    open(origin);
+    Tensor tensor = picture.tensor;
+    std::shared_ptr<gpu::Backend> backend = gpu::as_gpu(picture.backend);
+    if (!reaches_frames(backend)) {
+      if (backend) tensor = backend->download(tensor);
+      backend = own_backend();
+    }
+    const Size size{format_.info.width, format_.info.height};
+    Buffer frame = frames_->allocate(size);
+    DeviceFrame canvas =
+        frames_->write(nullptr, frame.get(), size, {{0, size.width}, {0, size.height}}, *backend);
+    kernels_on(backend).show(tensor, picture.levels, canvas.image, std::move(canvas.handover));
+    counters.uploads += tensor.on_host();
+    count_own_work(counters);
+    return frame;
+  }
+
+ private:
+  DeviceFrames& open(GstBuffer* frame) {
+    if (!frames_) {
+      const auto entry = reinterpret_cast<decltype(&sinew_open_frames)>(
+          load_module(kind_.backend, kind_.module, "sinew_open_frames"));
+      frames_.reset(entry({element_, caps_.get(), format_, frame}));
+    }
+    return *frames_;
+  }
+
+  bool reaches_frames(const std::shared_ptr<gpu::Backend>& backend) const {
+    return backend && frames_->is_on(*backend->device());
+  }
+
+  Tensor convert_on(TensorTarget& target, GstBuffer* frame, const Conversion& conversion,
+                    FrameCounters& counters) {
+    DeviceFrame source = frames_->read(frame, format_.stored_size(frame), *target.gpu());
+    counters.copies += source.is_copy;
+    return target.convert(source.image, conversion, std::move(source.handover));
+  }
+
+  const std::shared_ptr<gpu::Backend>& own_backend() {
+    if (!own_backend_)
+      own_backend_ =
+          gpu::as_gpu(open_backend({.name = kind_.backend, .shared_device = frames_->source().device}));
+    return own_backend_;
+  }
+
+  gpu::FrameKernels& kernels_on(const std::shared_ptr<gpu::Backend>& backend) {
+    if (!kernels_ || kernels_->backend() != backend) kernels_ = std::make_unique<gpu::FrameKernels>(backend);
+    return *kernels_;
+  }
+
+  /// `infer` knows only its own back end's totals.
+  void count_own_work(FrameCounters& counters) {
+    if (!own_backend_) return;
+    const BackendCounters before = std::exchange(counted_, own_backend_->counters());
+    counters.allocations += counted_.allocations - before.allocations;
+    counters.readbacks += counted_.readbacks - before.readbacks;
+  }
+
+  const DeviceKind& kind_;
+  GstElement* element_;
+  Caps caps_;
+  VideoFormat format_;
+  std::unique_ptr<DeviceFrames> frames_;
+  /// On the frames' device, for the work that no model's back end does.
+  std::shared_ptr<gpu::Backend> own_backend_;
+  BackendCounters counted_;
+  std::unique_ptr<TensorTarget> own_target_;
+  std::unique_ptr<gpu::FrameKernels> kernels_;
+};
+
+}  // namespace
+
+std::unique_ptr<FrameMemory> make_device_memory(const DeviceKind& kind, GstElement* element,
+                                                const GstCaps* caps) {
+  return std::make_unique<DeviceMemory>(kind, element, caps);
+}
+
+}  // namespace sinew::gst

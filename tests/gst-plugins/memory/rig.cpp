@@ -1,0 +1,64 @@
+#include "tests/gst-plugins/memory/rig.h"
+
+#include <atomic>
+#include <cstring>
+
+namespace sinew::test {
+namespace {
+
+/// vulkancolorconvert's render pass raises these with no element of ours, and we make no draw calls.
+constexpr std::array kUpstreamMessages{"VUID-VkAttachmentDescription-format-06699",
+                                       "vkCmdDrawIndexed: Hazard READ_AFTER_WRITE"};
+
+std::atomic<int> upstream_count = 0;
+
+void on_debug_line(GstDebugCategory* category, GstDebugLevel, const char*, const char*, int, GObject*,
+                   GstDebugMessage* message, void*) {
+  const char* text = gst_debug_message_get(message);
+  if (std::strcmp(gst_debug_category_get_name(category), "vulkandebug") != 0 ||
+      !std::strstr(text, "Validation "))
+    return;
+  if (std::ranges::any_of(kUpstreamMessages, [&](const char* known) { return std::strstr(text, known); })) {
+    ++upstream_count;
+  } else {
+    ADD_FAILURE() << text;
+  }
+}
+
+void switch_on_validation() {
+  g_setenv("SINEW_VULKAN_VALIDATION", "1", true);
+  const auto fail_test = [](const char*, GLogLevelFlags, const char* message, void*) {
+    ADD_FAILURE() << message;
+  };
+  g_log_set_handler("Sinew-Vulkan", G_LOG_LEVEL_WARNING, fail_test, nullptr);
+
+  g_setenv("VK_INSTANCE_LAYERS", "VK_LAYER_KHRONOS_validation", true);
+  g_setenv("VK_LAYER_ENABLES", "VK_VALIDATION_FEATURE_ENABLE_SYNCHRONIZATION_VALIDATION_EXT", true);
+  gst_debug_set_active(true);
+  gst_debug_set_threshold_for_name("vulkandebug", GST_LEVEL_WARNING);
+  if (!g_getenv("GST_DEBUG")) gst_debug_remove_log_function(gst_debug_log_default);
+  gst_debug_add_log_function(on_debug_line, nullptr, nullptr);
+}
+
+}  // namespace
+
+const std::vector<MemoryKind>& memory_kinds() {
+  static const std::vector<MemoryKind> kinds{
+      {"vulkan_image",
+       "vulkan",
+       "vulkanupload ! video/x-raw(memory:VulkanImage) ! ",
+       "vulkandownload ! ",
+       {"RGBA", "BGRA", "NV12"}},
+      {"vulkan_mapped", "vulkan", "", "", {"RGBA", "I420", "YUY2"}},
+  };
+  return kinds;
+}
+
+ValidatedTest::ValidatedTest() {
+  static std::once_flag once;
+  std::call_once(once, switch_on_validation);
+}
+
+int ValidatedTest::upstream_messages() { return upstream_count; }
+
+}  // namespace sinew::test

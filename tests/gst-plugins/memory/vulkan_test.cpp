@@ -1,0 +1,185 @@
+#include <dlfcn.h>
+#include <sys/wait.h>
+#include <vulkan/vulkan.h>
+
+#include <atomic>
+#include <cstring>
+
+#include "tests/gst-plugins/memory/rig.h"
+
+// This program's own three Vulkan functions come before the loader's, so that it can make a software driver
+// pose as a GPU and fail. GStreamer's calls go through untouched.
+
+namespace {
+
+std::atomic<bool> poses_as_gpu = false;
+std::atomic<int> submissions_to_fail = 0;
+std::atomic<int> allocations_to_fail = 0;
+
+bool is_sinew(const void* code) {
+  Dl_info info{};
+  return dladdr(code, &info) && std::strstr(info.dli_fname, "sinew-vulkan.so");
+}
+
+bool must_fail(std::atomic<int>& failures, const void* caller) {
+  return failures > 0 && is_sinew(caller) && failures-- > 0;
+}
+
+}  // namespace
+
+#define REAL(function) reinterpret_cast<PFN_##function>(dlsym(dlopen("libvulkan.so.1", RTLD_NOW), #function))
+#pragma GCC visibility push(default)
+
+VkResult vkQueueSubmit(VkQueue queue, uint32_t count, const VkSubmitInfo* work, VkFence fence) {
+  if (must_fail(submissions_to_fail, __builtin_return_address(0))) return VK_ERROR_DEVICE_LOST;
+  return REAL(vkQueueSubmit)(queue, count, work, fence);
+}
+
+VkResult vkAllocateMemory(VkDevice device, const VkMemoryAllocateInfo* info,
+                          const VkAllocationCallbacks* callbacks, VkDeviceMemory* memory) {
+  if (must_fail(allocations_to_fail, __builtin_return_address(0))) return VK_ERROR_OUT_OF_DEVICE_MEMORY;
+  return REAL(vkAllocateMemory)(device, info, callbacks, memory);
+}
+
+void vkGetPhysicalDeviceProperties(VkPhysicalDevice device, VkPhysicalDeviceProperties* properties) {
+  REAL(vkGetPhysicalDeviceProperties)(device, properties);
+  if (poses_as_gpu) properties->deviceType = VK_PHYSICAL_DEVICE_TYPE_INTEGRATED_GPU;
+}
+
+#pragma GCC visibility pop
+
+namespace sinew::test {
+namespace {
+
+using ::testing::AllOf;
+using ::testing::ElementsAre;
+using ::testing::HasSubstr;
+using ::testing::IsEmpty;
+
+constexpr const char* kUpload = "videoconvert ! video/x-raw,format=RGBA ! vulkanupload ! ";
+
+/// An X server of the test's own.
+class Screen {
+ public:
+  Screen() {
+    const char* command[] = {"Xvfb",    "-displayfd", "1",          "-nolisten", "tcp",
+                             "-screen", "0",          "800x600x24", nullptr};
+    int output = -1;
+    const auto flags = static_cast<GSpawnFlags>(G_SPAWN_SEARCH_PATH | G_SPAWN_DO_NOT_REAP_CHILD |
+                                                G_SPAWN_STDERR_TO_DEV_NULL);
+    if (!g_spawn_async_with_pipes(nullptr, const_cast<char**>(command), nullptr, flags, nullptr, nullptr,
+                                  &pid_, nullptr, &output, nullptr, nullptr))
+      fail("cannot start Xvfb");
+    std::string display = ":";
+    for (char digit = 0; read(output, &digit, 1) == 1 && digit != '\n';) display += digit;
+    close(output);
+    g_setenv("DISPLAY", display.c_str(), true);
+    g_setenv("GST_VULKAN_WINDOW", "xcb", true);
+  }
+
+  ~Screen() {
+    g_unsetenv("DISPLAY");
+    g_unsetenv("GST_VULKAN_WINDOW");
+    kill(pid_, SIGTERM);
+    waitpid(pid_, nullptr, 0);
+  }
+
+ private:
+  GPid pid_ = 0;
+};
+
+class Vulkan : public ValidatedTest {
+ protected:
+  ~Vulkan() override {
+    poses_as_gpu = false;
+    submissions_to_fail = allocations_to_fail = 0;
+  }
+
+  /// Plays the first frames of a real file to vulkansink, and gives the last one's poses.
+  static PoseSet play_file(const std::string& detector, const std::string& overlay, int frames) {
+    const Screen screen;
+    Pipeline pipeline(concat("filesrc location=", data_path("videos/tfjs_pose_squats.mp4"),
+                             " ! decodebin ! videoconvert ! videoscale ! "
+                             "video/x-raw,format=NV12,width=180,height=320 ! identity eos-after=",
+                             frames + 1, " ! vulkanupload ! vulkancolorconvert ! ", detector,
+                             " ! poseoverlay name=overlay ", overlay, " ! vulkansink sync=false"));
+    const auto& poses = pipeline.collect_poses("overlay");
+    pipeline.run_or_throw();
+    EXPECT_EQ(poses.size(), frames);
+    EXPECT_EQ(pipeline.stat_text("infer", "backend"), "vulkan");
+    EXPECT_EQ(pipeline.stat("infer", "downloads"), 0);
+    // vulkancolorconvert still holds each frame that it has pushed, so the overlay may not write to it.
+    EXPECT_EQ(pipeline.stat("infer", "copies"), frames);
+    EXPECT_EQ(pipeline.stat("infer", "uploads"), 0);
+    EXPECT_EQ(pipeline.stat("infer", "readbacks"), frames);
+    EXPECT_GT(upstream_messages(), 0);
+    return poses.at(frames - 1);
+  }
+
+  /// Calls `fault` when the second frame has been drawn.
+  void play_markers(FedPipeline& pipeline, const std::function<void()>& fault) {
+    int frames = 0;
+    pipeline.watch("sink", [&](GstBuffer*) {
+      if (++frames == 2) fault();
+    });
+    pipeline.feed_markers(kSize, 6);
+    pipeline.finish();
+  }
+};
+
+TEST_F(Vulkan, AFilePlaysToTheSink) {
+  SKIP_WITHOUT_DATA();
+  const PoseSet set =
+      play_file("tensorconvert ! infer name=infer backend=vulkan input-size=145x257 model=" +
+                    data_path("models/bodypix_mobilenet_v1_050_stride16.onnx") + " ! poseparse",
+                "draw-mask=true", 3);
+  EXPECT_EQ(set.poses.size(), 1);
+  EXPECT_EQ(set.masks.size(), 1);
+}
+
+TEST_F(Vulkan, PoseDetectRunsBothStagesOnTheDevice) {
+  SKIP_WITHOUT_DATA();
+  g_setenv("SINEW_MODEL_PATH", data_path("models").c_str(), true);
+  const PoseSet set = play_file("posedetect name=infer backend=vulkan model=blazepose-lite", "", 2);
+  ASSERT_EQ(set.poses.size(), 1);
+  EXPECT_EQ(set.poses[0].keypoints.size(), 33);
+}
+
+TEST_F(Vulkan, ANamedBackEndThatIsLostGivesOneClearError) {
+  FedPipeline pipeline(kUpload + chain("", "backend=vulkan") + kSink);
+  play_markers(pipeline, [] { submissions_to_fail = 1000; });
+  EXPECT_THAT(pipeline.errors(),
+              ElementsAre(AllOf(HasSubstr("Vulkan device"), HasSubstr("the device was lost"))));
+}
+
+TEST_F(Vulkan, ANamedBackEndWithoutMemoryGivesOneClearError) {
+  allocations_to_fail = 1000;
+  FedPipeline pipeline(kUpload + chain("", "backend=vulkan") + kSink);
+  play_markers(pipeline, [] {});
+  EXPECT_THAT(pipeline.errors(),
+              ElementsAre(AllOf(HasSubstr("Vulkan device"), HasSubstr("out of device memory"))));
+}
+
+TEST_F(Vulkan, AutoWarnsAndCarriesOnWithTheCpu) {
+  poses_as_gpu = true;
+  for (const bool at_start : {false, true}) {
+    allocations_to_fail = at_start;
+    FedPipeline pipeline(kUpload + chain() + kSink);
+    const auto& poses = pipeline.collect_poses("sink");
+    play_markers(pipeline, [&] {
+      EXPECT_EQ(pipeline.stat_text("infer", "backend"), at_start ? "cpu" : "vulkan");
+      submissions_to_fail = !at_start;
+    });
+    EXPECT_THAT(pipeline.errors(), IsEmpty());
+    EXPECT_THAT(pipeline.warnings(),
+                ElementsAre(AllOf(HasSubstr(at_start ? "out of device memory" : "was lost"),
+                                  HasSubstr("with the CPU"))));
+    EXPECT_EQ(pipeline.stat_text("infer", "backend"), "cpu");
+    ASSERT_EQ(poses.size(), 6);
+    EXPECT_EQ(poses.back().source_pts, Time(GST_SECOND * 5 / 30));
+    EXPECT_LT(marker_error(poses.back(), usual_markers(kSize)), 0.5);
+  }
+}
+
+}  // namespace
+}  // namespace sinew::test
