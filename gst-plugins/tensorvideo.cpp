@@ -20,7 +20,8 @@ struct PictureShape {
 PictureShape picture_shape(const NamedTensor& output, const Shape& given, bool input_is_channels_first) {
   Ints sides(given.begin(), given.end());
   while (sides.size() > 2 && sides.front() == 1) sides.erase(sides.begin());
-  if (sides.size() == 2) sides.push_back(1);
+  // One row alone is a list of scores.
+  if (sides.size() == 2 && sides.front() > 1) sides.push_back(1);
   const auto is_channels = [](int64_t side) { return side == 1 || side == 3; };
   if (sides.size() != 3 || !(is_channels(sides[0]) || is_channels(sides[2])) || output.tensor.count() == 0) {
     fail("tensor '", output.name, "' is ", given,

@@ -32,6 +32,16 @@ void switch_on_validation() {
   };
   g_log_set_handler("Sinew-Vulkan", G_LOG_LEVEL_WARNING, fail_test, nullptr);
 
+  // GStreamer repeats each of the layers' errors as a critical.
+  const auto ignore_repeats = [](const char*, GLogLevelFlags, const char* message, void*) {
+    if (!std::strstr(message, "Validation ")) ADD_FAILURE() << message;
+  };
+  g_log_set_handler("GStreamer-Vulkan", static_cast<GLogLevelFlags>(G_LOG_LEVEL_CRITICAL | G_LOG_FLAG_FATAL),
+                    ignore_repeats, nullptr);
+  g_test_log_set_fatal_handler([](const char* domain, GLogLevelFlags, const char*,
+                                  void*) -> gboolean { return g_strcmp0(domain, "GStreamer-Vulkan") != 0; },
+                               nullptr);
+
   g_setenv("VK_INSTANCE_LAYERS", "VK_LAYER_KHRONOS_validation", true);
   g_setenv("VK_LAYER_ENABLES", "VK_VALIDATION_FEATURE_ENABLE_SYNCHRONIZATION_VALIDATION_EXT", true);
   gst_debug_set_active(true);
