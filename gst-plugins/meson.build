@@ -36,6 +36,7 @@ plugin_sources = files(
   'memory/device_memory.cpp',
   'memory/frame_memory.cpp',
   'memory/frame_pool.cpp',
+  'memory/frame_upload.cpp',
   'memory/mapped_allocator.cpp',
   'memory/shared_block.cpp',
   'memory/system_memory.cpp',
@@ -59,6 +60,7 @@ plugin = shared_library('gstsinew', plugin_sources,
   install_dir: get_option('libdir') / 'gstreamer-1.0')
 
 # A kind of GPU memory is a module, so that the plugin needs none of its libraries.
+subdir('memory/cuda')
 subdir('memory/vulkan')
 
 plugin_folder = meson.current_build_dir()

@@ -3,6 +3,7 @@
 #include "gst-plugins/inference/gate.h"
 #include "gst-plugins/links/questions.h"
 #include "gst-plugins/memory/frame_memory.h"
+#include "gst-plugins/memory/frame_upload.h"
 #include "gst-plugins/video/video_stream.h"
 
 namespace sinew::gst {
@@ -29,6 +30,15 @@ const auto kChannelOrder =
                                   {{kFromModel<ChannelOrder>, "auto", "As the model expects"},
                                    {ChannelOrder::Rgb, "rgb", "Red first"},
                                    {ChannelOrder::Bgr, "bgr", "Blue first"}});
+constexpr auto kMeasured = static_cast<gpu::Memory>(-1);
+const auto kMemory = choice_property<gpu::Memory>(
+    "memory", "Where frames that the CPU makes should lie, when the model runs on a GPU", "SinewMemory",
+    {{kMeasured, "auto", "The fastest for this device and format, measured once"},
+     {gpu::Memory::Device, "device", "In upstream's own memory, and then copied to the GPU's"},
+     {gpu::Memory::Pinned, "pinned", "In pinned memory, from which the GPU copies them"},
+     {gpu::Memory::Mapped, "mapped", "In memory that the GPU reads in place"},
+     {gpu::Memory::Managed, "managed", "In memory that both sides cache, and use in turn"}},
+    Changes::WhenStopped);
 const auto kMean = text_property(
     "mean", "Subtracted from levels of 0 to 255: one number, or three (default: as the model expects)");
 const auto kStd = text_property(
@@ -76,6 +86,9 @@ class TensorConvert final : public Element {
     std::shared_ptr<const ModelDescription> model;
     std::unique_ptr<CropSelector> selector;
     std::unique_ptr<TensorTarget> target;
+    /// The size of the tensor, and whether the target's kind of memory has been chosen for these caps.
+    Size input_size;
+    bool has_memory = false;
   };
 
   void stop() override {
@@ -89,6 +102,7 @@ class TensorConvert final : public Element {
     if (const GstCaps* caps = caps_in(event.get())) {
       memory_ = FrameMemory::for_caps(shell(), caps);
       on_device_ = device_feature_of(caps);
+      for (Customer& customer : customers_) customer.has_memory = false;
     }
     if (starts_afresh(event.get())) {
       for (Customer& customer : customers_) customer.model.reset();
@@ -99,11 +113,20 @@ class TensorConvert final : public Element {
   bool sink_query(GstQuery* query) override {
     const bool answered = Element::sink_query(query);
     if (GST_QUERY_TYPE(query) != GST_QUERY_ALLOCATION || !memory_) return answered;
-    for (const Customer& customer : customers_) {
+    for (Customer& customer : customers_) {
       if (customer.target && customer.target->gpu())
-        return memory_->propose_allocation(query, customer.target->gpu()) || answered;
+        return memory_->propose_allocation(query, target_of(customer)) || answered;
     }
     return answered;
+  }
+
+  TensorTarget& target_of(Customer& customer) {
+    TensorTarget& target = *customer.target;
+    if (std::exchange(customer.has_memory, true) || !target.gpu() || on_device_) return target;
+    const gpu::Memory wish = get(kMemory);
+    target.frame_memory =
+        wish == kMeasured ? fastest_memory(target.gpu(), stream_.format(), customer.input_size) : wish;
+    return target;
   }
 
   GstFlowReturn chain(Buffer frame) override {
@@ -158,6 +181,7 @@ class TensorConvert final : public Element {
     if (!index) return;
     const Setup::Input& input = request.setup->inputs[*index];
     adopt(customer, *request.setup);
+    customer.input_size = input.size;
 
     std::optional<Selection> selection = select(customer, input, frame, stamp);
     if (!request.selection) request.selection = selection;
@@ -171,7 +195,7 @@ class TensorConvert final : public Element {
     const Conversion conversion{stamp.geometry.visible, maps_, sampling_for(*input.image), type};
     try {
       request.inputs[*index] =
-          memory_->convert(frame, conversion, *customer.target, *customer.gate->counters());
+          memory_->convert(frame, conversion, target_of(customer), *customer.gate->counters());
     } catch (const Error&) {
       if (!customer.target->gpu()) throw;
       request.error = std::current_exception();  // `infer` may carry on with the CPU
@@ -199,6 +223,7 @@ class TensorConvert final : public Element {
     if (customer.target && customer.target->backend() == setup.session->backend()) return;
     const bool was_on_gpu = customer.target && customer.target->gpu();
     customer.target = std::make_unique<TensorTarget>(setup.session->backend());
+    customer.has_memory = false;
     // A back end opens only after the first frame, so upstream must ask again which memory to use.
     if ((was_on_gpu || customer.target->gpu()) && !on_device_)
       gst_pad_push_event(sink_pad(), gst_event_new_reconfigure());
@@ -259,8 +284,8 @@ const ElementSpec& tensorconvert_spec() {
       .classification = "Filter/Converter/Video",
       .description = "Writes a model's input from each frame that infer can take, in one pass",
       .sink_caps = readable_caps(),
-      .properties = {&kInput, &kFit, &kFilter, &kChannelOrder, &kMean, &kStd, &kVideoDirection, &kRoiType,
-                     &kTiles, &kTilesPerPass},
+      .properties = {&kInput, &kFit, &kMemory, &kFilter, &kChannelOrder, &kMean, &kStd, &kVideoDirection,
+                     &kRoiType, &kTiles, &kTilesPerPass},
       .create = create_element<TensorConvert>};
   return spec;
 }

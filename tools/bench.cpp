@@ -130,6 +130,9 @@ void print_summary(const Json& report, const DeviceInfo& device) {
 }  // namespace
 
 int bench_command(CommandLine& line) {
+  if (auto rest =
+          line.mode("memory", "With no model: time each kind of memory for frames that the CPU makes"))
+    return bench_memory_command(*rest);
   Schedule schedule;
   bool profile = false;
   std::string trace;

@@ -54,6 +54,14 @@ void CommandLine::option(const char* name, const char* placeholder, std::vector<
       {name, placeholder, help, 0, [&target](const std::string& text) { target.push_back(text); }});
 }
 
+std::optional<CommandLine> CommandLine::mode(const char* name, const char* help) {
+  options_.push_back({name, nullptr, help, 0, [](const std::string&) {}});
+  std::vector<std::string> rest = words_;
+  if (std::erase(rest, concat("--", name)) == 0) return std::nullopt;
+  rest.front() += concat(" --", name);
+  return CommandLine(std::move(rest), "", help);
+}
+
 std::vector<std::string> CommandLine::parse(size_t least, size_t most) {
   // Everything is read as a file name, which GLib passes on in whatever encoding it came.
   struct Found {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -20,6 +21,9 @@ class CommandLine {
   void option(const char* name, const char* placeholder, double& target, const char* help);
   /// May be given several times.
   void option(const char* name, const char* placeholder, std::vector<std::string>& target, const char* help);
+
+  /// For a flag that changes which options and operands there are. Gives the line for the rest, if it is set.
+  std::optional<CommandLine> mode(const char* name, const char* help);
 
   /// Fills the targets and returns the operands, of which there must be from `least` to `most`.
   std::vector<std::string> parse(size_t least, size_t most);

@@ -12,6 +12,7 @@ int devices_command(CommandLine& line);
 int inspect_command(CommandLine& line);
 int run_command(CommandLine& line);
 int bench_command(CommandLine& line);
+int bench_memory_command(CommandLine& line);
 int tune_command(CommandLine& line);
 
 }  // namespace sinew::tools

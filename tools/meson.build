@@ -3,6 +3,7 @@ curl_dep = dependency('libcurl', include_type: 'system')
 
 tool_sources = files(
   'bench.cpp',
+  'bench_memory.cpp',
   'command_line.cpp',
   'devices.cpp',
   'fetch.cpp',

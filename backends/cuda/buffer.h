@@ -13,6 +13,7 @@ class Buffer final : public gpu::Buffer {
   /// Managed memory needs nothing here, as each submission gives it back to the host when it ends.
   std::byte* map(gpu::Access /*access*/) override { return host_; }
   void unmap() override {}
+  bool is_coherent() const override { return !is_managed; }
 
   const Address address;
   const bool is_managed;

@@ -6,6 +6,7 @@ gpu_sources = [embedded_shaders] + files(
   'frames/convert.cpp',
   'frames/device_grids.cpp',
   'frames/launcher.cpp',
+  'frames/memory_choice.cpp',
   'frames/paint.cpp',
   'frames/show.cpp',
   'lower/builder.cpp',

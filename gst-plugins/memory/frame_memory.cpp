@@ -11,6 +11,8 @@ namespace {
 
 constexpr std::array kDeviceKinds{
     DeviceKind{"memory:VulkanImage", "vulkan", "-frames", "{ RGBA, BGRA, NV12 }", "{ BGRA, RGBA }"},
+    DeviceKind{"memory:CUDAMemory", "cuda", "-frames", SINEW_SYSTEM_FORMATS, "{ RGBA, BGRA, RGBx, BGRx }"},
+    DeviceKind{"memory:NVMM", "cuda", "-nvmm", "{ NV12, I420, P010_10LE, RGBA, BGRx }", "RGBA"},
 };
 
 bool has_feature(const GstCaps* caps, const char* feature) {

@@ -26,10 +26,8 @@ class FrameMemory {
   virtual ~FrameMemory() = default;
 
   virtual FrameSource source_of(GstBuffer* /*frame*/) { return {}; }
-  /// Adds, to upstream's allocation query, memory that this back end reads in place. False if it has none.
-  virtual bool propose_allocation(GstQuery* /*query*/, const std::shared_ptr<gpu::Backend>& /*backend*/) {
-    return false;
-  }
+  /// Adds the target's kind of memory to upstream's allocation query. False if these frames cannot lie there.
+  virtual bool propose_allocation(GstQuery* /*query*/, const TensorTarget& /*target*/) { return false; }
 
   /// The tensor is on the target's device, or else on the host.
   virtual Tensor convert(GstBuffer* frame, const Conversion& conversion, TensorTarget& target,

@@ -7,9 +7,9 @@
 
 namespace sinew::gst {
 
-bool SystemMemory::propose_allocation(GstQuery* query, const std::shared_ptr<gpu::Backend>& backend) {
-  if (must_be_dmabuf_) return false;
-  offer_allocator(query, make_mapped_allocator(backend, gpu::Memory::Mapped).get());
+bool SystemMemory::propose_allocation(GstQuery* query, const TensorTarget& target) {
+  if (must_be_dmabuf_ || target.frame_memory == gpu::Memory::Device) return false;
+  offer_allocator(query, make_mapped_allocator(target.gpu(), target.frame_memory).get());
   return true;
 }
 
@@ -17,7 +17,11 @@ Tensor SystemMemory::convert(GstBuffer* frame, const Conversion& conversion, Ten
                              FrameCounters& counters) {
   if (target.gpu()) {
     if (ClaimedFrame claimed(frame, format_, target.gpu()); claimed) {
-      Tensor tensor = target.convert(claimed.image(), conversion);
+      const bool is_copied = target.frame_memory == gpu::Memory::Pinned && !is_dmabuf(frame);
+      counters.uploads += is_copied;
+      Tensor tensor = is_copied
+                          ? upload_.convert(claimed, FrameLayout::of(frame, format_), conversion, target)
+                          : target.convert(claimed.image(), conversion);
       claimed.release_after(gpu::device_storage(tensor)->written);
       return tensor;
     }
@@ -25,6 +29,10 @@ Tensor SystemMemory::convert(GstBuffer* frame, const Conversion& conversion, Ten
   // Cameras hand out DMA-BUFs under plain caps too, and for the CPU those are ordinary frames.
   counters.downloads += must_be_dmabuf_ || (target.gpu() && is_dmabuf(frame));
   const MappedFrame mapped(frame, format_, GST_MAP_READ);
+  if (target.gpu() && target.frame_memory == gpu::Memory::Device) {
+    ++counters.uploads;
+    return upload_.convert(mapped, FrameLayout::of(frame, format_), conversion, target);
+  }
   Tensor tensor = target.host_tensor(conversion.type);
   converter_.convert(mapped.image(), conversion.visible, conversion.tensor_to_stored, conversion.sampling,
                      tensor);

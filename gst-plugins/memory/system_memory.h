@@ -2,6 +2,7 @@
 
 #include "gst-plugins/memory/frame_memory.h"
 #include "gst-plugins/memory/frame_pool.h"
+#include "gst-plugins/memory/frame_upload.h"
 
 #define SINEW_SYSTEM_FORMATS                                                               \
   "{ NV12, NV21, I420, YV12, Y42B, Y444, YUY2, UYVY, YVYU, NV16, RGBA, BGRA, RGBx, BGRx, " \
@@ -16,7 +17,7 @@ class SystemMemory : public FrameMemory {
   SystemMemory(GstElement* element, const VideoFormat& format, bool must_be_dmabuf)
       : element_(element), format_(format), must_be_dmabuf_(must_be_dmabuf) {}
 
-  bool propose_allocation(GstQuery* query, const std::shared_ptr<gpu::Backend>& backend) override;
+  bool propose_allocation(GstQuery* query, const TensorTarget& target) override;
   Tensor convert(GstBuffer* frame, const Conversion& conversion, TensorTarget& target,
                  FrameCounters& counters) override;
   Buffer paint(Buffer frame, const DrawList& list, FrameCounters& counters) override;
@@ -31,6 +32,7 @@ class SystemMemory : public FrameMemory {
   /// The caps say memory:DMABuf.
   bool must_be_dmabuf_;
   Converter converter_;
+  FrameUpload upload_;
   FramePool own_frames_;
   std::unique_ptr<gpu::FrameKernels> kernels_;
   bool kernels_have_failed_ = false;

@@ -37,6 +37,9 @@ class TensorTarget {
     return tensor;
   }
 
+  /// Where frames that the CPU makes should lie, for a GPU. Device and Pinned ones are copied to it.
+  gpu::Memory frame_memory = gpu::Memory::Mapped;
+
  private:
   std::shared_ptr<Backend> backend_;
   std::shared_ptr<gpu::Backend> gpu_;

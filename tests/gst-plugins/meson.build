@@ -38,3 +38,23 @@ test_programs += {
   'dependencies': memory_test_deps,
   'depends': [plugin, gpu_modules],
 }
+
+# NVMM's module is built here against the stand-in's header.
+stand_in_nvmm = shared_module('sinew-cuda-nvmm', nvmm_sources,
+  name_prefix: '',
+  dependencies: [cuda_frames_dep, stand_in_nvmm_dep],
+  override_options: test_options)
+test_programs += {
+  'name': 'cuda-elements',
+  'sources': files('cuda_test.cpp'),
+  'dependencies': [pipeline_dep, cuda_test_dep],
+  'depends': [plugin, gpu_modules, stand_ins],
+}
+# It links the stand-ins, so it cannot share a program with tests that also run on a real GPU.
+test_programs += {
+  'name': 'nvmm',
+  'sources': files('nvmm_test.cpp'),
+  'dependencies': [pipeline_dep, cuda_test_dep, stand_in_nvmm_dep, declare_dependency(
+    compile_args: '-DSINEW_NVMM_MODULE_FOLDER="@0@"'.format(meson.current_build_dir()))],
+  'depends': [plugin, gpu_modules, stand_ins, stand_in_nvmm],
+}

@@ -27,8 +27,10 @@ struct Outcome {
   }
 };
 
-Outcome sinew(Words words) {
+Outcome sinew(Words words, const Words& variables = {}) {
   words.insert(words.begin(), SINEW_TOOL);
+  words.insert(words.begin(), variables.begin(), variables.end());
+  words.insert(words.begin(), "/usr/bin/env");
   std::vector<char*> arguments;
   for (std::string& word : words) arguments.push_back(word.data());
   arguments.push_back(nullptr);
@@ -168,6 +170,19 @@ TEST_F(Command, InspectCutsTheCoralModelBeforeItsDecoder) {
   const auto report = sinew({"inspect", model, "--backend=cpu", "--json"}).json();
   EXPECT_EQ(report["unsupported"][0], "PosenetDecoderOp");
   EXPECT_EQ(report["pruned"]["outputs"].size(), 3);
+}
+
+TEST_F(Command, BenchComparesKindsOfMemoryWithoutAModel) {
+  const nlohmann::json rows = sinew({"bench", "--memory", "--runs", "1", "--json"},
+                                    {"LD_LIBRARY_PATH=" SINEW_STAND_IN_FOLDER, "SINEW_STAND_IN_DEVICE=orin"})
+                                  .json()["frames"];
+  ASSERT_EQ(rows.size(), 6);
+  for (const nlohmann::json& row : rows) {
+    EXPECT_EQ(row["first_guess"], row["format"] == "NV12" ? "mapped" : "pinned");
+    for (const char* kind : {"device", "pinned", "mapped", "managed"})
+      EXPECT_GE(row["ms"][kind], row["ms"][row["fastest"].get<std::string>()]);
+  }
+  EXPECT_THAT(sinew({"bench", "--memory", "--backend", "cpu"}).err, HasSubstr("needs a GPU back end"));
 }
 
 }  // namespace

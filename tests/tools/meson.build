@@ -1,8 +1,11 @@
 test_programs += {
   'name': 'command',
   'sources': files('command_test.cpp'),
-  'dependencies': declare_dependency(compile_args: '-DSINEW_TOOL="@0@"'.format(sinew_tool.full_path())),
-  'depends': [sinew_tool, gpu_modules],
+  'dependencies': declare_dependency(compile_args: [
+    '-DSINEW_TOOL="@0@"'.format(sinew_tool.full_path()),
+    '-DSINEW_STAND_IN_FOLDER="@0@"'.format(stand_in_folder),
+  ]),
+  'depends': [sinew_tool, gpu_modules, stand_ins],
 }
 test_programs += {
   'name': 'one-command',

@@ -7,7 +7,7 @@
 
 #include "backends/cuda/compiler.h"
 #include "backends/cuda/device.h"
-#include "backends/gpu/backend.h"
+#include "backends/gpu/frames/frame_kernels.h"
 #include "backends/gpu/shaders.h"
 #include "tests/backends/guarded_run.h"
 #include "tests/backends/operator_cases.h"
@@ -114,6 +114,10 @@ const std::vector<gpu::KernelSpec>& variants() {
     const auto device = std::make_shared<Collector>();
     run_operators(device);
     add_other_convolutions(device->kernels);
+    device->kernels.insert({gpu::convert_kernel(false),
+                            gpu::convert_kernel(true),
+                            gpu::paint_kernel(),
+                            {.file = "frame_show.kernel"}});
     return covering_variants(device->kernels);
   }();
   return list;

@@ -1,0 +1,171 @@
+// Frames as memory:NVMM. Such a buffer holds an NvBufSurface, which describes pixels that lie elsewhere.
+
+#include <nvbufsurface.h>
+
+#include <mutex>
+#include <utility>
+
+#include "gst-plugins/memory/cuda/cuda_frames.h"
+
+namespace sinew::gst {
+namespace {
+
+/// It lasts as long as the frame's memory.
+const NvBufSurface& surface_in(GstBuffer* frame) {
+  GstMapInfo map;
+  if (gst_buffer_n_memory(frame) != 1 || !gst_buffer_map(frame, &map, GST_MAP_READ))
+    fail("cannot map an NVMM frame");
+  const std::span bytes(map.data, map.size);
+  gst_buffer_unmap(frame, &map);
+  if (bytes.size() != sizeof(NvBufSurface)) {
+    fail("an NVMM frame has ", bytes.size(), " bytes, so it is not an NvBufSurface, as from JetPack 5 on");
+  }
+  const auto& surface = *reinterpret_cast<const NvBufSurface*>(bytes.data());
+  if (surface.batchSize == 0 || !surface.surfaceList) fail("an NVMM frame holds no surface");
+  if (surface.numFilled > 1)
+    fail("an NVMM frame holds a batch of ", surface.numFilled, "; put Sinew before nvstreammux");
+  return surface;
+}
+
+bool needs_egl(const NvBufSurface& surface, const cuda::Device& device) {
+  switch (surface.memType) {
+    case NVBUF_MEM_CUDA_DEVICE:
+    case NVBUF_MEM_CUDA_PINNED:
+    case NVBUF_MEM_CUDA_UNIFIED:
+      return false;
+    case NVBUF_MEM_SURFACE_ARRAY:
+      return true;
+    case NVBUF_MEM_DEFAULT:
+      return device.memory_model() != cuda::MemoryModel::Discrete;
+    default:
+      fail("CUDA cannot reach NVMM memory of type ", surface.memType,
+           "; set another nvbuf-memory-type upstream");
+  }
+}
+
+/// Other elements map and unmap the image in the frame's own NvBufSurface, so ours goes in a copy.
+struct MappedImage {
+  explicit MappedImage(const NvBufSurface& original) : surface(original), frame(original.surfaceList[0]) {
+    frame.mappedAddr = {};
+    surface.surfaceList = &frame;
+    surface.batchSize = surface.numFilled = 1;
+    if (NvBufSurfaceMapEglImage(&surface, 0) != 0) fail("cannot make an EGLImage of an NVMM frame");
+  }
+  ~MappedImage() { NvBufSurfaceUnMapEglImage(&surface, 0); }
+  MappedImage(const MappedImage&) = delete;
+  MappedImage& operator=(const MappedImage&) = delete;
+
+  NvBufSurface surface;
+  NvBufSurfaceParams frame;
+};
+
+/// It rides on the frame's memory, and so lasts as long as the pool keeps that.
+struct Registration {
+  Registration(const NvBufSurface& surface, cuda::Device& device)
+      : context(device.context()), dmabuf(surface.surfaceList[0].bufferDesc) {
+    const auto mapped = std::make_shared<MappedImage>(surface);
+    image = device.register_egl_image(mapped->frame.mappedAddr.eglImage, mapped);
+    const NvBufSurfacePlaneParams& rows = mapped->frame.planeParams;
+    if (std::cmp_not_equal(image->count, rows.num_planes)) {
+      fail("an NVMM frame has ", rows.num_planes, " planes, and CUDA sees ", image->count);
+    }
+    for (int plane = 0; plane < image->count; ++plane) {
+      frame.planes[plane] = {image->addresses[plane], rows.pitch[plane], image->arrays[plane]};
+      if (image->arrays[plane]) frame.textures[plane] = device.wrap_array(image->arrays[plane], nullptr);
+    }
+  }
+
+  CUctx_st* context;
+  uint64_t dmabuf;
+  std::shared_ptr<const cuda::EglPlanes> image;
+  CudaPlanes frame;
+};
+
+CudaPlanes registered_planes(GstBuffer* frame, const NvBufSurface& surface, cuda::Device& device) {
+  static const GQuark key = g_quark_from_static_string("SinewNvmmRegistration");
+  static std::mutex mutex;
+  const std::lock_guard lock(mutex);
+  GstMiniObject* memory = GST_MINI_OBJECT_CAST(gst_buffer_peek_memory(frame, 0));
+  auto* known = static_cast<Registration*>(gst_mini_object_get_qdata(memory, key));
+  if (!known || known->context != device.context() || known->dmabuf != surface.surfaceList[0].bufferDesc) {
+    known = new Registration(surface, device);
+    gst_mini_object_set_qdata(memory, key, known,
+                              [](gpointer old) { delete static_cast<Registration*>(old); });
+  }
+  return known->frame;
+}
+
+class NvmmFrames final : public CudaFrames {
+ public:
+  NvmmFrames(const VideoFormat& format, const NvBufSurface& first)
+      : CudaFrames(format), is_block_linear_(first.surfaceList[0].layout == NVBUF_LAYOUT_BLOCK_LINEAR) {
+    wish_.gpuId = first.gpuId;
+    wish_.memType = first.memType;
+    wish_.layout = NVBUF_LAYOUT_PITCH;
+    // Only tensorvideo makes frames unlike those that it is given, and they are RGBA.
+    const bool is_rgba = GST_VIDEO_INFO_FORMAT(&info()) == GST_VIDEO_FORMAT_RGBA;
+    wish_.colorFormat = is_rgba ? NVBUF_COLOR_FORMAT_RGBA : first.surfaceList[0].colorFormat;
+  }
+
+  /// NVIDIA's elements use the primary context.
+  FrameSource source() const override {
+    static const auto primary = std::make_shared<cuda::SharedDevice>();
+    return {.device = primary, .has_textures = is_block_linear_ && plane_count() < 3};
+  }
+
+  bool is_on(const gpu::Device& device) const override { return dynamic_cast<const cuda::Device*>(&device); }
+
+  Buffer allocate(Size size) override {
+    if (std::exchange(pool_size_, size) != size) pool_.clear();
+    auto unused = std::ranges::find(
+        pool_, 1, [](const auto& memory) { return GST_MINI_OBJECT_REFCOUNT_VALUE(memory.get()); });
+    if (unused == pool_.end()) unused = pool_.emplace(unused, new_surface(size));
+    Buffer frame(gst_buffer_new());
+    gst_buffer_append_memory(frame.get(), gst_memory_ref(unused->get()));
+    return frame;
+  }
+
+ private:
+  CudaPlanes open(GstBuffer* frame, Size size, GstMapFlags /*access*/, cuda::Device& device) override {
+    const NvBufSurface& surface = surface_in(frame);
+    const NvBufSurfacePlaneParams& rows = surface.surfaceList[0].planeParams;
+    if (std::cmp_not_equal(rows.num_planes, plane_count())) fail_to_match("NVMM", size);
+    for (int plane = 0; plane < plane_count(); ++plane) {
+      const Size extent = extent_of(plane, size);
+      if (std::cmp_less(rows.width[plane] * rows.bytesPerPix[plane], extent.width) ||
+          std::cmp_less(rows.height[plane], extent.height)) {
+        fail_to_match("NVMM", size);
+      }
+    }
+    if (needs_egl(surface, device)) return registered_planes(frame, surface, device);
+
+    const auto start = reinterpret_cast<cuda::Address>(surface.surfaceList[0].dataPtr);
+    CudaPlanes result;
+    for (int plane = 0; plane < plane_count(); ++plane)
+      result.planes[plane] = {start + rows.offset[plane], rows.pitch[plane]};
+    return result;
+  }
+
+  GstMemory* new_surface(Size size) {
+    wish_.width = size.width;
+    wish_.height = size.height;
+    NvBufSurface* surface = nullptr;
+    if (NvBufSurfaceCreate(&surface, 1, &wish_) != 0)
+      fail("cannot allocate an NVMM frame of ", size.width, "x", size.height);
+    surface->numFilled = 1;
+    return gst_memory_new_wrapped({}, surface, sizeof *surface, 0, sizeof *surface, surface,
+                                  [](gpointer old) { NvBufSurfaceDestroy(static_cast<NvBufSurface*>(old)); });
+  }
+
+  bool is_block_linear_;
+  NvBufSurfaceCreateParams wish_{};
+  std::vector<std::unique_ptr<GstMemory, MiniObjectUnref>> pool_;
+  Size pool_size_;
+};
+
+}  // namespace
+}  // namespace sinew::gst
+
+sinew::gst::DeviceFrames* sinew_open_frames(const sinew::gst::FramesRequest& request) {
+  return new sinew::gst::NvmmFrames(request.format, sinew::gst::surface_in(request.first_frame));
+}
