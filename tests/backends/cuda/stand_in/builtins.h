@@ -45,74 +45,78 @@ BUILTIN float fmax(float a, float b) { return fmaxf(a, b); }
 BUILTIN float pow(float a, float b) { return __builtin_powf(a, b); }
 #define UNARY(name) \
   BUILTIN float name(float x) { return __builtin_##name##f(x); }
-UNARY(fabs)
-UNARY(floor)
-UNARY(ceil)
-UNARY(rint)
-UNARY(sqrt) UNARY(exp) UNARY(log) UNARY(sin) UNARY(cos)
+UNARY(fabs);
+UNARY(floor);
+UNARY(ceil);
+UNARY(rint);
+UNARY(sqrt);
+UNARY(exp);
+UNARY(log);
+UNARY(sin);
+UNARY(cos);
 #undef UNARY
 
-    namespace stand_in {
+namespace stand_in {
 
-  using sinew::stand_in::Argument;
+using sinew::stand_in::Argument;
 
 #if defined(__F16C__)
-  typedef float Floats __attribute__((vector_size(16)));
-  typedef short Shorts __attribute__((vector_size(16)));
-  typedef int Words __attribute__((vector_size(16)));
-  BUILTIN Floats widen(unsigned pair) { return __builtin_ia32_vcvtph2ps((Shorts)Words{(int)pair}); }
-  BUILTIN unsigned narrow(Floats pair) { return ((Words)__builtin_ia32_vcvtps2ph(pair, 0))[0]; }
+typedef float Floats __attribute__((vector_size(16)));
+typedef short Shorts __attribute__((vector_size(16)));
+typedef int Words __attribute__((vector_size(16)));
+BUILTIN Floats widen(unsigned pair) { return __builtin_ia32_vcvtph2ps((Shorts)Words{(int)pair}); }
+BUILTIN unsigned narrow(Floats pair) { return ((Words)__builtin_ia32_vcvtps2ph(pair, 0))[0]; }
 #else
 #ifdef __aarch64__
-  typedef __fp16 Halves __attribute__((vector_size(4)));
+typedef __fp16 Halves __attribute__((vector_size(4)));
 #else
-  typedef _Float16 Halves __attribute__((vector_size(4)));
+typedef _Float16 Halves __attribute__((vector_size(4)));
 #endif
-  typedef float Floats __attribute__((vector_size(8)));
-  BUILTIN Floats widen(unsigned pair) { return __builtin_convertvector((Halves)pair, Floats); }
-  BUILTIN unsigned narrow(Floats pair) { return (unsigned)__builtin_convertvector(pair, Halves); }
+typedef float Floats __attribute__((vector_size(8)));
+BUILTIN Floats widen(unsigned pair) { return __builtin_convertvector((Halves)pair, Floats); }
+BUILTIN unsigned narrow(Floats pair) { return (unsigned)__builtin_convertvector(pair, Halves); }
 #endif
 
-  // A fragment's layout is the hardware's secret, so any will do. Here a lane holds row lane / 2 of A, row
-  // lane % 16 of B, and half of row lane / 2 of the sums.
-  BUILTIN unsigned lane() { return threadIdx.x % 32; }
+// A fragment's layout is the hardware's secret, so any will do. Here a lane holds row lane / 2 of A, row
+// lane % 16 of B, and half of row lane / 2 of the sums.
+BUILTIN unsigned lane() { return threadIdx.x % 32; }
 
-  template <typename T>
-  T* fragment_row(unsigned long long address, unsigned row, unsigned stride_bytes) {
-    if (address % 32 != 0 || stride_bytes % 16 != 0) stand_in_kernel.fault("a misaligned wmma fragment");
-    return (T*)(address + row * stride_bytes);
-  }
+template <typename T>
+T* fragment_row(unsigned long long address, unsigned row, unsigned stride_bytes) {
+  if (address % 32 != 0 || stride_bytes % 16 != 0) stand_in_kernel.fault("a misaligned wmma fragment");
+  return (T*)(address + row * stride_bytes);
+}
 
-  template <typename... Words>
-  void load_row(unsigned long long address, unsigned row, unsigned stride, Words&... words) {
-    static_assert(sizeof...(words) == 8);
-    const char* next = fragment_row<const char>(address, row, stride * 2);
-    ((__builtin_memcpy(&words, next, 4), next += 4), ...);
-  }
+template <typename... Words>
+void load_row(unsigned long long address, unsigned row, unsigned stride, Words&... words) {
+  static_assert(sizeof...(words) == 8);
+  const char* next = fragment_row<const char>(address, row, stride * 2);
+  ((__builtin_memcpy(&words, next, 4), next += 4), ...);
+}
 
-  template <typename T>
-  constexpr Argument kArgument{Argument::Value, sizeof(T)};
-  template <typename T>
-  constexpr Argument kArgument<T*>{Argument::Pointer, alignof(T)};
-  template <>
-  constexpr Argument kArgument<unsigned long long>{Argument::Texture, 8};
+template <typename T>
+constexpr Argument kArgument{Argument::Value, sizeof(T)};
+template <typename T>
+constexpr Argument kArgument<T*>{Argument::Pointer, alignof(T)};
+template <>
+constexpr Argument kArgument<unsigned long long>{Argument::Texture, 8};
 
-  template <int...>
-  struct Positions {};
+template <int...>
+struct Positions {};
 
-  template <auto function, typename... Types, int... position>
-  BUILTIN void call(void (*)(Types...), void* const* arguments, Positions<position...>) {
-    function(*static_cast<Types*>(arguments[position])...);
-  }
+template <auto function, typename... Types, int... position>
+BUILTIN void call(void (*)(Types...), void* const* arguments, Positions<position...>) {
+  function(*static_cast<Types*>(arguments[position])...);
+}
 
-  template <auto function, typename... Types>
-  bool describe(void (*)(Types...)) {
-    stand_in_kernel = {sizeof...(Types), {kArgument<Types>...}, [](void* const* arguments) {
-                         call<function>(function, arguments,
-                                        Positions<__integer_pack(int{sizeof...(Types)})...>());
-                       }};
-    return true;
-  }
+template <auto function, typename... Types>
+bool describe(void (*)(Types...)) {
+  stand_in_kernel = {sizeof...(Types), {kArgument<Types>...}, [](void* const* arguments) {
+                       call<function>(function, arguments,
+                                      Positions<__integer_pack(int{sizeof...(Types)})...>());
+                     }};
+  return true;
+}
 
 }  // namespace stand_in
 
