@@ -76,7 +76,8 @@ ModelStages from_file(const std::string& path, Regions regions) {
   if (description->role == Role::None) fail(description->why_not_pose);
   if (description->role == Role::Detector)
     fail(path, " only finds people. Name its second stage too: ", path, ",LANDMARK_MODEL");
-  const bool needs_detector = description->family == kBlazePoseFamily && regions == Regions::FromOwnDetector;
+  const bool needs_detector =
+      description->family.starts_with(kBlazePoseFamily) && regions == Regions::FromOwnDetector;
   return {needs_detector ? blazepose_detector_for(path) : "", path};
 }
 

@@ -23,6 +23,24 @@ std::vector<Family> make_table() {
   const ImageInput top_down_input{.sampling = kImageNet, .default_size = Size{192, 256}};
   const Shape simcc_bins{kAnySide, kJointSide, kAnySide};
 
+  const Family blazepose{.name = "blazepose",
+                         .role = Role::TopDown,
+                         .heads = {{"landmarks", {{kAnySide, 195}}},
+                                   {"presence", {{kAnySide, 1}}},
+                                   {"world", {{kAnySide, 117}}},
+                                   {"heatmaps", maps(39)}},
+                         .mask = HeadPattern{"mask", maps(1)},
+                         .joints = 33,
+                         .input = {.sampling = {.border = Border::Replicate, .std = {255, 255, 255}},
+                                   .default_size = Size{256, 256}},
+                         .decode = decode_blazepose,
+                         .follow = follow_axis};
+  // The same models without the heatmaps that refine their landmarks, which saves that branch.
+  Family coarse_blazepose = blazepose;
+  coarse_blazepose.name = "blazepose-coarse";
+  coarse_blazepose.heads.pop_back();
+  coarse_blazepose.only_when_named = true;
+
   return {
       {.name = "posenet",
        .role = Role::WholePicture,
@@ -74,18 +92,8 @@ std::vector<Family> make_table() {
        .input = {.sampling = kSigned, .default_size = Size{224, 224}},
        .decode = decode_blazepose_detector,
        .follow = follow_axis},
-      {.name = "blazepose",
-       .role = Role::TopDown,
-       .heads = {{"landmarks", {{kAnySide, 195}}},
-                 {"presence", {{kAnySide, 1}}},
-                 {"heatmaps", maps(39)},
-                 {"world", {{kAnySide, 117}}}},
-       .mask = HeadPattern{"mask", maps(1)},
-       .joints = 33,
-       .input = {.sampling = {.border = Border::Replicate, .std = {255, 255, 255}},
-                 .default_size = Size{256, 256}},
-       .decode = decode_blazepose,
-       .follow = follow_axis},
+      blazepose,
+      coarse_blazepose,
       {.name = "yolo-pose",
        .role = Role::WholePicture,
        .heads = {{"people", {{kAnySide, 56, kAnySide}, {kAnySide, kAnySide, 56}, {kAnySide, kAnySide, 57}}}},

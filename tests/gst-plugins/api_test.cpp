@@ -2,6 +2,8 @@
 
 #include <sinew/sinew.h>
 
+#include <cmath>
+
 #include "core/base/file.h"
 #include "gst-plugins/interop/analytics.h"
 #include "tests/gst-plugins/marker_fixture.h"
@@ -249,6 +251,25 @@ TEST_F(Api, TheMaskHeadRunsOnlyWhileAMaskIsWanted) {
                   0.01);
     }
   }
+}
+
+TEST_F(Api, BlazePoseCanDoWithoutItsHeatmaps) {
+  SKIP_WITHOUT_DATA();
+  const std::vector<std::byte> lite = read_file(data_path("models/pose_landmark_lite.tflite"));
+  write_file_atomically(folder_ / "lite.tflite", {reinterpret_cast<const char*>(lite.data()), lite.size()});
+  std::vector<Keypoint> noses;
+  for (const std::string family : {"blazepose", "blazepose-coarse"}) {
+    write_file_atomically(folder_ / "lite.modelinfo", concat("[modelinfo]\nfamily=", family));
+    Pipeline pipeline(
+        concat("filesrc location=", data_path("expected/blazepose/pose.jpg"),
+               " ! jpegdec ! posedetect name=detect model=", data_path("models/pose_detection.tflite"), ",",
+               folder_ / "lite.tflite", " ! ", kSink));
+    const auto& poses = pipeline.collect_poses("sink");
+    pipeline.run_or_throw();
+    noses.push_back(poses.at(0).poses.at(0).keypoints[0]);
+    EXPECT_EQ(pipeline.stat("detect", "multiply-adds") <= 157e6, family != "blazepose");
+  }
+  EXPECT_LT(std::hypot(noses[0].x - noses[1].x, noses[0].y - noses[1].y), 10);
 }
 
 }  // namespace

@@ -48,17 +48,19 @@ Refined refine(Point at, const Grid& heat, int point, Size size) {
 Decoded decode_blazepose(const DecoderInput& input) {
   const Head& points = input.heads[0];
   const Head& presence = input.heads[1];
-  const Head& world = input.heads[3];
+  const Head& world = input.heads[2];
   input.require(input.joint_count() == kBodyPoints && points.tensor.count() == kAllPoints * kValuesPerPoint,
                 points, "[1, 195], with a skeleton of 33 joints");
   input.require(presence.tensor.count() == 1, presence, "[1, 1]");
   input.require(world.tensor.count() == kAllPoints * 3, world, "[1, 117]");
-  const Grid heat(input, input.heads[2], kAllPoints);
+  std::optional<Grid> heat;
+  if (input.heads.size() > 3) heat.emplace(input, input.heads[3], kAllPoints);
   if (!(*presence.data() >= input.min_score)) return {};
 
   const auto values_of = [&](int point) { return points.data() + point * kValuesPerPoint; };
   const auto place = [&](int point) {
-    return refine({values_of(point)[0], values_of(point)[1]}, heat, point, input.size);
+    const Point regressed{values_of(point)[0], values_of(point)[1]};
+    return heat ? refine(regressed, *heat, point, input.size) : Refined{regressed, 1};
   };
   Sighting person{.axis = {{place(kBodyPoints).at, place(kBodyPoints + 1).at}}};
   float mean_heat = 0;
