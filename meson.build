@@ -46,6 +46,7 @@ if engine_from != ''
 endif
 
 subdir('gst-plugins')
+subdir('engine')
 subdir('tools')
 if get_option('tests') and not meson.is_subproject()
   subdir('tests')

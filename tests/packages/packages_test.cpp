@@ -8,6 +8,7 @@ namespace {
 
 using ::testing::AllOf;
 using ::testing::Contains;
+using ::testing::ContainsRegex;
 using ::testing::Each;
 using ::testing::HasSubstr;
 using ::testing::IsEmpty;
@@ -72,6 +73,16 @@ TEST_F(Packages, TheMainJobRunsFromThemAlone) {
               Not(HasSubstr("PATH")));
 }
 
+TEST_F(Packages, TheRenderLoopBuildsFromThemWithoutGStreamer) {
+  EXPECT_THAT(installed("readelf --dynamic $lib/libsinew-engine-1.0.so"),
+              Not(ContainsRegex("libgst|libvulkan|libOpenCL")));
+  EXPECT_THAT(installed(concat("c++ -std=c++20 " SINEW_SOURCE_FOLDER
+                               "/pipelines/render-loop/render_loop.cpp -o loop $(pkg-config --cflags --libs "
+                               "sinew-engine-1.0 vulkan); head -c 256 /dev/zero > black.rgba; ./loop ",
+                               write_marker_model(*folder), " black.rgba 8 8 1")),
+              HasSubstr("p99_ms"));
+}
+
 TEST_F(Packages, EachGpuBackEndHasItsOwnAndIsFoundThere) {
   EXPECT_THAT(installed("dpkg-deb --contents sinew_*.deb"), Not(HasSubstr("/sinew/sinew-")));
   EXPECT_THAT(installed("dpkg-deb --field sinew_*.deb Depends"),
@@ -84,8 +95,8 @@ TEST_F(Packages, EachGpuBackEndHasItsOwnAndIsFoundThere) {
 }
 
 TEST_F(Packages, OnlyThePublicApiIsExported) {
-  const std::vector<std::string> declared =
-      matches_of(R"(^SINEW_API [^(]*\b(sinew_\w+)\()", installed("cat $(find root/usr/include -name '*.h')"));
+  const std::vector<std::string> declared = matches_of(R"(^SINEW_(?:ENGINE_)?API [^(]*\b(sinew_\w+)\()",
+                                                       installed("cat $(find root/usr/include -name '*.h')"));
   EXPECT_THAT(declared, Contains("sinew_poses_from_buffer"));
   EXPECT_THAT(exports_of("$lib/libsinew*.so"), UnorderedElementsAreArray(declared));
   EXPECT_THAT(exports_of("$lib/gstreamer-1.0/libgstsinew.so"),
