@@ -1,14 +1,26 @@
 #include "tests/gst-plugins/memory/rig.h"
 
+#include <dlfcn.h>
+#include <execinfo.h>
+
 #include <atomic>
 #include <cstring>
 
 namespace sinew::test {
 namespace {
 
-/// vulkancolorconvert's render pass raises these with no element of ours, and we make no draw calls.
-constexpr std::array kUpstreamMessages{"VUID-VkAttachmentDescription-format-06699",
-                                       "vkCmdDrawIndexed: Hazard READ_AFTER_WRITE"};
+/// With no element of ours, vulkancolorconvert raises the first two, and vulkanupload the others when it
+/// stops without waiting for its last copy.
+constexpr std::array kUpstreamMessages{
+    "VUID-VkAttachmentDescription-format-06699", "vkCmdDrawIndexed: Hazard READ_AFTER_WRITE",
+    "VUID-vkDestroyBuffer-buffer-00922", "VUID-vkDestroyImage-image-01000"};
+
+/// Whether the Vulkan call that is being reported came from our back end.
+bool is_our_call() {
+  std::array<void*, 64> stack{};
+  return std::any_of(stack.begin(), stack.begin() + backtrace(stack.data(), stack.size()),
+                     is_vulkan_back_end);
+}
 
 std::atomic<int> upstream_count = 0;
 
@@ -18,7 +30,8 @@ void on_debug_line(GstDebugCategory* category, GstDebugLevel, const char*, const
   if (std::strcmp(gst_debug_category_get_name(category), "vulkandebug") != 0 ||
       !std::strstr(text, "Validation "))
     return;
-  if (std::ranges::any_of(kUpstreamMessages, [&](const char* known) { return std::strstr(text, known); })) {
+  if (!is_our_call() &&
+      std::ranges::any_of(kUpstreamMessages, [&](const char* known) { return std::strstr(text, known); })) {
     ++upstream_count;
   } else {
     ADD_FAILURE() << text;
@@ -62,6 +75,11 @@ const std::vector<MemoryKind>& memory_kinds() {
       {"vulkan_mapped", "vulkan", "", "", {"RGBA", "I420", "YUY2"}},
   };
   return kinds;
+}
+
+bool is_vulkan_back_end(const void* code) {
+  Dl_info info{};
+  return dladdr(code, &info) && std::strstr(info.dli_fname, "sinew-vulkan.so");
 }
 
 ValidatedTest::ValidatedTest() {

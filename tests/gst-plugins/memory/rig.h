@@ -18,6 +18,8 @@ struct MemoryKind {
 const std::vector<MemoryKind>& memory_kinds();
 inline void PrintTo(const MemoryKind& kind, std::ostream* out) { *out << kind.name; }
 
+bool is_vulkan_back_end(const void* code);
+
 /// Runs with the Vulkan validation layers and their synchronisation checks. Any message fails the test,
 /// except those that GStreamer's own elements raise alone.
 class ValidatedTest : public MarkerTest {

@@ -3,7 +3,6 @@
 #include <vulkan/vulkan.h>
 
 #include <atomic>
-#include <cstring>
 
 #include "tests/gst-plugins/memory/rig.h"
 
@@ -16,13 +15,8 @@ std::atomic<bool> poses_as_gpu = false;
 std::atomic<int> submissions_to_fail = 0;
 std::atomic<int> allocations_to_fail = 0;
 
-bool is_sinew(const void* code) {
-  Dl_info info{};
-  return dladdr(code, &info) && std::strstr(info.dli_fname, "sinew-vulkan.so");
-}
-
 bool must_fail(std::atomic<int>& failures, const void* caller) {
-  return failures > 0 && is_sinew(caller) && failures-- > 0;
+  return failures > 0 && sinew::test::is_vulkan_back_end(caller) && failures-- > 0;
 }
 
 }  // namespace
