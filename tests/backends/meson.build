@@ -2,7 +2,8 @@ subdir('cuda/stand_in')
 
 backend_suite_sources = files('gpu/devices.cpp', 'gpu/networks.cpp', 'guarded_run.cpp', 'operator_cases.cpp')
 backend_suite_deps = [cuda_test_dep]
-gpu_test_sources = files('gpu/executable_test.cpp', 'gpu/models_test.cpp', 'gpu/tuning_test.cpp')
+gpu_test_sources = files('../core/image/frame.cpp', 'gpu/frame_kernels_test.cpp')
+gpu_test_sources += files('gpu/executable_test.cpp', 'gpu/models_test.cpp', 'gpu/tuning_test.cpp')
 # Without it, the tests that open the vulkan back end fail.
 if have_vulkan
   backend_suite_sources += files('gpu/vulkan_host.cpp')

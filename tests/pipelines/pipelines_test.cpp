@@ -116,6 +116,11 @@ TEST_F(Pipelines, TheCudaScriptRunsWithSoftwareCodecs) {
   EXPECT_THAT(frames_drawn_on(folder_ / "poses.mp4"), ElementsAre(true, true, true));
 }
 
+TEST_F(Pipelines, TheVulkanScriptRunsWithoutAWindow) {
+  EXPECT_THAT(output_of(concat("INPUT='", video(), "' SINK=fakesink ", script("vulkan.sh"), "backend=cpu")),
+              ::testing::HasSubstr("Got EOS"));
+}
+
 TEST_F(Pipelines, PosesReachOneTcpClientAfterAnother) {
   Process server(concat("PORT=0 SOURCE='", camera("is-live=true"), "' ", script("poses-over-tcp.sh"), "-v"));
   const std::string port = server.await(R"(current-port = ([1-9]\d*)\n)");

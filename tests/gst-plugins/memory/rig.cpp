@@ -9,11 +9,12 @@
 namespace sinew::test {
 namespace {
 
-/// With no element of ours, vulkancolorconvert raises the first two, and vulkanupload the others when it
-/// stops without waiting for its last copy.
-constexpr std::array kUpstreamMessages{
-    "VUID-VkAttachmentDescription-format-06699", "vkCmdDrawIndexed: Hazard READ_AFTER_WRITE",
-    "VUID-vkDestroyBuffer-buffer-00922", "VUID-vkDestroyImage-image-01000"};
+/// With no element of ours, vulkancolorconvert raises the first two, vulkanupload the next two when it stops
+/// without waiting for its last copy, and vulkansink the last.
+constexpr std::array kUpstreamMessages{"VUID-VkAttachmentDescription-format-06699",
+                                       "vkCmdDrawIndexed: Hazard READ_AFTER_WRITE",
+                                       "VUID-vkDestroyBuffer-buffer-00922", "VUID-vkDestroyImage-image-01000",
+                                       "vkCmdBlitImage: Hazard WRITE_AFTER_WRITE"};
 
 /// Whether the Vulkan call that is being reported came from our back end.
 bool is_our_call() {

@@ -29,9 +29,8 @@ class ValidatedTest : public MarkerTest {
   static int upstream_messages();
 
   /// The bytes of each frame that enters the element named `sink`.
-  static void collect_frames(Pipeline& pipeline, std::vector<std::string>& frames,
-                             const std::string& sink = "sink") {
-    pipeline.watch(sink, [&frames](GstBuffer* frame) { frames.push_back(bytes_of(frame)); });
+  static void collect_frames(Pipeline& pipeline, std::vector<std::string>& frames) {
+    pipeline.watch("sink", [&frames](GstBuffer* frame) { frames.push_back(bytes_of(frame)); });
   }
 };
 

@@ -1,0 +1,190 @@
+#include "backends/gpu/frames/frame_kernels.h"
+
+#include <cmath>
+#include <cstring>
+
+#include "backends/gpu/context.h"
+#include "core/image/convert_reference.h"
+#include "core/image/figures.h"
+#include "tests/backends/gpu/devices.h"
+#include "tests/core/image/frame.h"
+#include "tests/support/data.h"
+#include "tests/support/graph_builder.h"
+
+namespace sinew::test {
+namespace {
+
+/// A frame's planes, one after another with no gap, in a buffer on the device.
+class DeviceFrame {
+ public:
+  DeviceFrame(gpu::Backend& backend, const Frame& frame, size_t start) : backend_(backend) {
+    const Image& host = frame.image();
+    image = {host.format, host.colorimetry, host.size};
+    for (const Grid& grid : Grids(host, pixels_under(frame.bounds(), host.size), Alpha::Include)) {
+      const int plane =
+          host.format.model == ColorModel::Bayer ? 0 : host.format.components[grid.fields[0].channel].plane;
+      sizes_[plane] =
+          std::max<size_t>(sizes_[plane], grid.row(grid.y.last) + grid.row_bytes - host.planes[plane].data);
+    }
+    for (size_t plane = 0; plane < 3; start += sizes_[plane++])
+      image.planes[plane] = {nullptr, start, host.planes[plane].stride};
+    Tensor bytes({DType::UInt8, {static_cast<int64_t>((start + 3) / 4 * 4)}});
+    for (size_t plane = 0; plane < 3; ++plane)
+      std::copy_n(host.planes[plane].data, sizes_[plane], bytes.data<uint8_t>() + image.planes[plane].offset);
+    bytes_ = upload(backend, bytes);
+    for (size_t plane = 0; plane < 3 && sizes_[plane] > 0; ++plane)
+      image.planes[plane].buffer = gpu::device_storage(bytes_)->buffer;
+  }
+
+  /// Overwrites a frame like the first, padding and all.
+  void copy_to(const Frame& frame) const {
+    const Tensor bytes = backend_.download(bytes_);
+    for (size_t plane = 0; plane < 3; ++plane)
+      std::copy_n(bytes.data<uint8_t>() + image.planes[plane].offset, sizes_[plane],
+                  frame.image().planes[plane].data);
+  }
+
+  gpu::DeviceImage image;
+
+ private:
+  gpu::Backend& backend_;
+  std::array<size_t, 3> sizes_{};
+  Tensor bytes_;
+};
+
+int largest_difference(const Frame& a, const Frame& b) {
+  int largest = 0;
+  for (int channel = 0; channel < a.channels(); ++channel) {
+    for (int y = 0; y < a.samples_in(channel).height; ++y) {
+      for (int x = 0; x < a.samples_in(channel).width; ++x)
+        largest = std::max(largest, std::abs(a.sample(channel, x, y) - b.sample(channel, x, y)));
+    }
+  }
+  return largest;
+}
+
+class FrameKernels : public ::testing::TestWithParam<std::string> {
+ protected:
+  /// Any offset or stride at which samples are aligned.
+  int some_bytes(const std::string& format) { return dice_.between(0, 7) * (format.ends_with("LE") ? 2 : 1); }
+  Tensor on_device(const TensorType& type) { return {type, backend_->allocate(type.bytes())}; }
+
+  /// In sixty-fourths, so that floats and doubles agree on which side of an edge a point lies.
+  float exact(int low, int high) { return static_cast<float>(dice_.between(64 * low, 64 * high)) / 64; }
+  Affine some_map() {
+    return {exact(-3, 3), exact(-1, 1), exact(0, 30), exact(-1, 1), exact(-3, 3), exact(0, 30)};
+  }
+
+  DrawList some_figures(Size frame) {
+    const auto color = [&] {
+      const auto byte = [&] { return static_cast<uint8_t>(dice_.between(0, 255)); };
+      return Color{byte(), byte(), byte(), byte()};
+    };
+    const auto point = [&] {
+      return Point{dice_.real(-20, frame.width + 20.0f), dice_.real(-20, frame.height + 20.0f)};
+    };
+    DrawList list;
+    const Affine to_frame = Affine{0.25f, 0.125f, -2, -0.125f, 0.25f, 1}.inverse();
+    list.tints.push_back({{random_tensor({9, 11}, 3, 0, 255).as(DType::UInt8), to_frame}, color()});
+    list.tints[0].mask.to_frame.x0 += 0.01f;
+    for (int i = 0; i < 6; ++i) list.strokes.push_back({point(), point(), dice_.real(0.3f, 6), color()});
+    list.strokes[0].to = list.strokes[0].from;
+    list.strokes.push_back({{NAN, 0}, {INFINITY, 3}, 2, color()});
+    list.strokes.push_back({{-1e30f, 7}, {1e30f, 7}, 2, color()});
+    return list;
+  }
+
+  Dice dice_{7};
+  std::shared_ptr<gpu::Backend> backend_ = gpu::make_backend(gpu_device(GetParam()), {}, gpu::Limits{});
+  gpu::FrameKernels kernels_{backend_};
+};
+
+TEST_P(FrameKernels, ConvertAsTheReferenceDoes) {
+  constexpr std::array kTypes{DType::Float32, DType::Float16, DType::UInt8, DType::Int8, DType::Int32};
+  int round = 0;
+  for (const std::string& format : format_names(true)) {
+    for (const Filter filter : {Filter::Bilinear, Filter::Area, Filter::Nearest}) {
+      const Frame frame(format, {dice_.between(30, 70), dice_.between(20, 50)}, dice_.colorimetry(),
+                        some_bytes(format));
+      const Rect visible = dice_.flip() ? frame.bounds() : Rect{3, 5, 21, 12};
+      const std::vector maps{some_map(), Affine{.xx = NAN}, some_map()};
+      const Sampling sampling{filter,        dice_.flip() ? Border::Fill : Border::Replicate,
+                              114,           dice_.flip() ? ChannelOrder::Rgb : ChannelOrder::Bgr,
+                              {10, 120, 30}, {1, 0.9f, 2}};
+      const TensorType type{kTypes[round++ % kTypes.size()], {3, 9, 13, dice_.one_of<int>({3, 3, 1})}};
+      const Tensor expected(type);
+      convert_reference(frame.image(), visible, maps, sampling, expected);
+
+      const DeviceFrame source(*backend_, frame, some_bytes(format));
+      const Tensor tensor = on_device(type);
+      kernels_.convert(source.image, visible, maps, sampling, tensor);
+      const Tensor actual = backend_->download(tensor);
+      // One step of the type, where a number falls between two.
+      const double tolerance = type.dtype == DType::Float32 ? 0.03 : type.dtype == DType::Float16 ? 0.125 : 1;
+      double total = 0;
+      for (int64_t i = 0; i < expected.count(); ++i) {
+        ASSERT_NEAR(actual.number(i), expected.number(i), tolerance)
+            << format << " to " << type << ", filter " << static_cast<int>(filter) << ", at " << i;
+        total += std::abs(actual.number(i) - expected.number(i));
+      }
+      EXPECT_LT(total / expected.count(), 0.03) << format << " to " << type;
+    }
+  }
+}
+
+TEST_P(FrameKernels, PaintAsTheCpuDoesAndLeavePaddingAlone) {
+  for (const std::string& format : format_names(false)) {
+    for (const Size size : {Size{dice_.between(60, 90), dice_.between(30, 50)}, Size{1, 9}}) {
+      const Colorimetry colorimetry = dice_.colorimetry();
+      const int padding = some_bytes(format);
+      const Frame expected(format, size, colorimetry, padding);
+      const Frame actual(format, size, colorimetry, padding);
+      const DrawList list = some_figures(size);
+      paint(list, expected.image());
+      ASSERT_GT(largest_difference(actual, expected), 0);
+
+      const DeviceFrame canvas(*backend_, actual, some_bytes(format));
+      kernels_.paint(list, canvas.image)->wait();
+      canvas.copy_to(actual);
+      EXPECT_LE(largest_difference(actual, expected), 1) << format << ", " << size.width << " wide";
+      EXPECT_EQ(actual.padding(), expected.padding()) << format;
+    }
+  }
+}
+
+TEST_P(FrameKernels, ShowAsTheCpuDoes) {
+  constexpr Size kSize{13, 7};
+  const std::vector<Shape> shapes{{1, 3, 7, 13}, {1, 7, 13, 3}, {7, 13}};
+  for (const char* format : {"RGBA", "BGRA", "xRGB"}) {
+    for (size_t i = 0; i < shapes.size(); ++i) {
+      const Tensor tensor = random_tensor(shapes[i], 1, -100, 100)
+                                .as(dice_.one_of<DType>({DType::Float32, DType::Int8, DType::Float16}));
+      const TensorLevels levels{
+          i == 0, {2, 1, 0.5f}, {128, 100, 0}, dice_.flip() ? ChannelOrder::Rgb : ChannelOrder::Bgr};
+      const Frame expected(format, kSize, {}, 8);
+      const Frame actual(format, kSize, {}, 8);
+      tensor_to_image(tensor, levels, expected.image());
+      const DeviceFrame canvas(*backend_, actual, 4);
+      kernels_.show(dice_.flip() ? tensor : upload(*backend_, tensor, 4), levels, canvas.image)->wait();
+      canvas.copy_to(actual);
+      EXPECT_EQ(largest_difference(actual, expected), 0) << format << " from " << tensor.type();
+      EXPECT_EQ(actual.padding(), expected.padding());
+    }
+  }
+}
+
+TEST_P(FrameKernels, RefuseWhatTheyCannotReach) {
+  const Frame frame("I420", {16, 16});
+  DeviceFrame source(*backend_, frame, 0);
+  const std::array maps{Affine()};
+  const TensorType type{DType::Float32, {1, 4, 4, 3}};
+  EXPECT_ERROR(kernels_.convert(source.image, frame.bounds(), maps, {}, Tensor(type)), "is not on");
+  source.image.planes[2].buffer = backend_->allocate_buffer(1024, gpu::Memory::Device);
+  EXPECT_ERROR(kernels_.convert(source.image, frame.bounds(), maps, {}, on_device(type)), "cannot address");
+}
+
+INSTANTIATE_TEST_SUITE_P(Gpus, FrameKernels, ::testing::ValuesIn(gpu_backends()),
+                         [](const auto& each) { return each.param; });
+
+}  // namespace
+}  // namespace sinew::test
