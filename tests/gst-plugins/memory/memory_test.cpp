@@ -180,10 +180,11 @@ TEST_P(Memory, LiveFramesPassWhileInferenceRunsInSlices) {
 
 TEST_P(Memory, StoppingOrSeekingInMidInferenceNeverHangs) {
   for (const char* mode : {"mode=live", "mode=every-frame"}) {
-    Pipeline pipeline("videotestsrc ! " + marker_caps(kSize) + " ! " + source() +
-                      chain("", backend_ + "slice-budget=0.1 " + mode) + "poseoverlay ! " + kSink +
-                      " sync=true");
     for (const GstState end : {GST_STATE_READY, GST_STATE_NULL}) {
+      // A new one each time: in GStreamer 1.22, a restarted vulkanupload mixes up its old and new devices.
+      Pipeline pipeline("videotestsrc ! " + marker_caps(kSize) + " ! " + source() +
+                        chain("", backend_ + "slice-budget=0.1 " + mode) + "poseoverlay ! " + kSink +
+                        " sync=true");
       for (int seeks = 0; seeks < 2; ++seeks) {
         pipeline.set_state(GST_STATE_PLAYING);
         ASSERT_EQ(gst_element_get_state(pipeline.get(), nullptr, nullptr, 120 * GST_SECOND),
