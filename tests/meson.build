@@ -5,6 +5,8 @@ gmock_dep = dependency('gmock', include_type: 'system')
 test_options = ['optimization=0']
 test_env = environment({
   'SINEW_TEST_DATA': meson.project_source_root() / '..' / 'shared' / 'data',
+  # Otherwise PoCL compiles each kernel a second time, at its first launch.
+  'POCL_WORK_GROUP_SPECIALIZATION': '0',
   'XDG_CACHE_HOME': meson.current_build_dir() / 'cache',
 })
 

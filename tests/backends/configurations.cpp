@@ -40,6 +40,8 @@ void add_gpus(std::vector<Configuration>& list) {
     };
     list.push_back({backend, opener(Precision::Fp32)});
     list.push_back({backend + "_minimum_limits", opener(Precision::Fp32, gpu::Limits{}), false});
+    // PoCL compiles too slowly for a second set of kernels, so opencl/ runs a sample of the cases in fp16.
+    if (backend == "opencl") continue;
     // Real models run in fp16 in gpu/models_test.cpp, which compares their keypoints.
     list.push_back({backend + "_fp16", opener(Precision::Fp16), false});
   }

@@ -39,3 +39,7 @@ test_programs += {
   'dependencies': backend_suite_dep,
   'depends': [gpu_modules, stand_ins],
 }
+
+if have_opencl
+  subdir('opencl')
+endif

@@ -55,7 +55,7 @@ struct Upload {
 }  // namespace
 
 const std::vector<std::string>& gpu_backends() {
-  static const std::vector<std::string> names{"cuda", "vulkan"};
+  static const std::vector<std::string> names{"cuda", "opencl", "vulkan"};
   return names;
 }
 

@@ -59,7 +59,9 @@ class RandomGraphs : public testing::TestWithParam<std::string> {};
 
 TEST_P(RandomGraphs, MatchTheReferenceOperators) {
   const auto backend = gpu::make_backend(gpu_device(GetParam()), {.precision = Precision::Fp32});
-  for (unsigned seed = 0; seed < 40; ++seed) {
+  // PoCL takes half a second for each kernel that it has not seen.
+  const unsigned graphs = GetParam() == "opencl" ? 2 : 40;
+  for (unsigned seed = 0; seed < graphs; ++seed) {
     const Graph graph = random_graph(seed, 20);
     const std::map<std::string, Tensor> inputs{
         {"x", random_tensor(graph.values[graph.find("x")].type.shape, seed)}};
@@ -140,17 +142,25 @@ TEST_P(HalfPrecision, KeepsConfidentKeypointsWithinAPixel) {
   }
 }
 
-INSTANTIATE_TEST_SUITE_P(
-    , HalfPrecision,
-    testing::Combine(testing::ValuesIn(gpu_backends()),
-                     testing::Values("posenet_mobilenet_075.onnx", "bodypix_mobilenet_v1_050_stride16.onnx",
-                                     "movenet_lightning_fp16.tflite", "movenet_multipose_fp16.tflite",
-                                     "pose_detection.tflite", "pose_landmark_lite.tflite",
-                                     "pose_landmark_full.tflite")),
-    [](const auto& test) {
-      const std::string& file = std::get<1>(test.param);
-      return std::get<0>(test.param) + "_" + file.substr(0, file.rfind('.'));
-    });
+/// PoCL compiles slowly, so it runs only the first model.
+std::vector<std::tuple<std::string, std::string>> half_precision_runs() {
+  std::vector<std::tuple<std::string, std::string>> runs;
+  for (const std::string& backend : gpu_backends()) {
+    for (const char* file :
+         {"posenet_mobilenet_075.onnx", "bodypix_mobilenet_v1_050_stride16.onnx",
+          "movenet_lightning_fp16.tflite", "movenet_multipose_fp16.tflite", "pose_detection.tflite",
+          "pose_landmark_lite.tflite", "pose_landmark_full.tflite"}) {
+      runs.emplace_back(backend, file);
+      if (backend == "opencl") break;
+    }
+  }
+  return runs;
+}
+
+INSTANTIATE_TEST_SUITE_P(, HalfPrecision, testing::ValuesIn(half_precision_runs()), [](const auto& test) {
+  const std::string& file = std::get<1>(test.param);
+  return std::get<0>(test.param) + "_" + file.substr(0, file.rfind('.'));
+});
 
 }  // namespace
 }  // namespace sinew::test
