@@ -126,18 +126,20 @@ OwnedQueue Connection::make_low_priority_queue() const {
   return OwnedQueue(create ? create(context(), device, properties.data(), nullptr) : nullptr);
 }
 
+// Most tensors lie inside a larger buffer, and some drivers, such as PoCL, make no image of a part of one.
 bool Connection::reads_texels() const {
-  cl_uint count = 0;
-  clGetSupportedImageFormats(context(), CL_MEM_READ_ONLY, CL_MEM_OBJECT_IMAGE1D_BUFFER, 0, nullptr, &count);
-  std::vector<cl_image_format> formats(count);
-  clGetSupportedImageFormats(context(), CL_MEM_READ_ONLY, CL_MEM_OBJECT_IMAGE1D_BUFFER, count, formats.data(),
-                             nullptr);
-  const auto has = [&](cl_channel_type type) {
-    return std::ranges::any_of(formats, [&](const cl_image_format& format) {
-      return format.image_channel_order == CL_RGBA && format.image_channel_data_type == type;
-    });
+  const cl_buffer_region region{traits.limits.offset_alignment, sizeof(cl_float4)};
+  const OwnedMemory whole(
+      clCreateBuffer(context(), CL_MEM_READ_WRITE, region.origin + region.size, nullptr, nullptr));
+  const OwnedMemory part(clCreateSubBuffer(whole.get(), 0, CL_BUFFER_CREATE_TYPE_REGION, &region, nullptr));
+  cl_image_desc description{.image_type = CL_MEM_OBJECT_IMAGE1D_BUFFER, .image_width = 1};
+  description.buffer = part.get();
+  const auto reads = [&](cl_channel_type type) {
+    const cl_image_format format{CL_RGBA, type};
+    return OwnedMemory(clCreateImage(context(), CL_MEM_READ_ONLY, &format, &description, nullptr, nullptr)) !=
+           nullptr;
   };
-  return has(CL_FLOAT) && has(CL_HALF_FLOAT);
+  return part && reads(CL_FLOAT) && reads(CL_HALF_FLOAT);
 }
 
 }  // namespace sinew::opencl
