@@ -54,7 +54,10 @@ TEST_P(OpenClTactics, MatchTheReferenceOperators) {
   device->own = gpu_device("opencl")->own_convolutions();
   const auto context =
       std::make_shared<gpu::Context>(device, BackendOptions{.precision = precision}, std::nullopt);
-  const gpu::Tactic& tactic = kTactics.at(name);
+  gpu::Tactic tactic = kTactics.at(name);
+  // PoCL has no texels, so they run only under Oclgrind.
+  if (tactic.texels && context->limits().texels == 0) tactic.texels = false;
+  if (tactic.texels) std::cout << "With texels\n";
   for_each_fit(context->target, *network.plan, precision, tactic, [&](const gpu::Problem& problem) {
     context->tuning.add({{problem.key(), {tactic, true}}});
     EXPECT_EQ(context->tactic_for(problem), tactic);
@@ -94,6 +97,7 @@ TEST(OpenClChecks, OclgrindFindsNoFaultAndNoRace) {
              folder / "log", "' /proc/", getpid(),
              "/exe --gtest_output= --gtest_filter='OpenClTactics.*:OpenClKernels.*'"));
   EXPECT_THAT(output, HasSubstr("On Oclgrind"));
+  EXPECT_THAT(output, HasSubstr("With texels"));
   const std::vector<std::byte> log = read_file(folder / "log");
   EXPECT_EQ(std::string(reinterpret_cast<const char*>(log.data()), log.size()), "");
 }
@@ -102,6 +106,7 @@ TEST(OpenClChecks, HalfArithmeticCompiles) {
   const SmallNetwork network(three_convolutions);
   gpu::Target target{gpu_device("opencl")->traits(), gpu_device("opencl")->own_convolutions()};
   target.traits.limits.half_arithmetic = true;
+  target.traits.limits.texels = 65536;
   const ScratchFolder folder;
   int count = 0;
   for (const auto& entry : kTactics) {

@@ -74,6 +74,7 @@ const std::vector<MemoryKind>& memory_kinds() {
        "vulkandownload ! ",
        {"RGBA", "BGRA", "NV12"}},
       {"vulkan_mapped", "vulkan", "", "", {"RGBA", "I420", "YUY2"}},
+      {"opencl_mapped", "opencl", "", "", {"RGBA", "I420", "YUY2"}},
   };
   return kinds;
 }
