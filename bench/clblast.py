@@ -26,7 +26,10 @@ class Clblast:
             function.restype = c_void_p
         platform, self.device, name = c_void_p(), c_void_p(), create_string_buffer(1024)
         check(self.cl.clGetPlatformIDs(1, byref(platform), None), "find an OpenCL platform")
-        check(self.cl.clGetDeviceIDs(platform, c_uint64(ANY_DEVICE), 1, byref(self.device), None), "find a device")
+        check(
+            self.cl.clGetDeviceIDs(platform, c_uint64(ANY_DEVICE), 1, byref(self.device), None),
+            "find a device",
+        )
         self.cl.clGetDeviceInfo(self.device, DEVICE_NAME, c_size_t(len(name)), name, None)
         self.device_name = name.value.decode().strip()
         context = c_void_p(self.cl.clCreateContext(None, 1, byref(self.device), None, None, None))
@@ -34,7 +37,11 @@ class Clblast:
         self.side = c_size_t(side)
         numbers = bytes(c_float(0.01)) * side**2
         self.matrices = [
-            c_void_p(self.cl.clCreateBuffer(context, c_uint64(COPY_HOST_PTR), c_size_t(len(numbers)), numbers, None))
+            c_void_p(
+                self.cl.clCreateBuffer(
+                    context, c_uint64(COPY_HOST_PTR), c_size_t(len(numbers)), numbers, None
+                )
+            )
             for _ in range(3)
         ]
         self.layout = COLUMN_MAJOR
@@ -42,7 +49,9 @@ class Clblast:
     def use(self, settings: dict[str, int]) -> None:
         names = (c_char_p * len(settings))(*(name.encode() for name in settings))
         values = (c_size_t * len(settings))(*settings.values())
-        status = self.library.CLBlastOverrideParameters(self.device, b"Xgemm", FP32, c_size_t(len(settings)), names, values)
+        status = self.library.CLBlastOverrideParameters(
+            self.device, b"Xgemm", FP32, c_size_t(len(settings)), names, values
+        )
         check(status, "set CLBlast's parameters")
         # The layouts in which its two kinds of kernel transpose least.
         self.layout = ROW_MAJOR if settings["GEMMK"] else COLUMN_MAJOR
@@ -51,7 +60,9 @@ class Clblast:
         side = self.side
         a, b, c = ((matrix, c_size_t(0), side) for matrix in self.matrices)
         layout = (self.layout, AS_IT_IS, TRANSPOSED if self.layout == COLUMN_MAJOR else AS_IT_IS)
-        status = self.library.CLBlastSgemm(*layout, side, side, side, c_float(1), *a, *b, c_float(0), *c, byref(self.queue), None)
+        status = self.library.CLBlastSgemm(
+            *layout, side, side, side, c_float(1), *a, *b, c_float(0), *c, byref(self.queue), None
+        )
         check(status, "multiply with CLBlast")
         check(self.cl.clFinish(self.queue), "finish CLBlast's product")
 

@@ -25,7 +25,9 @@ FINALISTS = 3
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--side", type=int, default=1024, help="of the square matrices")
     parser.add_argument("--rounds", type=int, default=5)
-    parser.add_argument("--tuner-seconds", type=int, default=60, help="of CPU, for each of CLBlast's three searches")
+    parser.add_argument(
+        "--tuner-seconds", type=int, default=60, help="of CPU, for each of CLBlast's three searches"
+    )
     parser.add_argument("--tuner-logs", type=Path, help="where their logs are kept, and found the next time")
 
 
@@ -53,7 +55,9 @@ def tuner_results(folder: Path, seconds: int) -> list[dict[str, int]]:
                 names = line.split(":")[1].split()
             elif "results match" in line:
                 cells = line.split("|")
-                found.append((float(cells[7].split()[0]), dict(zip(names, map(int, cells[3].split()), strict=True))))
+                found.append(
+                    (float(cells[7].split()[0]), dict(zip(names, map(int, cells[3].split()), strict=True)))
+                )
     if not found:
         raise BenchError(f"CLBlast's tuner found nothing: see and then remove the logs in {folder}")
     return [settings for _, settings in sorted(found, key=lambda entry: entry[0])]
@@ -64,7 +68,9 @@ def run(arguments: argparse.Namespace) -> None:
     device = Clblast(1).device_name
     cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
     key = hashlib.sha256(f"{device} {arguments.tuner_seconds}".encode()).hexdigest()[:8]
-    results = tuner_results(arguments.tuner_logs or cache / "sinew-dev" / f"clblast-{key}", arguments.tuner_seconds)
+    results = tuner_results(
+        arguments.tuner_logs or cache / "sinew-dev" / f"clblast-{key}", arguments.tuner_seconds
+    )
 
     def theirs(settings: dict[str, int]) -> float:
         with multiprocessing.get_context("spawn").Pool(1) as process:
@@ -73,10 +79,14 @@ def run(arguments: argparse.Namespace) -> None:
     def ours(home: Path, precision: str, *command: str) -> str:
         product = ["--gemm", ",".join([str(arguments.side)] * 3), "--precision", precision]
         environment = {**os.environ, "XDG_CACHE_HOME": str(home), "SINEW_DEVICE": device}
-        return subprocess.check_output([sinew, *command, "--backend", "opencl", "--json", *product], env=environment, text=True)
+        return subprocess.check_output(
+            [sinew, *command, "--backend", "opencl", "--json", *product], env=environment, text=True
+        )
 
     def our_ms(home: Path, precision: str) -> float:
-        return float(json.loads(ours(home, precision, "bench", "--runs", str(RUNS), "--warmup", "1"))["median_ms"])
+        return float(
+            json.loads(ours(home, precision, "bench", "--runs", str(RUNS), "--warmup", "1"))["median_ms"]
+        )
 
     progress("Tuning Sinew, and timing the best of CLBlast's settings at full size")
     for precision in ("fp32", "fp16"):
