@@ -7,6 +7,8 @@ test_env = environment({
   'SINEW_TEST_DATA': meson.project_source_root() / '..' / 'shared' / 'data',
   # Otherwise PoCL compiles each kernel a second time, at its first launch.
   'POCL_WORK_GROUP_SPECIALIZATION': '0',
+  # PoCL settles on a folder once, and some tests point XDG_CACHE_HOME at one that they then remove.
+  'POCL_CACHE_DIR': meson.current_build_dir() / 'cache' / 'pocl',
   'XDG_CACHE_HOME': meson.current_build_dir() / 'cache',
 })
 
