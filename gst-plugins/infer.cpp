@@ -4,7 +4,7 @@
 #include "gst-plugins/inference/flights.h"
 #include "gst-plugins/inference/statistics.h"
 #include "gst-plugins/interop/tensors.h"
-#include "gst-plugins/links/questions.h"
+#include "gst-plugins/links/guidance.h"
 #include "gst-plugins/memory/frame_memory.h"
 #include "gst-plugins/memory/frame_pool.h"
 #include "gst-plugins/video/video_stream.h"
@@ -153,12 +153,20 @@ class Infer final : public Element {
 
   std::pair<FrameStamp, Request> take_input(GstBuffer* frame) {
     std::optional<std::pair<FrameStamp, Request>> input;
+    std::optional<FrameStamp> stamp;
     for (const InputMeta* meta : find_all<InputMeta>(frame)) {
+      stamp = meta->frame;
       if (meta->gate == gate_.get())
         input.emplace(meta->frame, meta->request ? std::exchange(*meta->request, {}) : Request());
       detach(frame, meta);
     }
-    if (!input) fail("frames reach infer without an input tensor; put tensorconvert right before it");
+    if (!stamp) fail("frames reach infer without an input tensor; put tensorconvert right before it");
+    if (!input) {
+      // This branch is new to a converter that is already playing, which must look again.
+      settle_mode();
+      gst_pad_push_event(sink_pad(), gst_event_new_reconfigure());
+      return {*stamp, Request()};
+    }
     const Request& request = input->second;
     for (size_t i = 0; request.selection && !request.selection->crops.empty() && i < request.inputs.size();
          ++i) {
@@ -265,7 +273,9 @@ class Infer final : public Element {
     // Even a stream that ends at once must hear that its model is bad.
     if (const auto setup = gate_->loader().settled()) statistics_.describe(setup);
     post_stats();
-    if (flights_.untold_flow() == GST_FLOW_NOT_NEGOTIATED) {
+    const GstFlowReturn flow = flights_.untold_flow();
+    if (flow == GST_FLOW_NOT_LINKED) post_error("the frames from infer go nowhere (not-linked); add a sink");
+    if (flow == GST_FLOW_NOT_NEGOTIATED) {
       post_error("the elements after infer do not accept its frames (not-negotiated); add videoconvert");
     }
   }
@@ -273,6 +283,9 @@ class Infer final : public Element {
   bool src_event(Event event) override {
     if (needs_.note(event.get())) {
       configure();
+      // Masks belong to poses, which may come from a model further upstream.
+      const Needs needs = needs_.merged();
+      send_needs(sink_pad(), {.masks = needs.masks && !needs.poses});
       return true;
     }
     // A decoder that heard of late frames would skip some.
@@ -284,18 +297,30 @@ class Infer final : public Element {
     if (GST_QUERY_IS_SERIALIZED(query)) flights_.drain();
     if (auto* question = question_in<GateQuestion>(query)) {
       settle_mode();
-      ask_downstream<RollCall>(src_pad(), Timing::BehindTheFrames);
+      if (GST_QUERY_IS_SERIALIZED(query)) ask_downstream<RollCall>(src_pad(), Timing::BehindTheFrames);
       question->gates.push_back(gate_);
       return false;
     }
     if (question_in<RollCall>(query)) return false;
+    if (auto* question = question_in<GuidanceQuestion>(query)) return pass_on(query, *question);
     const bool answered = Element::sink_query(query);
     if (GST_QUERY_TYPE(query) != GST_QUERY_ALLOCATION || gate_->live()) return answered;
     return reserve_frames(query, Flights::kMaxFrames) || answered;
   }
 
+  bool pass_on(GstQuery* query, GuidanceQuestion& question) {
+    if (question.gate && question.gate != gate_.get()) return false;
+    const GuidanceQuestion asked = question;
+    question.gate = nullptr;
+    question.under_way |= flights_.holds_frames();
+    question.stopped |= flights_.has_stopped();
+    if (Element::sink_query(query)) return true;
+    question = asked;  // for the next branch of a tee
+    return false;
+  }
+
   void settle_mode() {
-    if (std::exchange(mode_is_settled_, true) || get(kMode) != Mode::Auto) return;
+    if (mode_is_settled_.exchange(true) || get(kMode) != Mode::Auto) return;
     gate_->set_live(upstream_is_live(sink_pad()));
   }
 
@@ -321,7 +346,7 @@ class Infer final : public Element {
   std::atomic<int> model_serial_ = 0;
   std::atomic<bool> device_lost_ = false;
   std::atomic<Time> latency_{Time(0)};
-  bool mode_is_settled_ = false;
+  std::atomic<bool> mode_is_settled_ = false;
 
   // These belong to whichever thread pushes frames.
   std::shared_ptr<const Inference> newest_;

@@ -40,6 +40,7 @@ plugin_sources = files(
   'memory/mapped_allocator.cpp',
   'memory/shared_block.cpp',
   'memory/system_memory.cpp',
+  'links/guidance.cpp',
   'plugin.cpp',
   'posedetect.cpp',
   'posejson.cpp',

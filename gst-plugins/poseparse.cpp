@@ -2,9 +2,9 @@
 #include "core/pose/pose_json.h"
 #include "gst-plugins/elements.h"
 #include "gst-plugins/interop/people.h"
+#include "gst-plugins/links/guidance.h"
 #include "gst-plugins/links/needs.h"
 #include "gst-plugins/links/pose_message.h"
-#include "gst-plugins/links/questions.h"
 #include "gst-plugins/memory/frame_memory.h"
 #include "gst-plugins/video/video_stream.h"
 
@@ -43,6 +43,13 @@ const auto kPostMessages =
 void add_signals(GstElementClass* shell_class) {
   g_signal_new("poses", G_TYPE_FROM_CLASS(shell_class), G_SIGNAL_RUN_LAST, 0, nullptr, nullptr, nullptr,
                G_TYPE_NONE, 1, GST_TYPE_BUFFER | G_SIGNAL_TYPE_STATIC_SCOPE);
+}
+
+bool has_pose_tensors(const Inference& inference) {
+  const auto is_computed = [&](const std::string& name) {
+    return std::ranges::count(inference.outputs, name, &NamedTensor::name) > 0;
+  };
+  return inference.selection.crops.empty() || std::ranges::all_of(inference.model->pose_tensors, is_computed);
 }
 
 class PoseParse final : public Element {
@@ -86,9 +93,11 @@ class PoseParse final : public Element {
 
   bool sink_query(GstQuery* query) override {
     auto* question = question_in<GuidanceQuestion>(query);
+    // Read first: a frame may show this to be a first stage, and then its news is no answer.
+    const Bulletin::News news = bulletin_->read();
     if (!question || is_first_stage_) return Element::sink_query(query);
-    const std::lock_guard lock(guidance_mutex_);
-    question->guidance = guidance_;
+    question->bulletin = bulletin_;
+    question->news = news;
     return true;
   }
 
@@ -102,6 +111,7 @@ class PoseParse final : public Element {
     const TensorMeta tensors = *found;
     const ParserOptions options = read_options();
     update(tensors, options);
+    bulletin_->post({parser_ ? parser_->guidance() : nullptr, tensors.frame.time, std::nullopt});
 
     frame = with_writable_metas(std::move(frame), tensors.counters.get());
     if (!tensors.keep) detach(frame.get(), find<TensorMeta>(frame.get()));
@@ -111,7 +121,9 @@ class PoseParse final : public Element {
     if (is_first_stage_ || !parser_)
       attach(frame.get(), ProposalMeta{parser_ ? parser_->proposals() : nullptr});
     if (!is_first_stage_) publish(frame.get(), poses);
-    return push(std::move(frame));
+    const GstFlowReturn flow = push(std::move(frame));
+    bulletin_->post_flow(flow);
+    return flow;
   }
 
   void publish(GstBuffer* frame, const std::shared_ptr<const PoseSet>& poses) {
@@ -148,17 +160,15 @@ class PoseParse final : public Element {
     }
     if (!tensors.inference || tensors.inference->sequence == last_sequence_) return;
     last_sequence_ = tensors.inference->sequence;
-    parser_->update(*tensors.inference, options);
-    const std::lock_guard lock(guidance_mutex_);
-    guidance_ = parser_->guidance();
+    // A parser that joins a playing pipeline first sees results that were planned without it.
+    if (has_pose_tensors(*tensors.inference)) parser_->update(*tensors.inference, options);
   }
 
   std::shared_ptr<const PoseSet> poses_for(GstBuffer* frame, const FrameStamp& stamp,
                                            const ParserOptions& options) const {
     auto poses = std::make_shared<PoseSet>(parser_ ? parser_->poses_at(stamp, options) : PoseSet());
-    const Size converted = stamp.geometry.stored;
-    const Size now = stream_.format().stored_size(frame);
-    if (now != converted) transform(*poses, scale_between(converted, now));
+    const FrameGeometry now = stream_.format().geometry_of(frame);
+    if (now.stored != stamp.geometry.stored) transform(*poses, scale_between(stamp.geometry, now));
     return poses;
   }
 
@@ -166,8 +176,7 @@ class PoseParse final : public Element {
     model_.reset();
     parser_.reset();
     last_sequence_ = 0;
-    const std::lock_guard lock(guidance_mutex_);
-    guidance_.reset();
+    bulletin_->post({});
   }
 
   VideoStream stream_;
@@ -177,8 +186,7 @@ class PoseParse final : public Element {
   StandardMetas standard_metas_;
   uint64_t last_sequence_ = 0;
   std::atomic<bool> is_first_stage_ = false;
-  std::mutex guidance_mutex_;
-  std::shared_ptr<const Guidance> guidance_;
+  const std::shared_ptr<Bulletin> bulletin_ = std::make_shared<Bulletin>();
 };
 
 }  // namespace

@@ -1,7 +1,7 @@
 #include "core/pose/selector.h"
 #include "gst-plugins/elements.h"
 #include "gst-plugins/inference/gate.h"
-#include "gst-plugins/links/questions.h"
+#include "gst-plugins/links/guidance.h"
 #include "gst-plugins/memory/frame_memory.h"
 #include "gst-plugins/memory/frame_upload.h"
 #include "gst-plugins/video/video_stream.h"
@@ -106,6 +106,8 @@ class TensorConvert final : public Element {
     }
     if (starts_afresh(event.get())) {
       for (Customer& customer : customers_) customer.model.reset();
+      previous_frame_.reset();
+      loses_frames_ = false;
     }
     return Element::sink_event(std::move(event));
   }
@@ -138,6 +140,7 @@ class TensorConvert final : public Element {
     if (!find_customers()) return push_unconverted(std::move(frame));
     frame = with_writable_metas(std::move(frame), customers_.front().gate->counters().get());
     for (Customer& customer : customers_) serve(customer, frame.get(), stamp);
+    previous_frame_ = stamp.time;
     while (const auto* used = find<ProposalMeta>(frame.get())) detach(frame.get(), used);
     return push(std::move(frame));
   }
@@ -151,11 +154,13 @@ class TensorConvert final : public Element {
   }
 
   bool find_customers() {
-    const auto is_open = [](const Customer& customer) { return customer.gate->is_open(); };
-    if (!customers_.empty() && std::all_of(customers_.begin(), customers_.end(), is_open)) return true;
-    customers_.clear();
-    for (auto& gate : ask_downstream<GateQuestion>(src_pad(), Timing::BehindTheFrames).gates) {
-      customers_.push_back({.gate = std::move(gate)});
+    const bool relinked = gst_pad_check_reconfigure(src_pad());
+    std::erase_if(customers_, [](const Customer& customer) { return !customer.gate->is_open(); });
+    if (!customers_.empty() && !relinked) return true;
+    const Timing timing = customers_.empty() ? Timing::BehindTheFrames : Timing::AtOnce;
+    for (auto& gate : ask_downstream<GateQuestion>(src_pad(), timing).gates) {
+      if (std::ranges::count(customers_, gate, &Customer::gate) == 0)
+        customers_.push_back({.gate = std::move(gate)});
     }
     return !customers_.empty();
   }
@@ -231,11 +236,7 @@ class TensorConvert final : public Element {
 
   std::optional<Selection> select(Customer& customer, const Setup::Input& input, GstBuffer* frame,
                                   const FrameStamp& stamp) {
-    std::shared_ptr<const Guidance> guidance;
-    if (customer.model->role != Role::None && customer.model->role != Role::WholePicture) {
-      const Timing timing = customer.gate->live() ? Timing::AtOnce : Timing::BehindTheFrames;
-      guidance = ask_downstream<GuidanceQuestion>(src_pad(), timing).guidance;
-    }
+    const std::shared_ptr<const Guidance> guidance = guidance_for(customer);
     Clues clues{.guidance = guidance.get()};
     const auto* first_stage = find<ProposalMeta>(frame);
     if (first_stage) clues.proposals = first_stage->proposals.get();
@@ -247,6 +248,22 @@ class TensorConvert final : public Element {
                                   .tiles = get(kTiles),
                                   .tiles_per_pass = get(kTilesPerPass)};
     return customer.selector->select(stamp, input.size, clues, options);
+  }
+
+  /// In every-frame mode it always comes from the previous frame, so that results repeat.
+  std::shared_ptr<const Guidance> guidance_for(const Customer& customer) {
+    const Role role = customer.model->role;
+    if (role == Role::None || role == Role::WholePicture || !previous_frame_) return nullptr;
+    const bool waits = !customer.gate->live() && !loses_frames_;
+    const GuidanceAnswer answer =
+        ask_for_guidance(src_pad(), customer.gate.get(), waits ? previous_frame_ : std::nullopt);
+    if (answer.lost) {
+      loses_frames_ = true;
+      post_warning(
+          "an element between tensorconvert and poseparse drops or holds frames, so results may differ from "
+          "run to run; move it before or after them");
+    }
+    return answer.guidance;
   }
 
   Sampling sampling_for(const ImageInput& input) const {
@@ -272,6 +289,8 @@ class TensorConvert final : public Element {
   bool on_device_ = false;
   std::vector<Customer> customers_;
   std::vector<Affine> maps_;
+  std::optional<Time> previous_frame_;
+  bool loses_frames_ = false;
 };
 
 }  // namespace

@@ -164,7 +164,7 @@ std::optional<Selection> CropSelector::select(const FrameStamp& frame, Size inpu
   }
 
   Selection selection = state.follow(frame, input_size, clues);
-  const bool has_detector = state.used_search.has_value();
+  const bool has_detector = clues.proposals != nullptr;
   if (selection.crops.empty() && !has_detector) selection.crops.push_back(whole);
   return selection;
 }

@@ -109,6 +109,16 @@ void Flights::drain() {
   changed_.wait(lock, [&] { return flow_ != GST_FLOW_OK || frames_held() == 0; });
 }
 
+bool Flights::holds_frames() {
+  const std::lock_guard lock(mutex_);
+  return frames_held() > 0;
+}
+
+bool Flights::has_stopped() {
+  const std::lock_guard lock(mutex_);
+  return flow_ != GST_FLOW_OK;
+}
+
 GstFlowReturn Flights::untold_flow() {
   const std::lock_guard lock(mutex_);
   return std::exchange(untold_, GST_FLOW_OK);

@@ -42,6 +42,8 @@ class Flights {
 
   /// Waits until every frame has been pushed, or the flow has stopped.
   void drain();
+  bool holds_frames();
+  bool has_stopped();
   /// Why pushing stopped, if `launch` has not had the chance to tell upstream.
   GstFlowReturn untold_flow();
   /// Ends every wait. Frames are dropped, and results that are still to come will be.

@@ -14,6 +14,12 @@ void rescale(PoseMeta& meta, const Affine& scale) {
   meta.poses = std::move(poses);
 }
 
+FrameGeometry geometry_of(const GstVideoInfo& info) {
+  return {.stored = {info.width, info.height},
+          .pixel_aspect =
+              static_cast<float>(std::max(info.par_n, 1)) / static_cast<float>(std::max(info.par_d, 1))};
+}
+
 /// A GstMeta that holds a C++ object.
 template <typename Meta>
 struct Holder {
@@ -33,7 +39,7 @@ struct Holder {
     Meta content = content_of(meta);
     if (GST_VIDEO_META_TRANSFORM_IS_SCALE(type)) {
       const auto& [in, out] = *static_cast<GstVideoMetaTransform*>(data);
-      rescale(content, scale_between({in->width, in->height}, {out->width, out->height}));
+      rescale(content, scale_between(geometry_of(*in), geometry_of(*out)));
     } else if (!GST_META_TRANSFORM_IS_COPY(type)) {
       return false;
     }
@@ -91,9 +97,14 @@ SINEW_INSTANTIATE_META(TensorMeta);
 SINEW_INSTANTIATE_META(ProposalMeta);
 SINEW_INSTANTIATE_META(PoseMeta);
 
-Affine scale_between(Size from, Size to) {
-  return Affine::scale(static_cast<float>(to.width) / static_cast<float>(from.width),
-                       static_cast<float>(to.height) / static_cast<float>(from.height));
+Affine scale_between(const FrameGeometry& from, const FrameGeometry& to) {
+  const Rect old_frame = FrameGeometry::whole(from.stored).visible;
+  const Rect new_frame = FrameGeometry::whole(to.stored).visible;
+  const float widening = from.pixel_aspect / to.pixel_aspect;
+  const float scale =
+      std::min(new_frame.width / (old_frame.width * widening), new_frame.height / old_frame.height);
+  return Affine::shift(new_frame.width / 2, new_frame.height / 2) * Affine::scale(scale * widening, scale) *
+         Affine::shift(-old_frame.width / 2, -old_frame.height / 2);
 }
 
 Buffer with_writable_metas(Buffer buffer, FrameCounters* counters) {

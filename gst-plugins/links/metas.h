@@ -86,8 +86,9 @@ const Meta* find(GstBuffer* buffer) {
 template <typename Meta>
 void detach(GstBuffer* buffer, const Meta* meta);
 
-/// What a scaler does to the coordinates in a frame.
-Affine scale_between(Size from, Size to);
+/// What a scaler does to the coordinates in a frame. If the picture's shape changes, it is taken to add bars,
+/// as videoscale does by default: nothing tells a meta which was done.
+Affine scale_between(const FrameGeometry& from, const FrameGeometry& to);
 
 /// The same pixels in a buffer that can take metas.
 Buffer with_writable_metas(Buffer buffer, FrameCounters* counters);

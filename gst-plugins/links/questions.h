@@ -3,7 +3,6 @@
 #include <memory>
 #include <vector>
 
-#include "core/pose/parser.h"
 #include "gst-plugins/element/handles.h"
 #include "gst-plugins/links/parcel.h"
 
@@ -25,22 +24,16 @@ struct RollCall {
   static constexpr const char* kName = "sinew-roll-call";
 };
 
-/// From `tensorconvert` to the last `poseparse`: where are the people that it follows?
-struct GuidanceQuestion {
-  static constexpr const char* kName = "sinew-guidance";
-  std::shared_ptr<const Guidance> guidance;
-};
-
-/// A question that is asked behind the frames waits, in queues too, until those pushed before it have been
-/// dealt with. Unlike a reply to a frame it cannot be lost, and a flush ends the wait.
+/// A question that is asked behind the frames waits, in queues too, until all that was pushed before it has
+/// been dealt with. That is safe only before the first frame, while no sink can be blocking.
 enum class Timing { AtOnce, BehindTheFrames };
 
 template <typename Question>
-Question ask_downstream(GstPad* src_pad, Timing timing) {
+Question ask_downstream(GstPad* src_pad, Timing timing, Question asked = {}) {
   // GStreamer has no serialised custom query, so this takes the number after GST_QUERY_CUSTOM's.
   constexpr auto kSerialized = static_cast<GstQueryType>(
       GST_QUERY_MAKE_TYPE(101, GST_QUERY_TYPE_DOWNSTREAM | GST_QUERY_TYPE_SERIALIZED));
-  const auto question = std::make_shared<Question>();
+  const auto question = std::make_shared<Question>(std::move(asked));
   const Query query(
       gst_query_new_custom(timing == Timing::AtOnce ? GST_QUERY_CUSTOM : kSerialized, wrap_parcel(question)));
   gst_pad_peer_query(src_pad, query.get());

@@ -217,27 +217,28 @@ TEST_F(Api, AnApplicationSuppliesInputsThatAreNotImages) {
 TEST_F(Api, TheMaskHeadRunsOnlyWhileAMaskIsWanted) {
   SKIP_WITHOUT_DATA();
   const auto stage = [](const char* name, const char* model) {
-    return concat("tensorconvert ! infer name=", name, " model=", data_path("models/"), model,
-                  " ! poseparse smoothing=false ! ");
+    return concat("tensorconvert name=before-", name, " ! infer name=", name, " model=", data_path("models/"),
+                  model, " ! poseparse smoothing=false ! ");
   };
-  const auto play = [&](const std::function<void(Pipeline&, int frame)>& on_frame) {
-    Pipeline pipeline(concat("filesrc location=", data_path("expected/blazepose/pose.jpg"),
-                             " ! jpegdec ! imagefreeze num-buffers=9 name=photo ! ", "identity name=first ! ",
-                             stage("detector", "pose_detection.tflite"),
-                             stage("landmarks", "pose_landmark_lite.tflite"), "poseoverlay name=overlay ! ",
-                             kSink));
+  std::vector<double> multiply_adds;
+  const auto play = [&](const std::function<void(Pipeline&, int frame)>& before_frame) {
+    Pipeline pipeline(
+        concat("filesrc location=", data_path("expected/blazepose/pose.jpg"),
+               " ! jpegdec ! imagefreeze num-buffers=9 ! ", stage("detector", "pose_detection.tflite"),
+               stage("landmarks", "pose_landmark_lite.tflite"), "poseoverlay name=overlay ! ", kSink));
     const auto& poses = pipeline.collect_poses("sink");
     int frame = 0;
-    pipeline.watch("sink", [&](GstBuffer*) { on_frame(pipeline, frame++); });
+    multiply_adds.clear();
+    pipeline.watch("before-landmarks", [&](GstBuffer*) { before_frame(pipeline, frame++); });
+    pipeline.watch("sink",
+                   [&](GstBuffer*) { multiply_adds.push_back(pipeline.stat("landmarks", "multiply-adds")); });
     pipeline.run_or_throw();
     return std::vector<PoseSet>(poses);
   };
   const std::vector<PoseSet> plain = play([](Pipeline&, int) {});
-  std::vector<double> multiply_adds;
   const std::vector<PoseSet> switched = play([&](Pipeline& pipeline, int frame) {
-    multiply_adds.push_back(pipeline.stat("landmarks", "multiply-adds"));
-    if (frame == 1 || frame == 3) pipeline.set("overlay", "draw-mask", frame == 1 ? "true" : "false");
-    if (frame == 5 || frame == 7) sinew_want(pipeline.element("sink"), frame == 5, nullptr);
+    if (frame == 2 || frame == 4) pipeline.set("overlay", "draw-mask", frame == 2 ? "true" : "false");
+    if (frame == 6 || frame == 8) sinew_want(pipeline.element("sink"), frame == 6, nullptr);
   });
 
   for (size_t frame = 0; frame < 9; ++frame) {

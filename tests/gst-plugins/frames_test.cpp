@@ -178,6 +178,15 @@ TEST_F(Frames, PosesFollowAScale) {
   }
 }
 
+TEST_F(Frames, PosesFollowAScaleThatAddsBars) {
+  FedPipeline pipeline(chain() + "videoscale ! video/x-raw,width=320,height=320,pixel-aspect-ratio=1/1 ! " +
+                       kSink);
+  const auto& poses = pipeline.collect_poses("sink");
+  pipeline.feed_markers(kSize);
+  pipeline.finish();
+  EXPECT_LT(marker_error(poses.at(0), usual_markers(Rect{0, 40, 320, 240})), 1.0);
+}
+
 TEST_F(Frames, PosesAreGoneAfterAFlipOrCropAndTheOverlayWarnsOnce) {
   for (const char* change : {"videoflip video-direction=horiz", "videocrop left=20"}) {
     FedPipeline pipeline(concat(chain(), change, " ! poseoverlay ! ", kSink));

@@ -1,6 +1,6 @@
 test_programs += {
   'name': 'elements',
-  'sources': files('flow_test.cpp', 'frames_test.cpp', 'needs_test.cpp'),
+  'sources': files('branches_test.cpp', 'flow_test.cpp', 'frames_test.cpp', 'needs_test.cpp'),
   'dependencies': pipeline_dep,
   'depends': plugin,
 }

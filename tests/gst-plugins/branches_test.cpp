@@ -1,0 +1,127 @@
+// Tees, late branches and lost frames, with models whose crops follow a person.
+
+#include <atomic>
+
+#include "core/base/file.h"
+#include "tests/gst-plugins/marker_fixture.h"
+
+namespace sinew::test {
+namespace {
+
+using ::testing::ElementsAre;
+using ::testing::HasSubstr;
+using ::testing::IsEmpty;
+
+constexpr const char* kFrames =
+    "videotestsrc pattern=ball num-buffers=12 ! video/x-raw,width=96,height=64 ! ";
+
+using Branches = MarkerTest;
+
+class FollowingBranches : public MarkerTest {
+ protected:
+  void SetUp() override { SKIP_WITHOUT_DATA(); }
+
+  static std::string photo() {
+    return concat("filesrc location=", data_path("expected/blazepose/pose.jpg"),
+                  " ! jpegdec ! imagefreeze num-buffers=12 ! ");
+  }
+  static std::string movenet() { return data_path("models/movenet_lightning_fp16.tflite"); }
+  static std::string blazepose() { return data_path("models/pose_landmark_lite.tflite"); }
+
+  static std::vector<float> noses(const std::string& elements) {
+    Pipeline pipeline(photo() + elements);
+    const auto& sets = pipeline.collect_poses("sink");
+    pipeline.run_or_throw();
+    EXPECT_THAT(pipeline.warnings(), IsEmpty());
+    std::vector<float> found;
+    for (const PoseSet& set : sets) found.push_back(set.poses.at(0).keypoints[0].x);
+    return found;
+  }
+};
+
+TEST_F(FollowingBranches, QueuesAndOtherBranchesChangeNothing) {
+  const std::string infer = "infer model=" + movenet();
+  const std::string parse = concat(" ! poseparse ! ", kSink);
+  const std::vector<float> alone = noses("tensorconvert ! " + infer + parse);
+  ASSERT_EQ(alone.size(), 12u);
+  EXPECT_EQ(noses("tensorconvert ! queue ! " + infer + " ! queue" + parse), alone);
+  EXPECT_EQ(noses(concat("tensorconvert ! tee name=t ! queue ! infer model=", model_,
+                         " ! poseparse ! fakesink t. ! queue ! ", infer, parse)),
+            alone);
+  // The first sink prerolls and blocks, while videorate needs a second frame.
+  EXPECT_EQ(noses("tensorconvert ! " + infer +
+                  " ! tee name=t ! queue ! fakesink t. ! queue ! poseparse ! identity name=sink ! videorate "
+                  "! fakesink"),
+            alone);
+}
+
+TEST_F(FollowingBranches, LostFramesAreOneWarning) {
+  Pipeline pipeline(concat(photo(), "tensorconvert ! infer model=", movenet(),
+                           " ! valve drop-mode=forward-sticky-events name=valve ! poseparse ! ", kSink));
+  const auto& sets = pipeline.collect_poses("sink");
+  int frame = 0;
+  pipeline.watch("valve",
+                 [&](GstBuffer*) { pipeline.set("valve", "drop", ++frame % 4 == 0 ? "true" : "false"); });
+  pipeline.run_or_throw();
+  EXPECT_EQ(sets.size(), 9u);
+  EXPECT_THAT(pipeline.warnings(), ElementsAre(HasSubstr("drops or holds frames")));
+}
+
+TEST_F(FollowingBranches, ThePersonIsFoundAgainAfterTheDetectorGoes) {
+  Pipeline pipeline(
+      concat(photo(), "identity name=first ! posedetect name=detect model=", blazepose(), " ! ", kSink));
+  const auto& sets = pipeline.collect_poses("sink");
+  int frame = 0;
+  pipeline.watch("first", [&](GstBuffer*) {
+    if (++frame == 5) pipeline.set("detect", "model", movenet());
+  });
+  pipeline.run_or_throw();
+  EXPECT_EQ(sets.back().skeleton->name, "coco-17");
+  EXPECT_EQ(sets.back().poses.size(), 1u);
+}
+
+TEST_F(FollowingBranches, AWishForMasksPassesAnotherModel) {
+  Pipeline pipeline(concat(photo(), "posedetect model=", blazepose(),
+                           " ! tensorconvert roi-type=person ! infer model=", model_,
+                           " ! poseoverlay draw-mask=true ! ", kSink));
+  const auto& sets = pipeline.collect_poses("sink");
+  pipeline.run_or_throw();
+  EXPECT_EQ(sets.back().masks.size(), 1u);
+}
+
+TEST_F(Branches, OneMayJoinWhilePlaying) {
+  const std::string infer = "infer model=" + model_;
+  const std::vector<std::pair<std::string, std::string>> trunk_and_branch{
+      {"tensorconvert ! " + infer + " outputs=brightness", "poseparse"},
+      {"tensorconvert", infer + " ! poseparse"}};
+  for (const auto& [trunk, branch] : trunk_and_branch) {
+    const std::string first = trunk == "tensorconvert" ? infer : "identity";
+    Pipeline pipeline(concat(kFrames, trunk, " ! tee name=t ! ", first, " ! ", kSink));
+    std::atomic<int> frames = 0;
+    std::atomic<int> with_people = 0;
+    pipeline.watch("t", [&, text = concat(branch, " ! fakesink name=late async=false")](GstBuffer*) {
+      if (++frames != 3) return;
+      GstElement* added = gst_parse_bin_from_description(text.c_str(), true, nullptr);
+      gst_bin_add(GST_BIN(pipeline.get()), added);
+      pipeline.watch("late", [&](GstBuffer* frame) {
+        with_people += !gst::find<gst::PoseMeta>(frame)->poses->poses.empty();
+      });
+      gst_element_sync_state_with_parent(added);
+      gst_element_link(pipeline.element("t"), added);
+    });
+    write_file_atomically(
+        model_ + ".modelinfo",
+        "[modelinfo]\nfamily=heatmaps\njoints=a,b,c\nmin-score=0\n[heatmaps]\nid=heatmaps\n");
+    pipeline.run_or_throw();
+    EXPECT_GE(with_people, 6) << branch;
+  }
+}
+
+TEST_F(Branches, AFrameThatGoesNowhereIsAnError) {
+  Pipeline pipeline("videotestsrc num-buffers=1 ! tensorconvert ! infer model=" + model_);
+  pipeline.run();
+  EXPECT_THAT(pipeline.errors(), ElementsAre(HasSubstr("not-linked")));
+}
+
+}  // namespace
+}  // namespace sinew::test
