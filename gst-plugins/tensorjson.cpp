@@ -62,8 +62,8 @@ class TensorJson final : public JsonLines {
   }
 
   void say_needs() {
-    std::vector<std::string> names = split_list(get(kTensors));
-    send_needs(sink_pad(), {.default_tensors = names.empty(), .tensors = std::move(names)});
+    const std::vector<std::string> names = split_list(get(kTensors));
+    send_needs(sink_pad(), {.default_tensors = names.empty(), .tensors = names});
   }
 
   bool sink_event(Event event) override {

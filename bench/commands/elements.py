@@ -56,8 +56,9 @@ def frame_costs(arguments: argparse.Namespace, folder: Path) -> None:
     def conversion(source: str) -> float:
         # PoseNet takes only sides of 16n+1, so 257 stands for 256 on both sides of the comparison.
         model = quoted(models / "posenet_mobilenet_075.onnx")
-        chain = f"tensorconvert name=convert fit=stretch ! infer model={model} input-size=257x257 backend=cpu threads=1"
-        return element_times(f"{source} ! {chain} ! fakesink")["convert"]
+        infer = f"infer model={model} input-size=257x257 backend=cpu threads=1"
+        times = element_times(f"{source} ! tensorconvert name=convert fit=stretch ! {infer} ! fakesink")
+        return times["convert"]
 
     def parsing_and_drawing(source: str, size: str) -> tuple[float, int]:
         model = quoted(models / "posenet_mobilenet_075.onnx")

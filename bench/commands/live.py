@@ -46,8 +46,8 @@ def run(arguments: argparse.Namespace) -> None:
         clip, lines = folder / "clip.nv12", folder / "poses.jsonl"
         video = existing(arguments.data / "videos" / "tfjs_pose_squats.mp4", "give --data")
         launch(
-            f"filesrc location={quoted(video)} ! decodebin ! videoconvert ! video/x-raw,format=NV12 ! videorate"
-            f" ! video/x-raw,framerate=30/1 ! filesink location={clip}"
+            f"filesrc location={quoted(video)} ! decodebin ! videoconvert ! video/x-raw,format=NV12"
+            f" ! videorate ! video/x-raw,framerate=30/1 ! filesink location={clip}"
         )
         camera = (
             f"filesrc location={clip} blocksize={720 * 1280 * 3 // 2}"

@@ -52,7 +52,7 @@ struct StepTime {
   std::string kernel;
   int64_t multiply_adds = 0;
   double running_ms = 0;
-  /// On a GPU: how long the step waited in the driver, then in the device, and when in the inference it began.
+  /// On a GPU: how long the step waited in the driver, then in the device, and when in the run it began.
   double queued_ms = 0;
   double submitted_ms = 0;
   double start_ms = 0;

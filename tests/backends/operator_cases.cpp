@@ -31,7 +31,7 @@ std::pair<const std::string, Attribute> pads(int64_t top, int64_t left, int64_t 
 ValueId conv(Example& e, ValueId x, int64_t channels, const Filter& f) {
   const int64_t group = Node{.attributes = f.attributes}.integer("group", 1);
   const Shape shape{f.out, f.height, f.width, channels / group};
-  const float limit = 2 / std::sqrt(shape.count() / f.out * (1 - f.zeros));
+  const float limit = 2 / std::sqrt(static_cast<float>(shape.count()) / f.out * (1 - f.zeros));
   const Tensor weights = random_tensor(shape, e.graph().values.size(), -limit, limit);
   for (float& weight : weights.values<float>()) weight *= std::abs(weight) >= f.zeros * limit;
   return e.node(f.op, {x, e.constant(weights), e.weights({f.out})}, f.attributes);

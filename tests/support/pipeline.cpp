@@ -38,9 +38,10 @@ Pipeline::Pipeline(const std::string& description) {
 Pipeline::~Pipeline() { set_state(GST_STATE_NULL); }
 
 GstElement* Pipeline::element(const std::string& name) const {
-  const gst::Object<GstElement> found(gst_bin_get_by_name(GST_BIN(get()), name.c_str()));
+  GstElement* found = gst_bin_get_by_name(GST_BIN(get()), name.c_str());
   if (!found) fail("the pipeline has no element named ", name);
-  return found.get();
+  gst_object_unref(found);  // the pipeline still holds it
+  return found;
 }
 
 void Pipeline::set(const std::string& name, const char* property, const std::string& value) const {

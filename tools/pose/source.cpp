@@ -24,7 +24,8 @@ std::string uri_of(const std::string& input) {
 
 /// A phone's JPEG file goes on after the photo, with a gain map, a preview or a short video.
 void stop_after_first_picture(GstElement* parser) {
-  GstPad* pad = pad_of(parser, "src").get();
+  const auto source = pad_of(parser, "src");
+  GstPad* pad = source.get();
   add_probe(pad, GST_PAD_PROBE_TYPE_BUFFER, [pad](GstPadProbeInfo* info) {
     const GstFlowReturn flow =
         gst_pad_chain(Pad(gst_pad_get_peer(pad)).get(), GST_PAD_PROBE_INFO_BUFFER(info));

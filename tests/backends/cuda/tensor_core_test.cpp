@@ -47,7 +47,7 @@ struct Layer {
 Example sandwich(const Layer& layer) {
   Example e;
   const auto apply = [&](const char* op, ValueId x, const Shape& shape, const Attributes& attributes = {}) {
-    const float limit = 2 / std::sqrt(static_cast<float>(shape.count() / shape[0]));
+    const float limit = 2 / std::sqrt(static_cast<float>(shape.count()) / shape[0]);
     return e.node(op,
                   {x, e.constant(random_tensor(shape, shape.count(), -limit, limit)), e.weights({shape[0]})},
                   attributes);
