@@ -45,7 +45,8 @@ def run(arguments: argparse.Namespace) -> None:
     with tempfile.TemporaryDirectory() as scratch:
         clip = Path(scratch) / "clip.rgb"
         launch(
-            f"filesrc location={quoted(video)} ! decodebin ! videoconvert ! video/x-raw,format=RGB ! filesink location={clip}"
+            f"filesrc location={quoted(video)} ! decodebin ! videoconvert"
+            f" ! video/x-raw,format=RGB ! filesink location={clip}"
         )
         frames = clip.stat().st_size // (WIDTH * HEIGHT * 3)
         for count in (1, 2):
