@@ -112,6 +112,24 @@ def frame_costs(arguments: argparse.Namespace, folder: Path) -> None:
     )
 
 
+def memory_growth(arguments: argparse.Namespace, folder: Path) -> None:
+    model = quoted(arguments.data / "models" / "posenet_mobilenet_075.onnx")
+
+    def added(source: str, size: str) -> float:
+        infer = f"infer model={model} input-size={size} backend=cpu"
+        chain = f"tensorconvert ! {infer} ! poseparse max-poses=100 ! poseoverlay"
+        without, with_us = (
+            run_measured(command(f"{source} ! {part} ! fakesink", "-q"))[1] for part in ("identity", chain)
+        )
+        return with_us - without
+
+    pixels = [added(crowd(arguments, folder, 5, 1, *size), "513x289") for size in ((1200, 676), (3800, 2136))]
+    few = added(crowd(arguments, folder, 2, 1, 384, 540), "97x145")
+    many = added(crowd(arguments, folder, 10, 2, 1920, 1080), "481x289")
+    print(f"Ten times the pixels take {pixels[1] / pixels[0]:.1f} times the added memory,", end=" ")
+    print(f"and ten times the people {many / few:.1f} times.\n")
+
+
 def peak_memory(arguments: argparse.Namespace, chain: str) -> None:
     source = f"filesrc location={quoted(arguments.data / 'videos' / 'tfjs_pose_squats.mp4')} ! decodebin"
     rows = []
@@ -143,6 +161,7 @@ def run(arguments: argparse.Namespace) -> None:
     use_plugin(arguments.build)
     with tempfile.TemporaryDirectory() as scratch:
         frame_costs(arguments, Path(scratch))
+        memory_growth(arguments, Path(scratch))
     model = quoted(arguments.data / "models" / "posenet_mobilenet_075.onnx")
     chain = f"tensorconvert ! infer model={model} input-size=385x385 backend=cpu ! poseparse ! poseoverlay"
     peak_memory(arguments, chain)
