@@ -1,6 +1,6 @@
+#include "core/base/limits.h"
 #include "core/compile/axes.h"
 #include "core/compile/fold.h"
-#include "core/compile/limits.h"
 #include "core/compile/operator_kinds.h"
 #include "core/compile/plan.h"
 #include "core/compile/prune.h"

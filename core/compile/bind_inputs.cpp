@@ -1,4 +1,4 @@
-#include "core/compile/limits.h"
+#include "core/base/limits.h"
 #include "core/compile/passes.h"
 
 namespace sinew {

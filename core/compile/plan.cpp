@@ -1,6 +1,6 @@
 #include "core/compile/plan.h"
 
-#include "core/compile/limits.h"
+#include "core/base/limits.h"
 #include "core/compile/passes.h"
 #include "core/compile/prune.h"
 

@@ -1,8 +1,8 @@
 #include "core/compile/rewriter.h"
 
+#include "core/base/limits.h"
 #include "core/compile/axes.h"
 #include "core/compile/fold.h"
-#include "core/compile/limits.h"
 #include "core/compile/prune.h"
 #include "core/runtime/operator.h"
 
