@@ -49,5 +49,6 @@ subdir('gst-plugins')
 subdir('engine')
 subdir('tools')
 if get_option('tests') and not meson.is_subproject()
+  subdir('bench')
   subdir('tests')
 endif
