@@ -1,6 +1,5 @@
 // The application here is the tests' own GPU device, whose checks see all that the library does on it.
 
-#include <glib.h>
 #include <sinew/engine-cuda.h>
 #include <sinew/engine-opencl.h>
 #include <sinew/engine-vulkan.h>
@@ -12,6 +11,7 @@
 #include "pipelines/render-loop/renderer.h"
 #include "tests/backends/gpu/devices.h"
 #include "tests/engine/support.h"
+#include "tests/support/process.h"
 
 namespace sinew::test {
 namespace {
@@ -192,13 +192,9 @@ TEST_F(OwnVulkan, AdvancesByOneSliceAtEachPoll) {
 
 TEST_F(OwnVulkan, TheExampleFindsTheMarkersUnderValidation) {
   write_file_atomically(folder / "frame.rgba", std::string(pixels.begin(), pixels.end()));
-  const std::string command =
-      concat("env VK_INSTANCE_LAYERS=VK_LAYER_KHRONOS_validation '" SINEW_RENDER_LOOP "' '", model, "' '",
-             folder / "frame.rgba", "' 160 120 5");
-  g_autofree char* out = nullptr;
-  int status = -1;
-  ASSERT_TRUE(g_spawn_command_line_sync(command.c_str(), &out, nullptr, &status, nullptr));
-  EXPECT_EQ(status, 0);
+  const std::string out =
+      output_of(concat("VK_INSTANCE_LAYERS=VK_LAYER_KHRONOS_validation '" SINEW_RENDER_LOOP "' '", model, "' '",
+             folder / "frame.rgba", "' 160 120 5"));
   EXPECT_THAT(out, ::testing::ContainsRegex("person [0-9]: red at (5[89]|60), 4[123]"));
   EXPECT_THAT(out, HasSubstr("p99_ms"));
   EXPECT_THAT(out, Not(HasSubstr("Validation")));

@@ -1,13 +1,10 @@
-#include <glib.h>
-#include <sys/wait.h>
-
 #include <nlohmann/json.hpp>
 
 #include "core/base/file.h"
 #include "core/model/npy.h"
-#include "tests/support/data.h"
 #include "tests/support/graph_builder.h"
 #include "tests/support/onnx_writer.h"
+#include "tests/support/process.h"
 
 namespace sinew::test {
 namespace {
@@ -16,32 +13,16 @@ using ::testing::ElementsAre;
 using ::testing::HasSubstr;
 using Words = std::vector<std::string>;
 
-struct Outcome {
-  int status = -1;
-  std::string out;
-  std::string err;
-
+struct Outcome : Process::Outcome {
   nlohmann::json json() const {
     EXPECT_EQ(status, 0) << err;
     return nlohmann::json::parse(out);
   }
 };
 
-Outcome sinew(Words words, const Words& variables = {}) {
+Outcome sinew(Words words, const Variables& variables = {}) {
   words.insert(words.begin(), SINEW_TOOL);
-  words.insert(words.begin(), variables.begin(), variables.end());
-  words.insert(words.begin(), "/usr/bin/env");
-  std::vector<char*> arguments;
-  for (std::string& word : words) arguments.push_back(word.data());
-  arguments.push_back(nullptr);
-  g_autofree char* out = nullptr;
-  g_autofree char* err = nullptr;
-  int status = 0;
-  if (!g_spawn_sync(nullptr, arguments.data(), nullptr, G_SPAWN_DEFAULT, nullptr, nullptr, &out, &err,
-                    &status, nullptr)) {
-    return {};
-  }
-  return {WIFEXITED(status) ? WEXITSTATUS(status) : -1, out, err};
+  return {Process(Launch{words, variables}).outcome()};
 }
 
 class Command : public ::testing::Test {
@@ -81,9 +62,7 @@ TEST_F(Command, BenchTimesAProductOnAGpuAndTracesIt) {
   EXPECT_THAT(report["profile"][1]["kernel"].get<std::string>(), HasSubstr("pointwise"));
   EXPECT_GT(report["profile"][1]["submitted_ms"], 0);
 
-  const std::vector<std::byte> trace = read_file(folder_ / "trace.json");
-  const auto* text = reinterpret_cast<const char*>(trace.data());
-  const auto events = nlohmann::json::parse(text, text + trace.size())["traceEvents"];
+  const auto events = nlohmann::json::parse(text_in(folder_ / "trace.json"))["traceEvents"];
   EXPECT_EQ(std::ranges::count_if(events, [](const auto& event) { return event["ph"] == "X"; }), 3);
   EXPECT_THAT(sinew({"bench", "--gemm=9,20"}).err, HasSubstr("--gemm takes M,N,K"));
 }
@@ -174,7 +153,7 @@ TEST_F(Command, InspectCutsTheCoralModelBeforeItsDecoder) {
 
 TEST_F(Command, BenchComparesKindsOfMemoryWithoutAModel) {
   const nlohmann::json rows = sinew({"bench", "--memory", "--runs", "1", "--json"},
-                                    {"LD_LIBRARY_PATH=" SINEW_STAND_IN_FOLDER, "SINEW_STAND_IN_DEVICE=orin"})
+                                    {{"LD_LIBRARY_PATH", SINEW_STAND_IN_FOLDER}, {"SINEW_STAND_IN_DEVICE", "orin"}})
                                   .json()["frames"];
   ASSERT_EQ(rows.size(), 6);
   for (const nlohmann::json& row : rows) {

@@ -56,7 +56,7 @@ class Fetch : public ::testing::Test {
           "npm": {"registry": "npm", "name": "@maker/toy", "archive": "toy-1.0.tgz"},
           "wheel": {"registry": "pypi", "name": "toy", "archive": ")",
                                  kWheel, R"(", "sha256": ")", wheel_digest_, "\"}}}"));
-    return Program(home_, {"fetch", name}, environment_).wait();
+    return Process(sinew_at(home_.path(), {"fetch", name}, environment_)).outcome();
   }
 
   void expect_fetched(const Outcome& outcome, const std::string& content = kWeights) const {
@@ -71,7 +71,7 @@ class Fetch : public ::testing::Test {
   WebServer server_{site_.path()};
   std::string cache_ = home_ / ".cache/sinew/models";
   std::string wheel_digest_;
-  std::map<std::string, std::string> environment_{{"SINEW_CATALOG", home_ / "catalog.json"},
+  Variables environment_{{"SINEW_CATALOG", home_ / "catalog.json"},
                                                   {"PIP_INDEX_URL", server_.url() + "/simple"},
                                                   {"npm_config_registry", server_.url() + "/npm"}};
 };
@@ -167,7 +167,7 @@ TEST(BuiltInCatalog, PinsEveryFileAndTriesThePublishersAddressFirst) {
       for (const Source& source : file.sources) EXPECT_EQ(source.sha256.size(), 64) << file.name;
     }
   }
-  EXPECT_EQ(lines_of(Program(ScratchFolder(), {"fetch", "--list"}).wait().out).size(), catalog.size());
+  EXPECT_EQ(lines_of(Process(sinew_at(ScratchFolder().path(), {"fetch", "--list"})).outcome().out).size(), catalog.size());
 }
 
 TEST(BuiltInCatalog, PinsTheFilesThatTheTestsUse) {

@@ -1,5 +1,6 @@
 #include <gst/video/video.h>
 
+#include <csignal>
 #include <nlohmann/json.hpp>
 
 #include "core/base/file.h"
@@ -16,7 +17,6 @@ using ::testing::HasSubstr;
 using ::testing::IsEmpty;
 using ::testing::Not;
 using ::testing::StartsWith;
-using Words = std::vector<std::string>;
 
 constexpr Size kSize{160, 120};
 constexpr int kFrames = 12;
@@ -85,11 +85,11 @@ class PoseCommand : public ::testing::Test {
     camera.finish();
   }
 
-  Words command(Words words) const {
+  Launch command(Words words) const {
     words.insert(words.begin(), {"pose", "--model", model_, "--backend", "cpu"});
-    return words;
+    return sinew_at(home_.path(), words, environment_);
   }
-  Outcome run(const Words& words) const { return Program(home_, command(words), environment_).wait(); }
+  Outcome run(const Words& words) const { return Process(command(words)).outcome(); }
   Outcome succeed(const Words& words) const {
     const Outcome outcome = run(words);
     EXPECT_EQ(outcome.status, 0) << outcome.err;
@@ -99,11 +99,11 @@ class PoseCommand : public ::testing::Test {
   /// Presses Ctrl-C twice once a few frames are through, and gives the number that were in the end.
   int interrupt(const std::string& input) const {
     const auto frames = [&] { return static_cast<int>(lines_of(text_in(home_ / "poses.jsonl")).size()); };
-    Program program(home_, command({input, "-o", "out.mp4", "--poses", "poses.jsonl"}));
-    for (int waits = 0; frames() < 3 && waits < 6000; ++waits) g_usleep(10'000);
-    program.interrupt();
-    program.interrupt();
-    const Outcome outcome = program.wait();
+    Process program(command({input, "-o", "out.mp4", "--poses", "poses.jsonl"}));
+    wait_until([&] { return frames() >= 3; }, [&] { return program.output(); });
+    program.signal(SIGINT);
+    program.signal(SIGINT);
+    const Outcome outcome = program.outcome();
     EXPECT_EQ(outcome.status, 0) << outcome.err;
     EXPECT_THAT(outcome.err, HasSubstr("stopped after"));
     return frames();
@@ -125,7 +125,7 @@ class PoseCommand : public ::testing::Test {
   ScratchFolder home_;
   ScratchFolder models_;
   std::string model_ = write_marker_model(models_);
-  std::map<std::string, std::string> environment_;
+  Variables environment_;
 };
 
 TEST_F(PoseCommand, WritesEachContainerWithItsSound) {
@@ -319,9 +319,9 @@ TEST_F(PoseCommand, UsesBlazePoseByDefault) {
   SKIP_WITHOUT_DATA();
   g_autofree char* data = g_canonicalize_filename(data_path("").c_str(), nullptr);
   const Outcome outcome =
-      Program(home_, {"pose", concat(data, "/expected/blazepose/pose.jpg"), "--format", "csv"},
-              {{"SINEW_MODEL_PATH", concat(data, "/models")}})
-          .wait();
+      Process(sinew_at(home_.path(), {"pose", concat(data, "/expected/blazepose/pose.jpg"), "--format", "csv"},
+              {{"SINEW_MODEL_PATH", concat(data, "/models")}}))
+          .outcome();
   const Words rows = lines_of(outcome.out);
   ASSERT_EQ(rows.size(), 2) << outcome.err;
   EXPECT_THAT(rows[0], AllOf(HasSubstr(",left_wrist_x,"), HasSubstr(",right_heel_world_z,")));

@@ -4,7 +4,7 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-#include "tests/tools/program.h"
+#include "tests/support/process.h"
 
 namespace sinew::test {
 namespace {
