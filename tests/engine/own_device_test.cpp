@@ -193,8 +193,8 @@ TEST_F(OwnVulkan, AdvancesByOneSliceAtEachPoll) {
 TEST_F(OwnVulkan, TheExampleFindsTheMarkersUnderValidation) {
   write_file_atomically(folder / "frame.rgba", std::string(pixels.begin(), pixels.end()));
   const std::string out =
-      output_of(concat("VK_INSTANCE_LAYERS=VK_LAYER_KHRONOS_validation '" SINEW_RENDER_LOOP "' '", model, "' '",
-             folder / "frame.rgba", "' 160 120 5"));
+      output_of(concat("VK_INSTANCE_LAYERS=VK_LAYER_KHRONOS_validation '" SINEW_RENDER_LOOP "' '", model,
+                       "' '", folder / "frame.rgba", "' 160 120 5"));
   EXPECT_THAT(out, ::testing::ContainsRegex("person [0-9]: red at (5[89]|60), 4[123]"));
   EXPECT_THAT(out, HasSubstr("p99_ms"));
   EXPECT_THAT(out, Not(HasSubstr("Validation")));

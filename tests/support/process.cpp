@@ -56,7 +56,8 @@ Process::Process(const Launch& launch) {
   const bool started = g_spawn_async_with_pipes_and_fds(
       launch.folder.empty() ? nullptr : launch.folder.c_str(), pointers_to(launch.words).data(),
       pointers_to(environment_of(launch)).data(), G_SPAWN_DO_NOT_REAP_CHILD, prepare_child,
-      const_cast<Launch*>(&launch), -1, out, err, nullptr, nullptr, 0, &pid_, nullptr, nullptr, nullptr, &error);
+      const_cast<Launch*>(&launch), -1, out, err, nullptr, nullptr, 0, &pid_, nullptr, nullptr, nullptr,
+      &error);
   close(out);
   close(err);
   if (!started) fail(error->message);

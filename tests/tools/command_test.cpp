@@ -152,9 +152,10 @@ TEST_F(Command, InspectCutsTheCoralModelBeforeItsDecoder) {
 }
 
 TEST_F(Command, BenchComparesKindsOfMemoryWithoutAModel) {
-  const nlohmann::json rows = sinew({"bench", "--memory", "--runs", "1", "--json"},
-                                    {{"LD_LIBRARY_PATH", SINEW_STAND_IN_FOLDER}, {"SINEW_STAND_IN_DEVICE", "orin"}})
-                                  .json()["frames"];
+  const nlohmann::json rows =
+      sinew({"bench", "--memory", "--runs", "1", "--json"},
+            {{"LD_LIBRARY_PATH", SINEW_STAND_IN_FOLDER}, {"SINEW_STAND_IN_DEVICE", "orin"}})
+          .json()["frames"];
   ASSERT_EQ(rows.size(), 6);
   for (const nlohmann::json& row : rows) {
     EXPECT_EQ(row["first_guess"], row["format"] == "NV12" ? "mapped" : "pinned");

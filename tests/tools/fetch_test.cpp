@@ -72,8 +72,8 @@ class Fetch : public ::testing::Test {
   std::string cache_ = home_ / ".cache/sinew/models";
   std::string wheel_digest_;
   Variables environment_{{"SINEW_CATALOG", home_ / "catalog.json"},
-                                                  {"PIP_INDEX_URL", server_.url() + "/simple"},
-                                                  {"npm_config_registry", server_.url() + "/npm"}};
+                         {"PIP_INDEX_URL", server_.url() + "/simple"},
+                         {"npm_config_registry", server_.url() + "/npm"}};
 };
 
 TEST_F(Fetch, TakesTheFirstSourceThatWorksAndAsksNoOther) {
@@ -167,7 +167,8 @@ TEST(BuiltInCatalog, PinsEveryFileAndTriesThePublishersAddressFirst) {
       for (const Source& source : file.sources) EXPECT_EQ(source.sha256.size(), 64) << file.name;
     }
   }
-  EXPECT_EQ(lines_of(Process(sinew_at(ScratchFolder().path(), {"fetch", "--list"})).outcome().out).size(), catalog.size());
+  EXPECT_EQ(lines_of(Process(sinew_at(ScratchFolder().path(), {"fetch", "--list"})).outcome().out).size(),
+            catalog.size());
 }
 
 TEST(BuiltInCatalog, PinsTheFilesThatTheTestsUse) {

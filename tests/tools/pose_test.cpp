@@ -319,8 +319,9 @@ TEST_F(PoseCommand, UsesBlazePoseByDefault) {
   SKIP_WITHOUT_DATA();
   g_autofree char* data = g_canonicalize_filename(data_path("").c_str(), nullptr);
   const Outcome outcome =
-      Process(sinew_at(home_.path(), {"pose", concat(data, "/expected/blazepose/pose.jpg"), "--format", "csv"},
-              {{"SINEW_MODEL_PATH", concat(data, "/models")}}))
+      Process(sinew_at(home_.path(),
+                       {"pose", concat(data, "/expected/blazepose/pose.jpg"), "--format", "csv"},
+                       {{"SINEW_MODEL_PATH", concat(data, "/models")}}))
           .outcome();
   const Words rows = lines_of(outcome.out);
   ASSERT_EQ(rows.size(), 2) << outcome.err;
