@@ -5,7 +5,10 @@ subdir('gpu')
 gpu_modules = []
 gpu_module_options = {
   'name_prefix': '',
-  'link_args': ['-Wl,--version-script=' + meson.current_source_dir() / 'exports.map', '-Wl,--no-undefined'],
+  'link_args': [
+    '-Wl,--version-script=' + meson.current_source_dir() / 'exports.map',
+    get_option('b_lundef') ? ['-Wl,--no-undefined'] : [],
+  ],
   'install': true,
   'install_dir': get_option('libdir') / 'sinew',
 }
@@ -25,5 +28,5 @@ module_loader = static_library('sinew-modules', 'modules.cpp',
 # Core with the CPU back end, the layer that all GPUs share, and the registry, which loads their modules.
 engine_dep = declare_dependency(
   link_with: static_library('sinew-engine', cpu_sources, gpu_sources, 'race.cpp', 'registry.cpp',
-    link_with: module_loader, dependencies: core_dep),
+    link_whole: cpu_kernels, link_with: module_loader, dependencies: core_dep),
   dependencies: core_dep)

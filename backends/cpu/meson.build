@@ -23,7 +23,7 @@ cpu_sources = files(
   'thread_pool.cpp',
 )
 if host_machine.cpu_family() == 'x86_64'
-  cpu_sources += files(
+  kernel_sources = files(
     'simd/avx2.cpp',
     'simd/avx512.cpp',
     'simd/avx512_vnni.cpp',
@@ -31,7 +31,13 @@ if host_machine.cpu_family() == 'x86_64'
     'simd/ssse3.cpp',
   )
 elif host_machine.cpu_family() == 'aarch64'
-  cpu_sources += files('simd/neon_dot.cpp', 'simd/neon_fp16.cpp', 'simd/portable.cpp')
+  kernel_sources = files('simd/neon_dot.cpp', 'simd/neon_fp16.cpp', 'simd/portable.cpp')
 else
-  cpu_sources += files('simd/portable.cpp')
+  kernel_sources = files('simd/portable.cpp')
 endif
+
+# With UBSan's checks in their unrolled loops, these would take minutes to compile.
+unchecked = cpp.get_id() == 'clang' ? ['-fno-sanitize=undefined,fuzzer-no-link', '-g0'] : ['-fno-sanitize=undefined']
+cpu_kernels = static_library('sinew-cpu-kernels', kernel_sources,
+  cpp_args: get_option('b_sanitize') == 'none' ? [] : unchecked,
+  dependencies: core_dep)

@@ -1,6 +1,7 @@
 test_support_sources = files(
   'data.cpp',
   'graph_builder.cpp',
+  'instrumentation.cpp',
   'onnx_writer.cpp',
   'process.cpp',
 )

@@ -1,0 +1,15 @@
+fuzz_sources = files(
+  'targets.cpp',
+)
+fuzz_deps = [
+  test_support_dep,
+]
+fuzz_dep = declare_dependency(
+  link_with: static_library('sinew-fuzz-targets', fuzz_sources, dependencies: fuzz_deps, override_options: test_options),
+  dependencies: fuzz_deps)
+
+test_programs += {'name': 'fuzz', 'sources': files('fuzz_test.cpp'), 'dependencies': [fuzz_dep, folders_dep]}
+
+# scripts/fuzz builds it, with clang.
+executable('sinew-fuzz', 'libfuzzer.cpp',
+  dependencies: fuzz_dep, link_args: '-fsanitize=fuzzer', build_by_default: false)

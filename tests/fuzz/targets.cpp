@@ -1,0 +1,22 @@
+#include "core/base/error.h"
+#include "tests/fuzz/target.h"
+
+namespace sinew::fuzz {
+
+// Each is defined in the file of its name.
+
+const std::vector<Target>& targets() {
+  static const std::vector<Target> all = {};
+  return all;
+}
+
+bool accepts(const Target& target, std::string_view input) {
+  try {
+    target.run(input);
+    return true;
+  } catch (const Error&) {
+    return false;
+  }
+}
+
+}  // namespace sinew::fuzz
