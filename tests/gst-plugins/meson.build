@@ -58,3 +58,21 @@ test_programs += {
     compile_args: '-DSINEW_NVMM_MODULE_FOLDER="@0@"'.format(meson.current_build_dir()))],
   'depends': [plugin, gpu_modules, stand_ins, stand_in_nvmm],
 }
+
+# faults/platform.cpp lists the back ends and kinds of memory that these run on.
+platform_deps = [pipeline_dep, cuda_test_dep, stand_in_nvmm_dep]
+platform_args = ['-DSINEW_NVMM_MODULE_FOLDER="@0@"'.format(meson.current_build_dir())]
+if have_vulkan_frames
+  platform_deps += [gst_vulkan_dep, vulkan_dep]
+  platform_args += '-DSINEW_HAVE_VULKAN_FRAMES'
+endif
+platform_dep = declare_dependency(
+  link_with: static_library('sinew-test-platforms', 'faults/frame_store.cpp', 'faults/platform.cpp',
+    cpp_args: platform_args, dependencies: platform_deps, override_options: test_options),
+  dependencies: platform_deps)
+test_programs += {
+  'name': 'stress',
+  'sources': files('faults/stress_test.cpp'),
+  'dependencies': platform_dep,
+  'depends': [plugin, gpu_modules, stand_ins, stand_in_nvmm],
+}

@@ -23,9 +23,7 @@ Tensor identity_weights(int outputs, int inputs, int taps) {
   return weights;
 }
 
-}  // namespace
-
-std::string write_marker_model(const ScratchFolder& folder, int ballast) {
+std::string write_markers(const std::string& path, const char* family, int ballast) {
   GraphBuilder graph;
   const ValueId image = graph.input("image", {1, 3, kSide, kSide});
   ValueId x = graph.node("Conv", {image, graph.constant(identity_weights(kBallastChannels, 3, 1))});
@@ -35,13 +33,46 @@ std::string write_marker_model(const ScratchFolder& folder, int ballast) {
   graph.output(graph.node("ReduceMean", {image}, {{"axes", Ints{2, 3}}, {"keepdims", int64_t{0}}}),
                "brightness");
 
-  const std::string path = folder / concat("markers-", ballast, ".onnx");
   write_onnx(path, graph.graph());
-  write_file_atomically(
-      path + ".modelinfo",
-      "[modelinfo]\nversion=1.0\nfamily=heatmaps\njoints=red,green,blue\nbones=red-green-blue\n"
-      "[image]\nranges=0,1\n[heatmaps]\nid=heatmaps\n");
+  write_file_atomically(path + ".modelinfo", concat("[modelinfo]\nversion=1.0\nfamily=", family,
+                                                    "\njoints=red,green,blue\nbones=red-green-blue\n"
+                                                    "[image]\nranges=0,1\n[heatmaps]\nid=heatmaps\n"));
   return path;
+}
+
+}  // namespace
+
+std::string write_marker_model(const ScratchFolder& folder, int ballast) {
+  return write_markers(folder / concat("markers-", ballast, ".onnx"), "heatmaps", ballast);
+}
+
+std::string write_following_marker_model(const ScratchFolder& folder) {
+  return write_markers(folder / "following.onnx", "heatmaps-top-down", 0);
+}
+
+std::string write_centre_detector(const ScratchFolder& folder) {
+  constexpr int kAnchors = 896;
+  // Its place is (68, 68). The row is a face's box, the hips, and a point above the head.
+  constexpr int kMiddleAnchor = 2 * (8 * 16 + 8);
+  const std::vector<float> person{0, 0, 20, 20, -4, -4, -4, -40, 0, 0, 0, 0};
+
+  GraphBuilder graph;
+  const ValueId mean =
+      graph.node("ReduceMean", {graph.input("image", {1, 3, 128, 128})}, {{"axes", Ints{2, 3}}});
+  const auto head = [&](const char* name, const std::vector<float>& row, float elsewhere) {
+    const int64_t count = kAnchors * std::ssize(row);
+    const Tensor bias({DType::Float32, {count}});
+    std::fill_n(bias.data<float>(), count, elsewhere);
+    std::ranges::copy(row, bias.data<float>() + kMiddleAnchor * row.size());
+    const ValueId zeros = graph.constant(Tensor({DType::Float32, {count, 3, 1, 1}}));
+    const ValueId flat = graph.node("Conv", {mean, zeros, graph.constant(bias)});
+    const ValueId rows = graph.node("Reshape", {flat, graph.ints({1, kAnchors, std::ssize(row)})});
+    graph.graph().values[graph.output(rows, name)].type.shape = {1, kAnchors, std::ssize(row)};
+  };
+  head("boxes", person, 0);
+  head("scores", {5}, -5);
+  write_onnx(folder / "detector.onnx", graph.graph());
+  return folder / "detector.onnx";
 }
 
 Markers usual_markers(const Rect& picture) {

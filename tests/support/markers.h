@@ -17,6 +17,11 @@ using Markers = std::array<Point, 3>;
 /// `ballast` adds that many convolutions that change nothing, each of 38 million multiply-adds.
 std::string write_marker_model(const ScratchFolder& folder, int ballast = 0);
 
+/// The same as a second stage, whose crop follows the markers.
+std::string write_following_marker_model(const ScratchFolder& folder);
+/// A first stage in BlazePose's form, which always finds one person in the middle of the picture.
+std::string write_centre_detector(const ScratchFolder& folder);
+
 /// Three places well inside a picture, unlike under any flip or turn.
 Markers usual_markers(const Rect& picture);
 Markers usual_markers(Size frame);
