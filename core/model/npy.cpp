@@ -3,12 +3,15 @@
 #include <charconv>
 
 #include "core/base/file.h"
+#include "core/base/limits.h"
 
 namespace sinew {
 namespace {
 
 constexpr std::string_view kMagic = "\x93NUMPY";
 constexpr size_t kHeaderAlignment = 64;
+/// NumPy itself reads none over 10,000 bytes.
+constexpr size_t kLongestHeader = 1 << 20;
 /// In the order of DType.
 constexpr std::array<std::string_view, 12> kTypeCodes{"f4", "f2", "f8", "i1", "u1", "i2",
                                                       "u2", "i4", "u4", "i8", "u8", "b1"};
@@ -25,7 +28,8 @@ std::string_view field(std::string_view header, const std::string& key) {
 DType parse_dtype(std::string_view code) {
   const auto found =
       std::find(kTypeCodes.begin(), kTypeCodes.end(), code.substr(std::min<size_t>(1, code.size())));
-  if (found == kTypeCodes.end()) fail("its element type '", code.substr(0, 16), "' is not supported");
+  if (found == kTypeCodes.end() || std::string_view("<>|=").find(code[0]) == std::string_view::npos)
+    fail("its element type '", code.substr(0, 16), "' is not supported");
   return static_cast<DType>(found - kTypeCodes.begin());
 }
 
@@ -50,37 +54,52 @@ int64_t column_major_place(const Shape& shape, int64_t index) {
   return place;
 }
 
-Tensor parse(std::string_view file) {
-  if (file.size() < 12 || !file.starts_with(kMagic)) fail("it is not a NumPy .npy file");
-  const size_t start = file[6] == 1 ? 10 : 12;
-  size_t length = 0;
-  for (size_t i = start; i-- > 8;) length = length << 8 | static_cast<uint8_t>(file[i]);
-  if (length > file.size() - start) fail("it is truncated");
-  const std::string_view header = file.substr(start, length);
-  const std::string_view data = file.substr(start + length);
-
-  const std::string_view quoted = field(header, "descr").substr(1);
-  const std::string_view code = quoted.substr(0, quoted.find_first_of("'\""));
-  const TensorType type{parse_dtype(code), parse_shape(field(header, "shape"))};
-  if (data.size() < type.bytes()) fail("it is truncated: ", type, " needs ", type.bytes(), " bytes");
-  const bool column_major = field(header, "fortran_order").starts_with("True");
-
-  const Tensor tensor({type.dtype == DType::Bool ? DType::UInt8 : type.dtype, type.shape});
-  const size_t size = size_of(type.dtype);
+Tensor rearranged(const Tensor& stored, bool is_column_major, bool is_big_endian) {
+  const Tensor tensor(stored.type());
+  const size_t size = size_of(tensor.dtype());
   for (int64_t index = 0; index < tensor.count(); ++index) {
-    char* element = tensor.data<char>() + index * size;
-    data.copy(element, size, (column_major ? column_major_place(type.shape, index) : index) * size);
-    if (code[0] == '>') std::reverse(element, element + size);
+    std::byte* element = tensor.data() + index * size;
+    const int64_t place = is_column_major ? column_major_place(tensor.shape(), index) : index;
+    std::copy_n(stored.data() + place * size, size, element);
+    if (is_big_endian) std::reverse(element, element + size);
   }
-  return tensor.as(type.dtype);
+  return tensor;
 }
 
 }  // namespace
 
+Tensor parse_npy(const FileBytes& file) {
+  const std::string_view text = file.text();
+  if (text.size() < 12 || !text.starts_with(kMagic)) fail("it is not a NumPy .npy file");
+  const int version = static_cast<uint8_t>(text[6]);
+  if (version < 1 || version > 3) fail("its version, ", version, ", is not supported");
+  const size_t start = version == 1 ? 10 : 12;
+  size_t length = 0;
+  for (size_t i = start; i-- > 8;) length = length << 8 | static_cast<uint8_t>(text[i]);
+  if (length > text.size() - start) fail("it is truncated");
+  const std::string_view header = text.substr(start, length);
+  const std::string_view data = text.substr(start + length);
+
+  const std::string_view quoted = field(header, "descr").substr(1);
+  const std::string_view code = quoted.substr(0, quoted.find_first_of("'\""));
+  const TensorType type{parse_dtype(code), parse_shape(field(header, "shape"))};
+  if (type.bytes() > kMaxTensorBytes)
+    fail("it is ", type, ", which is over the limit of ", kMaxTensorBytes >> 30, " GiB for one tensor");
+  if (data.size() < type.bytes()) fail("it is truncated: ", type, " needs ", type.bytes(), " bytes");
+
+  const Tensor stored = file.tensor_at(data, type);
+  const bool is_column_major = field(header, "fortran_order").starts_with("True");
+  return is_column_major || code[0] == '>' ? rearranged(stored, is_column_major, code[0] == '>') : stored;
+}
+
 Tensor read_npy(const std::string& path) {
-  const std::vector<std::byte> bytes = read_file(path);
+  const FileBytes file = FileBytes::read(path, [&](size_t size) {
+    if (size <= kMaxTensorBytes + kLongestHeader) return;
+    fail(path, " has ", size, " bytes, which is over the limit of ", kMaxTensorBytes >> 30,
+         " GiB for one tensor");
+  });
   try {
-    return parse({reinterpret_cast<const char*>(bytes.data()), bytes.size()});
+    return parse_npy(file);
   } catch (const Error& error) {
     fail("cannot read ", path, ": ", error.what());
   }

@@ -2,11 +2,13 @@
 
 #include <string>
 
-#include "core/model/tensor.h"
+#include "core/model/file_bytes.h"
 
 namespace sinew {
 
 Tensor read_npy(const std::string& path);
+/// The tensor may be a view of the file.
+Tensor parse_npy(const FileBytes& file);
 void write_npy(const std::string& path, const Tensor& tensor);
 
 }  // namespace sinew

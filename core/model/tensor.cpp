@@ -2,6 +2,8 @@
 
 #include <cstdlib>
 
+#include "core/model/cast.h"
+
 namespace sinew {
 namespace {
 
@@ -24,15 +26,6 @@ class HostStorage final : public Storage {
   std::unique_ptr<void, void (*)(void*)> block_;
 };
 
-template <typename To, typename From>
-To convert(From value) {
-  if constexpr (std::is_same_v<To, Half>) {
-    return Half(static_cast<float>(value));
-  } else {
-    return static_cast<To>(value);
-  }
-}
-
 }  // namespace
 
 void Shape::push_back(int64_t side) {
@@ -41,13 +34,16 @@ void Shape::push_back(int64_t side) {
 }
 
 int64_t Shape::count() const {
-  int64_t count = 1;
+  // The other sides of an empty tensor are bounded too, or its strides could overflow.
+  int64_t product = 1;
+  bool is_empty = false;
   for (const int64_t side : *this) {
     if (side < 0) fail("shape ", *this, " has a free side");
-    if (__builtin_mul_overflow(count, side, &count) || count > kMaxCount)
+    is_empty |= side == 0;
+    if (side > 0 && (__builtin_mul_overflow(product, side, &product) || product > kMaxCount))
       fail("shape ", *this, " is too large");
   }
-  return count;
+  return is_empty ? 0 : product;
 }
 
 std::ostream& operator<<(std::ostream& out, const Shape& shape) {
@@ -94,7 +90,7 @@ Tensor Tensor::as(DType wanted) const {
   Tensor result({wanted, shape()});
   visit_dtype(dtype(), [&]<typename From>(From) {
     visit_dtype(wanted, [&]<typename To>(To) {
-      std::transform(data<From>(), data<From>() + count_, result.data<To>(), convert<To, From>);
+      std::transform(data<From>(), data<From>() + count_, result.data<To>(), cast<To, From>);
     });
   });
   return result;

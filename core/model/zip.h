@@ -1,25 +1,28 @@
 #pragma once
 
 #include <cstdint>
-#include <span>
-#include <string>
+#include <string_view>
 #include <vector>
+
+#include "core/model/file_bytes.h"
 
 namespace sinew {
 
+/// Its views point into the archive.
 struct ZipEntry {
-  std::string name;
+  std::string_view name;
+  /// Once unpacked.
   size_t size = 0;
   uint32_t checksum = 0;
   int method = 0;
-  /// As stored, within the archive.
-  std::span<const std::byte> data;
+  bool is_encrypted = false;
+  std::string_view data;
 };
 
-/// MediaPipe puts a few bytes of padding before its archives.
-bool is_zip(std::span<const std::byte> bytes);
-std::vector<ZipEntry> zip_entries(std::span<const std::byte> archive);
-/// Writes `entry.size` bytes, and throws unless their checksum is right.
-void extract(const ZipEntry& entry, std::byte* destination);
+/// Judges by a file's first bytes.
+bool is_zip(std::string_view start);
+std::vector<ZipEntry> zip_entries(std::string_view archive);
+/// Throws unless the checksum is right. The caller limits `entry.size`.
+FileBytes extract(const ZipEntry& entry);
 
 }  // namespace sinew

@@ -1,5 +1,7 @@
 cpp.has_header('protozero/pbf_reader.hpp', required: true)
 core_sources += files(
+  'external_files.cpp',
+  'field.cpp',
   'lower.cpp',
   'proto.cpp',
   'reader.cpp',

@@ -1,98 +1,47 @@
 #include "core/model/onnx/proto.h"
 
-#include <protozero/pbf_reader.hpp>
+#include <cstring>
 
 #include "core/model/onnx/element_type.h"
+#include "core/model/onnx/field.h"
 
 namespace sinew::onnx {
 namespace {
 
-using Wire = protozero::pbf_wire_type;
+std::pair<std::string_view, std::string_view> parse_entry(std::string_view bytes) {
+  std::pair<std::string_view, std::string_view> entry;
+  for_each_field(bytes, [&](const Field& field) {
+    if (field.number == 1) entry.first = field.bytes();
+    if (field.number == 2) entry.second = field.bytes();
+  });
+  return entry;
+}
 
-/// One field of a message. protozero only asserts that a field has the wire type asked for, so this checks.
-class Field {
- public:
-  explicit Field(protozero::pbf_reader& reader) : number(reader.tag()), wire_(reader.wire_type()) {
-    if (wire_ == Wire::varint) {
-      integer_ = reader.get_int64();
-    } else if (wire_ == Wire::length_delimited) {
-      const protozero::data_view view = reader.get_view();
-      bytes_ = {view.data(), view.size()};
+/// A tensor's type as a file states it, which may have any number of sides.
+struct StatedType {
+  int64_t element_type = 0;
+  Shape shape;
+  size_t rank = 0;
+
+  void add_side(int64_t side) {
+    if (++rank <= Shape::kMaxRank) shape.push_back(side);
+  }
+
+  void declare(Declaration& declaration) const {
+    if (const std::optional<DType> dtype = dtype_from_onnx(element_type); !dtype) {
+      declaration.unsupported = onnx_element_name(element_type);
+    } else if (rank > Shape::kMaxRank) {
+      declaration.unsupported = concat(rank, "-dimensional");
     } else {
-      const char* start = reader.data().data();
-      reader.skip();
-      bytes_ = {start, reader.data().data()};
+      declaration.type = {*dtype, shape};
     }
   }
-
-  int64_t integer() const {
-    require(wire_ == Wire::varint);
-    return integer_;
-  }
-
-  /// A string, a message, or the bytes of floats, packed or single.
-  std::string_view bytes() const {
-    require(wire_ != Wire::varint);
-    return bytes_;
-  }
-
-  std::string text() const { return std::string(bytes()); }
-
-  void append_to(Ints& list) const {
-    if (wire_ == Wire::varint) return list.push_back(integer_);
-    const char* end = bytes_.data() + bytes_.size();
-    for (const char* at = bytes_.data(); at < end;)
-      list.push_back(static_cast<int64_t>(protozero::decode_varint(&at, end)));
-  }
-
-  void append_to(Floats& list) const {
-    require(bytes().size() % sizeof(float) == 0);
-    for (size_t at = 0; at < bytes_.size(); at += sizeof(float))
-      std::memcpy(&list.emplace_back(), bytes_.data() + at, sizeof(float));
-  }
-
-  const uint32_t number;
-
- private:
-  static void require(bool condition) {
-    if (!condition) throw protozero::unknown_pbf_wire_type_exception();
-  }
-
-  Wire wire_;
-  int64_t integer_ = 0;
-  std::string_view bytes_;
 };
 
-void for_each_field(std::string_view message, const std::function<void(const Field&)>& visit) {
-  try {
-    protozero::pbf_reader reader(message.data(), message.size());
-    while (reader.next()) visit(Field(reader));
-  } catch (const protozero::end_of_buffer_exception&) {
-    fail("the file is truncated, or is not an ONNX model");
-  } catch (const protozero::exception&) {
-    fail("the file is damaged, or is not an ONNX model");
-  }
-}
-
-void add_entry(std::map<std::string, std::string>& map, std::string_view entry) {
-  std::string key;
-  std::string value;
-  for_each_field(entry, [&](const Field& field) {
-    if (field.number == 1) key = field.text();
-    if (field.number == 2) value = field.text();
-  });
-  map[key] = value;
-}
-
-void declare(Declaration& declaration, int64_t element_type, const Ints& sides) {
-  if (const std::optional<DType> dtype = dtype_from_onnx(element_type); !dtype) {
-    declaration.unsupported = onnx_element_name(element_type);
-  } else if (sides.size() > Shape::kMaxRank) {
-    declaration.unsupported = concat(sides.size(), "-dimensional");
-  } else {
-    declaration.type = {*dtype, Shape(sides)};
-  }
-}
+/// float_data, raw_data and double_data
+bool is_run(const Field& field) { return field.number == 4 || field.number == 9 || field.number == 10; }
+/// int32_data, int64_data and uint64_data
+bool is_numbers(const Field& field) { return field.number == 5 || field.number == 7 || field.number == 11; }
 
 int64_t parse_side(std::string_view dimension) {
   int64_t side = kFreeSide;
@@ -104,22 +53,21 @@ int64_t parse_side(std::string_view dimension) {
 }
 
 void parse_tensor_type(std::string_view bytes, Declaration& declaration) {
-  int64_t element_type = 0;
-  Ints sides;
+  StatedType type;
   for_each_field(bytes, [&](const Field& field) {
-    if (field.number == 1) element_type = field.integer();
+    if (field.number == 1) type.element_type = field.integer();
     if (field.number != 2) return;
     for_each_field(field.bytes(), [&](const Field& dimension) {
-      if (dimension.number == 1) sides.push_back(parse_side(dimension.bytes()));
+      if (dimension.number == 1) type.add_side(parse_side(dimension.bytes()));
     });
   });
-  declare(declaration, element_type, sides);
+  type.declare(declaration);
 }
 
 Declaration parse_value_info(std::string_view bytes) {
   Declaration declaration;
   for_each_field(bytes, [&](const Field& field) {
-    if (field.number == 1) declaration.name = field.text();
+    if (field.number == 1) declaration.name = field.bytes();
     if (field.number != 2) return;
     for_each_field(field.bytes(), [&](const Field& kind) {
       if (kind.number == 1) parse_tensor_type(kind.bytes(), declaration);
@@ -141,43 +89,57 @@ TensorProto parse_sparse_tensor(std::string_view bytes) {
   return tensor;
 }
 
-void parse_attribute(std::string_view bytes, NodeProto& node) {
-  std::string name;
-  int64_t type = 0;
+void parse_attribute(std::string_view bytes, NodeProto& node, Quotas& quotas) {
+  enum Type { Unstated = 0, Real = 1, Integer = 2, Text = 3, Reals = 6, Integers = 7 };
+  std::string_view name;
+  int64_t type = Unstated;
   for_each_field(bytes, [&](const Field& field) {
-    if (field.number == 1) name = field.text();
+    if (field.number == 1) name = field.bytes();
+    if (field.number == 2 || field.number == 7)
+      quotas.list_entries.take(field.bytes().size() / sizeof(float));
+    if (field.number == 8) quotas.list_entries.take(field.integer_count());
     if (field.number == 20) type = field.integer();
   });
+  std::optional<Attribute> value;
+  std::optional<TensorProto> tensor;
+  std::optional<std::string_view> graph;
   Floats single;
   Floats floats;
   Ints ints;
   // Writers may leave out a value that is zero or empty.
-  if (type == 2) node.attributes[name] = int64_t{0};
-  if (type == 3) node.attributes[name] = std::string();
+  if (type == Integer) value = int64_t{0};
+  if (type == Text) value = std::string();
   for_each_field(bytes, [&](const Field& field) {
     if (field.number == 2) field.append_to(single);
-    if (field.number == 3 && (type == 0 || type == 2)) node.attributes[name] = field.integer();
-    if (field.number == 4 && (type == 0 || type == 3)) node.attributes[name] = field.text();
-    if (field.number == 5) node.tensors[name] = parse_tensor(field.bytes());
-    if (field.number == 6) node.graphs[name] = field.bytes();
+    if (field.number == 3 && (type == Unstated || type == Integer)) value = field.integer();
+    if (field.number == 4 && (type == Unstated || type == Text)) value = std::string(field.bytes());
+    if (field.number == 5) tensor = parse_tensor(field.bytes());
+    if (field.number == 6) graph = field.bytes();
     if (field.number == 7) field.append_to(floats);
-    if (field.number == 8) field.append_to(ints);
-    if (field.number == 22) node.tensors[name] = parse_sparse_tensor(field.bytes());
+    if (field.number == 8) field.for_each_integer([&](int64_t number) { ints.push_back(number); });
+    if (field.number == 22) tensor = parse_sparse_tensor(field.bytes());
   });
-  if (type == 1 || (type == 0 && !single.empty())) node.attributes[name] = single.empty() ? 0 : single.back();
-  if (type == 6 || !floats.empty()) node.attributes[name] = floats;
-  if (type == 7 || !ints.empty()) node.attributes[name] = ints;
+  if (type == Real || (type == Unstated && !single.empty())) value = single.empty() ? 0 : single.back();
+  if (type == Reals || !floats.empty()) value = std::move(floats);
+  if (type == Integers || !ints.empty()) value = std::move(ints);
+  if (value) node.attributes[std::string(name)] = std::move(*value);
+  if (tensor) node.tensors[name] = std::move(*tensor);
+  if (graph) node.graphs[name] = *graph;
 }
 
-NodeProto parse_node(std::string_view bytes) {
+NodeProto parse_node(std::string_view bytes, Quotas& quotas) {
+  for_each_field(bytes, [&](const Field& field) {
+    if (field.number == 1 || field.number == 2 || field.number == 5) quotas.list_entries.take(1);
+    if (field.number == 2) quotas.tensors.take(1);
+  });
   NodeProto node;
   for_each_field(bytes, [&](const Field& field) {
-    if (field.number == 1) node.inputs.push_back(field.text());
-    if (field.number == 2) node.outputs.push_back(field.text());
-    if (field.number == 3) node.name = field.text();
-    if (field.number == 4) node.op = field.text();
-    if (field.number == 5) parse_attribute(field.bytes(), node);
-    if (field.number == 7) node.domain = field.text();
+    if (field.number == 1) node.inputs.push_back(field.bytes());
+    if (field.number == 2) node.outputs.push_back(field.bytes());
+    if (field.number == 3) node.name = field.bytes();
+    if (field.number == 4) node.op = field.bytes();
+    if (field.number == 5) parse_attribute(field.bytes(), node, quotas);
+    if (field.number == 7) node.domain = field.bytes();
   });
   return node;
 }
@@ -196,40 +158,86 @@ void parse_opset(std::string_view bytes, ModelProto& model) {
 
 TensorProto parse_tensor(std::string_view bytes) {
   TensorProto tensor;
-  int64_t element_type = 0;
-  Ints sides;
+  tensor.message = bytes;
+  StatedType type;
+  ExternalData external;
+  bool is_external = false;
+  size_t data_fields = 0;
   for_each_field(bytes, [&](const Field& field) {
-    if (field.number == 1) field.append_to(sides);
-    if (field.number == 2) element_type = field.integer();
-    // float_data, raw_data and double_data
-    if (field.number == 4 || field.number == 9 || field.number == 10) tensor.runs.push_back(field.bytes());
-    // int32_data, int64_data and uint64_data
-    if (field.number == 5 || field.number == 7 || field.number == 11) field.append_to(tensor.numbers);
-    if (field.number == 8) tensor.name = field.text();
-    if (field.number == 13) add_entry(tensor.external, field.bytes());
+    if (field.number == 1) field.for_each_integer([&](int64_t side) { type.add_side(side); });
+    if (field.number == 2) type.element_type = field.integer();
+    if (field.number == 8) tensor.name = field.bytes();
+    if (is_run(field)) tensor.only_run = field.bytes();
+    if (is_run(field) || is_numbers(field)) ++data_fields;
+    if (field.number != 13) return;
+    const auto [key, value] = parse_entry(field.bytes());
+    is_external |= key == "location";
+    if (key == "location") external.location = value;
+    if (key == "offset") external.offset = value;
+    if (key == "length") external.length = value;
   });
-  declare(tensor, element_type, sides);
+  if (data_fields > 1) tensor.only_run.reset();
+  if (is_external) tensor.external = external;
+  type.declare(tensor);
   return tensor;
 }
 
-GraphProto parse_graph(std::string_view bytes) {
-  GraphProto graph;
+Tensor gather_elements(const TensorProto& proto) {
+  size_t numbers = 0;
+  size_t bytes = 0;
+  for_each_field(proto.message, [&](const Field& field) {
+    if (is_numbers(field)) numbers += field.integer_count();
+    if (is_run(field)) bytes += field.bytes().size();
+  });
+  const size_t size = size_of(proto.type.dtype);
+  if ((numbers > 0 ? numbers * size : bytes) != proto.type.bytes()) {
+    fail("tensor '", shortened(proto.name), "' is ", proto.type, ", but has ", numbers > 0 ? numbers : bytes,
+         numbers > 0 ? " numbers" : " bytes");
+  }
+  const bool is_bool = proto.type.dtype == DType::Bool;
+  const Tensor tensor({is_bool ? DType::UInt8 : proto.type.dtype, proto.type.shape});
+  char* next = tensor.data<char>();
+  for_each_field(proto.message, [&](const Field& field) {
+    if (is_run(field) && numbers == 0) next += field.bytes().copy(next, field.bytes().size());
+    if (!is_numbers(field)) return;
+    field.for_each_integer([&](int64_t number) {
+      std::memcpy(next, &number, size);
+      next += size;
+    });
+  });
+  return tensor.as(proto.type.dtype);
+}
+
+GraphProto parse_graph(std::string_view bytes, Quotas& quotas) {
+  enum Number { Node = 1, Initializer = 5, Input = 11, Output = 12, SparseInitializer = 15 };
+  std::array<size_t, SparseInitializer + 1> counts{};
   for_each_field(bytes, [&](const Field& field) {
-    if (field.number == 1) graph.nodes.push_back(parse_node(field.bytes()));
-    if (field.number == 5) graph.initializers.push_back(parse_tensor(field.bytes()));
-    if (field.number == 11) graph.inputs.push_back(parse_value_info(field.bytes()));
-    if (field.number == 12) graph.outputs.push_back(parse_value_info(field.bytes()));
-    if (field.number == 15) graph.initializers.push_back(parse_sparse_tensor(field.bytes()));
+    if (field.number < counts.size()) ++counts[field.number];
+  });
+  quotas.nodes.take(counts[Node]);
+  quotas.tensors.take(counts[Initializer] + counts[Input] + counts[Output] + counts[SparseInitializer]);
+
+  GraphProto graph;
+  graph.nodes.reserve(counts[Node]);
+  for_each_field(bytes, [&](const Field& field) {
+    if (field.number == Node) graph.nodes.push_back(parse_node(field.bytes(), quotas));
+    if (field.number == Initializer) graph.initializers.push_back(parse_tensor(field.bytes()));
+    if (field.number == Input) graph.inputs.push_back(parse_value_info(field.bytes()));
+    if (field.number == Output) graph.outputs.push_back(parse_value_info(field.bytes()));
+    if (field.number == SparseInitializer) graph.initializers.push_back(parse_sparse_tensor(field.bytes()));
   });
   return graph;
 }
 
-ModelProto parse_model(std::string_view bytes) {
+ModelProto parse_model(std::string_view bytes, Quotas& quotas) {
   ModelProto model;
   for_each_field(bytes, [&](const Field& field) {
     if (field.number == 7) model.graph = field.bytes();
     if (field.number == 8) parse_opset(field.bytes(), model);
-    if (field.number == 14) add_entry(model.metadata, field.bytes());
+    if (field.number != 14) return;
+    quotas.list_entries.take(1);
+    const auto [key, value] = parse_entry(field.bytes());
+    model.metadata[std::string(key)] = value;
   });
   return model;
 }

@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "core/model/graph.h"
+#include "core/model/quota.h"
 
 // The parts of onnx.proto that Sinew reads. Every string_view points into the file.
 
@@ -14,29 +14,36 @@ namespace sinew::onnx {
 
 /// What a tensor, input or output is declared to be.
 struct Declaration {
-  std::string name;
+  std::string_view name;
   TensorType type;
   /// If not empty, what it is that Sinew cannot hold, such as "bfloat16".
   std::string unsupported;
 };
 
+struct ExternalData {
+  std::string_view location;
+  /// In decimal.
+  std::optional<std::string_view> offset;
+  std::optional<std::string_view> length;
+};
+
 struct TensorProto : Declaration {
-  /// The elements are in one of these: runs of bytes, a number each, or another file.
-  std::vector<std::string_view> runs;
-  Ints numbers;
-  std::map<std::string, std::string> external;
+  /// The elements are in one of these: another file, one run of bytes, or fields for `gather_elements`.
+  std::optional<ExternalData> external;
+  std::optional<std::string_view> only_run;
+  std::string_view message;
 };
 
 struct NodeProto {
-  std::string op;
-  std::string domain;
-  std::string name;
-  std::vector<std::string> inputs;
-  std::vector<std::string> outputs;
+  std::string_view op;
+  std::string_view domain;
+  std::string_view name;
+  std::vector<std::string_view> inputs;
+  std::vector<std::string_view> outputs;
   Attributes attributes;
-  std::map<std::string, TensorProto> tensors;
+  std::map<std::string_view, TensorProto> tensors;
   /// Parsed only on demand, so that nesting costs no stack here.
-  std::map<std::string, std::string_view> graphs;
+  std::map<std::string_view, std::string_view> graphs;
 };
 
 struct GraphProto {
@@ -56,8 +63,12 @@ struct ModelProto {
 inline bool is_standard_domain(std::string_view domain) { return domain.empty() || domain == "ai.onnx"; }
 
 /// Each throws an Error on bytes that are not such a message.
-ModelProto parse_model(std::string_view bytes);
-GraphProto parse_graph(std::string_view bytes);
+ModelProto parse_model(std::string_view bytes, Quotas& quotas);
+GraphProto parse_graph(std::string_view bytes, Quotas& quotas);
 TensorProto parse_tensor(std::string_view bytes);
+
+/// Joins the elements of a tensor that are listed as numbers, or in several runs of bytes. Throws unless
+/// they are as many as its type needs.
+Tensor gather_elements(const TensorProto& proto);
 
 }  // namespace sinew::onnx

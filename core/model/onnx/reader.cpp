@@ -11,8 +11,6 @@ namespace sinew {
 namespace onnx {
 namespace {
 
-constexpr size_t kMaxNesting = 16;
-
 /// Files should list each node after those that make its inputs, but common tools append their Casts.
 void sort_nodes(Graph& graph) {
   std::vector<int> makers(graph.values.size(), -1);
@@ -25,6 +23,7 @@ void sort_nodes(Graph& graph) {
   std::vector<int> pending;
   for (size_t index = graph.nodes.size(); index-- > 0;) pending.push_back(static_cast<int>(index));
   std::vector<Node> sorted;
+  sorted.reserve(graph.nodes.size());
   while (!pending.empty()) {
     const int index = pending.back();
     if (states[index] != State::New) {
@@ -36,7 +35,8 @@ void sort_nodes(Graph& graph) {
     states[index] = State::Open;
     for (const ValueId id : graph.nodes[index].inputs) {
       if (id == kAbsent || makers[id] < 0) continue;
-      if (states[makers[id]] == State::Open) fail("tensor '", graph.values[id].name, "' depends on itself");
+      if (states[makers[id]] == State::Open)
+        fail("tensor '", shortened(graph.values[id].name), "' depends on itself");
       pending.push_back(makers[id]);
     }
   }
@@ -47,7 +47,8 @@ std::string operator_name(const NodeProto& proto) {
   // ONNX Runtime's tools write these in its own domain, with the same meaning.
   const bool twin = proto.domain == "com.microsoft" &&
                     (proto.op == "QuantizeLinear" || proto.op == "DequantizeLinear" || proto.op == "Gelu");
-  return is_standard_domain(proto.domain) || twin ? proto.op : proto.domain + "." + proto.op;
+  return (is_standard_domain(proto.domain) || twin ? "" : shortened(proto.domain) + ".") +
+         shortened(proto.op);
 }
 
 /// The value of a Constant node that is not given as a tensor. Empty for strings.
@@ -62,10 +63,11 @@ Tensor literal_of(const Node& node) {
 
 class Importer {
  public:
-  Importer(std::shared_ptr<Storage> file, const std::string& path, int64_t opset)
-      : graph_{.path = path}, weights_(std::move(file), path), opset_(opset) {}
+  Importer(const FileBytes& file, const std::string& path, int64_t opset, Quotas& quotas)
+      : graph_{.path = path}, quotas_(quotas), weights_(file, path, quotas), opset_(opset) {}
 
-  Graph import(const GraphProto& proto) && {
+  Graph import(std::string_view bytes) && {
+    GraphProto proto = parse_graph(bytes, quotas_);
     add_body(proto, "");
     if (proto.outputs.empty()) fail("the model has no outputs");
     for (const Declaration& output : proto.outputs) add_output(output);
@@ -74,55 +76,55 @@ class Importer {
   }
 
  private:
-  using Scope = std::unordered_map<std::string, ValueId>;
+  using Scope = std::unordered_map<std::string_view, ValueId>;
 
   /// Opens a scope, and leaves it open.
-  void add_body(const GraphProto& proto, const std::string& prefix) {
-    if (scopes_.size() == kMaxNesting) fail("subgraphs are nested more than ", kMaxNesting, " deep");
+  void add_body(GraphProto& proto, const std::string& prefix) {
+    if (scopes_.size() == kMaxNesting) fail("its graphs are nested over the limit of ", kMaxNesting, " deep");
     scopes_.emplace_back();
     for (const TensorProto& tensor : proto.initializers) set_constant(define(tensor.name, prefix), tensor);
     for (const Declaration& input : proto.inputs)
       if (scopes_.size() == 1 && !scopes_.back().contains(input.name)) add_input(input);
     for (const NodeProto& node : proto.nodes) {
-      for (const std::string& name : node.outputs)
+      for (const std::string_view name : node.outputs)
         if (!name.empty()) define(name, prefix);
     }
-    for (const NodeProto& node : proto.nodes) add_node(node);
+    for (NodeProto& node : proto.nodes) add_node(node);
   }
 
-  ValueId define(const std::string& name, const std::string& prefix) {
-    const ValueId id = graph_.add_value({.name = prefix + name});
-    if (!scopes_.back().emplace(name, id).second) fail("two tensors are named '", name, "'");
+  ValueId define(std::string_view name, const std::string& prefix) {
+    quotas_.name_bytes.take(prefix.size() + name.size());
+    const ValueId id = graph_.add_value({.name = prefix + std::string(name)});
+    if (!scopes_.back().emplace(name, id).second) fail("two tensors are named '", shortened(name), "'");
     return id;
   }
 
-  ValueId find(const std::string& name) const {
+  ValueId find(std::string_view name) const {
     for (auto scope = scopes_.rbegin(); scope != scopes_.rend(); ++scope)
       if (const auto found = scope->find(name); found != scope->end()) return found->second;
-    fail("tensor '", name, "' is used, but nothing makes it");
+    fail("tensor '", shortened(name), "' is used, but nothing makes it");
+  }
+
+  std::vector<ValueId> find_all(const std::vector<std::string_view>& names) const {
+    std::vector<ValueId> ids;
+    for (const std::string_view name : names) ids.push_back(name.empty() ? kAbsent : find(name));
+    return ids;
   }
 
   void refuse(ValueId id, const std::string& what) {
-    graph_.nodes.push_back({what, graph_.values[id].name, {}, {id}});
+    append(graph_, {what, shortened(graph_.values[id].name), {}, {id}});
   }
 
   void set_constant(ValueId id, const TensorProto& proto) {
     if (!proto.unsupported.empty()) return refuse(id, "Constant of " + proto.unsupported + " data");
-    graph_.values[id].constant = widened_constant(proto);
-    graph_.values[id].type = proto.type;
-    if (proto.type.dtype == DType::Float16) graph_.values[id].type.dtype = DType::Float32;
-  }
-
-  std::shared_ptr<const Constant> widened_constant(const TensorProto& proto) {
-    auto stored = weights_.constant(proto);
-    if (proto.type.dtype != DType::Float16) return stored;
-    return std::make_shared<Constant>(
-        Constant{Constant::new_key(), [stored] { return stored->load().as(DType::Float32); }});
+    Value constant = weights_.constant(proto);
+    constant.name = std::move(graph_.values[id].name);
+    graph_.values[id] = std::move(constant);
   }
 
   ValueId add_cast(ValueId from, const std::string& name, DType dtype) {
     const ValueId id = graph_.add_value({.name = name});
-    graph_.nodes.push_back({"Cast", name, {from}, {id}, {{"to", onnx_element_type(dtype)}}});
+    append(graph_, {"Cast", shortened(name), {from}, {id}, {{"to", onnx_element_type(dtype)}}});
     return id;
   }
 
@@ -130,47 +132,52 @@ class Importer {
     const ValueId id = define(input.name, "");
     if (!input.unsupported.empty()) return refuse(id, "Input of " + input.unsupported + " data");
     graph_.values[id].type = input.type;
-    graph_.inputs.push_back(id);
+    graph_.inputs.push_back(boundary_[input.name] = id);
     if (input.type.dtype == DType::Float16)
-      scopes_.back()[input.name] = add_cast(id, input.name + "#float32", DType::Float32);
+      scopes_.back()[input.name] = add_cast(id, std::string(input.name) + "#float32", DType::Float32);
   }
 
   void add_output(const Declaration& output) {
+    if (const auto known = boundary_.find(output.name); known != boundary_.end())
+      return graph_.outputs.push_back(known->second);
     ValueId id = find(output.name);
-    if (graph_.values[id].name != output.name) {
-      id = graph_.find(output.name);
-    } else if (output.type.dtype == DType::Float16) {
+    if (output.type.dtype == DType::Float16) {
       graph_.values[id].name += "#float32";
-      id = add_cast(id, output.name, DType::Float16);
+      id = add_cast(id, std::string(output.name), DType::Float16);
     }
-    if (!graph_.values[id].constant && std::count(graph_.inputs.begin(), graph_.inputs.end(), id) == 0)
-      graph_.values[id].type = output.type;
-    graph_.outputs.push_back(id);
+    if (!graph_.values[id].constant) graph_.values[id].type = output.type;
+    graph_.outputs.push_back(boundary_[output.name] = id);
   }
 
-  void add_node(const NodeProto& proto) {
+  void add_node(NodeProto& proto) {
     // Writers put the opsets after the graph, so a file that is cut just there still parses.
     if (opset_ < 1 && is_standard_domain(proto.domain))
       fail("the file names no ONNX opset; it may be truncated");
-    Node node{operator_name(proto), proto.name, {}, {}, proto.attributes};
-    for (const std::string& name : proto.inputs) node.inputs.push_back(name.empty() ? kAbsent : find(name));
-    for (const std::string& name : proto.outputs) node.outputs.push_back(name.empty() ? kAbsent : find(name));
+    Node node{operator_name(proto), shortened(proto.name), find_all(proto.inputs), find_all(proto.outputs),
+              std::move(proto.attributes)};
     if (std::count(node.outputs.begin(), node.outputs.end(), kAbsent) == std::ssize(node.outputs)) return;
-    if (node.name.empty()) node.name = proto.outputs.front();
+    if (node.name.empty()) node.name = shortened(proto.outputs.front());
     if (node.op == "Constant" && node.outputs.size() == 1) return add_constant(proto, node);
     if (node.op == "If") add_branches(proto, node);
-    for (const auto& [name, tensor] : proto.tensors) {
-      if (tensor.unsupported.empty()) {
-        node.attributes[name] = widened_constant(tensor)->load();
-      } else {
-        node.op += " of " + tensor.unsupported + " data";
-      }
-    }
+    add_tensor_attributes(proto, node);
     for (auto& [name, attribute] : node.attributes) {
       auto* type = name == "to" || name.ends_with("dtype") ? std::get_if<int64_t>(&attribute) : nullptr;
       if (type && *type == onnx_element_type(DType::Float16)) *type = onnx_element_type(DType::Float32);
     }
     lower(graph_, std::move(node), opset_);
+  }
+
+  /// No operator takes a tensor of more than one element as an attribute, so those are left empty.
+  void add_tensor_attributes(const NodeProto& proto, Node& node) {
+    for (const auto& [name, tensor] : proto.tensors) {
+      if (!tensor.unsupported.empty()) {
+        node.op += " of " + tensor.unsupported + " data";
+        return;
+      }
+      const Value value = weights_.constant(tensor);
+      node.attributes[std::string(name)] =
+          value.type.shape.count() == 1 ? value.constant->load() : Tensor({value.type.dtype, {0}});
+    }
   }
 
   void add_constant(const NodeProto& proto, const Node& node) {
@@ -187,7 +194,7 @@ class Importer {
     node.inputs.resize(1, kAbsent);
     for (const std::string attribute : {"then_branch", "else_branch"}) {
       if (!proto.graphs.contains(attribute)) fail("If '", node.name, "' lacks its ", attribute);
-      const GraphProto branch = parse_graph(proto.graphs.at(attribute));
+      GraphProto branch = parse_graph(proto.graphs.at(attribute), quotas_);
       if (branch.outputs.size() != node.outputs.size())
         fail("If '", node.name, "' and its ", attribute, " differ in their outputs");
       add_body(branch, node.name + "/" + attribute + "/");
@@ -197,33 +204,24 @@ class Importer {
   }
 
   Graph graph_;
+  Quotas& quotas_;
   Weights weights_;
   int64_t opset_;
   std::vector<Scope> scopes_;
+  /// The model's inputs and outputs so far, in their declared types.
+  Scope boundary_;
 };
-
-std::string_view text_of(const std::byte* bytes, size_t size) {
-  return {reinterpret_cast<const char*>(bytes), size};
-}
 
 }  // namespace
 }  // namespace onnx
 
-Graph read_onnx(std::shared_ptr<Storage> file, size_t offset, size_t size, const std::string& path) {
-  onnx::ModelProto model = onnx::parse_model(onnx::text_of(file->host_address() + offset, size));
+Graph read_onnx(const FileBytes& file, const std::string& path) {
+  Quotas quotas;
+  onnx::ModelProto model = onnx::parse_model(file.text(), quotas);
   if (!model.graph) fail("the file has no graph: it is truncated, or is not an ONNX model");
-  Graph graph = onnx::Importer(std::move(file), path, model.opset).import(onnx::parse_graph(*model.graph));
+  Graph graph = onnx::Importer(file, path, model.opset, quotas).import(*model.graph);
   graph.metadata = std::move(model.metadata);
   return graph;
-}
-
-Tensor read_onnx_tensor(std::span<const std::byte> bytes) {
-  const std::shared_ptr<Storage> copy = allocate_host(bytes.size());
-  std::copy(bytes.begin(), bytes.end(), copy->host_address());
-  const onnx::TensorProto proto = onnx::parse_tensor(onnx::text_of(copy->host_address(), bytes.size()));
-  if (!proto.unsupported.empty()) fail("tensors of ", proto.unsupported, " data are not supported");
-  if (!proto.external.empty()) fail("tensor '", proto.name, "' has its data in another file");
-  return onnx::Weights(copy, "").constant(proto)->load();
 }
 
 }  // namespace sinew

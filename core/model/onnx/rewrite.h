@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/model/graph.h"
+#include "core/model/quota.h"
 
 namespace sinew::onnx {
 
@@ -28,7 +28,7 @@ struct Rewrite {
   /// Adds a node with one new output.
   ValueId emit(const std::string& op, std::vector<ValueId> inputs, Attributes attributes = {}) {
     const ValueId output = graph.add_value({.name = new_name()});
-    graph.nodes.push_back({op, node.name, std::move(inputs), {output}, std::move(attributes)});
+    append(graph, {op, node.name, std::move(inputs), {output}, std::move(attributes)});
     return output;
   }
 
@@ -38,18 +38,19 @@ struct Rewrite {
     if (result + 1 == std::ssize(graph.values)) graph.values.pop_back();
   }
 
-  /// Adds the node as it now is.
-  void keep() { graph.nodes.push_back(node); }
+  /// Adds the node as it now is, which ends the rewrite.
+  void keep() { append(graph, std::move(node)); }
 
   /// Gives the outputs from `first` on to an operator that does not exist, such as "MaxPool with indices".
   void refuse(const std::string& form, size_t first = 0) {
     if (first >= node.outputs.size()) return;
-    graph.nodes.push_back(
+    append(
+        graph,
         {node.op + " " + form, node.name, node.inputs, {node.outputs.begin() + first, node.outputs.end()}});
     node.outputs.resize(first);
   }
 
-  std::string new_name() const { return concat(node.name, "#", graph.values.size()); }
+  std::string new_name() const { return node.name + "#" + std::to_string(graph.values.size()); }
 };
 
 }  // namespace sinew::onnx

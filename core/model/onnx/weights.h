@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/model/onnx/external_files.h"
 #include "core/model/onnx/proto.h"
 
 namespace sinew::onnx {
@@ -7,24 +8,20 @@ namespace sinew::onnx {
 /// Makes constants of a model's tensors, without copying the bytes that the files hold.
 class Weights {
  public:
-  Weights(std::shared_ptr<Storage> file, std::string path) : file_(std::move(file)), path_(std::move(path)) {}
+  Weights(FileBytes file, const std::string& path, Quotas& quotas)
+      : file_(std::move(file)), quotas_(quotas), external_files_(path, quotas.external_bytes) {}
 
-  /// Throws unless the tensor has exactly the data that its type needs.
-  std::shared_ptr<const Constant> constant(const TensorProto& proto);
+  /// A value with no name, in which float16 is widened to float32. Throws unless the tensor has exactly the
+  /// data that its type needs.
+  Value constant(const TensorProto& proto);
 
  private:
-  struct File {
-    std::shared_ptr<Storage> storage;
-    size_t size = 0;
-  };
+  std::shared_ptr<const Constant> stored(const TensorProto& proto);
+  std::shared_ptr<const Constant> external(const TensorProto& proto, const ExternalData& place);
 
-  std::shared_ptr<const Constant> external(const TensorProto& proto);
-  const File& open(const std::string& location);
-
-  std::shared_ptr<Storage> file_;
-  std::string path_;
-  /// By real path.
-  std::map<std::string, File> external_files_;
+  FileBytes file_;
+  Quotas& quotas_;
+  ExternalFiles external_files_;
 };
 
 }  // namespace sinew::onnx

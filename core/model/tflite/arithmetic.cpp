@@ -50,7 +50,9 @@ Results floor_mod(Site& site, const char*) {
 }
 
 /// Casts the stored integers, whatever grid they lie on.
-Results cast(Site& site, const char*) {
+Results cast_stored(Site& site, const char*) {
+  if (const auto& grid = site.input_value(0).quantization; grid && grid->scales.size() > 1)
+    fail("its input is quantised by channel");
   const std::optional<Quantization> from = site.input_value(0).quantization;
   const std::optional<Quantization> to = grid_of(site.output_tensor());
   const ValueId stored = from ? site.convert("QuantizeLinear", site.input(0), *from) : site.input(0);
@@ -155,7 +157,7 @@ constexpr Translator kTranslators[] = {
     {Builtin::ARG_MIN, arg_extreme, "ArgMin"},
     {Builtin::BATCH_MATMUL, batch_matmul},
     {Builtin::BITWISE_XOR, rename, "BitwiseXor"},
-    {Builtin::CAST, cast},
+    {Builtin::CAST, cast_stored},
     {Builtin::CEIL, rename, "Ceil"},
     {Builtin::COS, rename, "Cos"},
     {Builtin::CUMSUM, cumsum},

@@ -32,14 +32,14 @@ Results rank(Site& site, const char*) {
 Results reshape(Site& site, const char*) {
   const auto* options = site.op().options_as_Reshape();
   if (site.has_input(1) && (!options || site.input_shape(1).rank() == 1)) return with_list(site, "Reshape");
-  const Ints sides = to_vector(Site::required(options).values());
+  const Ints sides = axis_list(Site::required(options).values());
   // Older converters write the shape of a scalar as [0].
   return site.reshape(site.input(0), sides == Ints{0} ? Ints{} : sides);
 }
 
 Results squeeze(Site& site, const char*) {
   const auto* options = site.op().options_as_Squeeze();
-  const Ints axes = options ? to_vector(options->values()) : Ints{};
+  const Ints axes = options ? axis_list(options->values()) : Ints{};
   return site.add("Squeeze", {site.input(0), axes.empty() ? kAbsent : site.ints(axes)});
 }
 
@@ -105,7 +105,6 @@ Results strided_slice(Site& site, const char*) {
   const auto& options = Site::required(site.op().options_as_StridedSlice());
   Ints steps = site.input_numbers(3);
   const int64_t count = std::ssize(steps);
-  if (count > 2 * Shape::kMaxRank) fail("it slices ", count, " axes");
   const uint32_t whole = options.ellipsis_mask() | options.new_axis_mask();
   const uint32_t shrunk = options.shrink_mask() & ~whole;
 
@@ -167,7 +166,7 @@ Results mirror_pad(Site& site, const char*) {
   }
   const Ints amounts = site.input_numbers(1);
   ValueId result = site.input(0);
-  for (int64_t axis = 0; axis < std::min<int64_t>(std::ssize(amounts) / 2, Shape::kMaxRank); ++axis) {
+  for (int64_t axis = 0; axis < std::ssize(amounts) / 2; ++axis) {
     const auto mirrored = [&](int64_t start, int64_t end) {
       return site.add("Slice",
                       {result, site.ints({start}), site.ints({end}), site.ints({axis}), site.ints({-1})});

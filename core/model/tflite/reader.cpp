@@ -1,5 +1,6 @@
 #include "core/model/tflite/reader.h"
 
+#include <unordered_map>
 #include <unordered_set>
 
 #include "core/model/tflite/site.h"
@@ -9,14 +10,10 @@ namespace sinew {
 namespace tflite {
 namespace {
 
-constexpr unsigned kMostNesting = 16;
-constexpr unsigned kMostTables = 16'000'000;
 constexpr size_t kLongestName = 4096;
-/// Tables can be shared, so a small file could otherwise stand for a huge graph.
-constexpr size_t kMostListEntries = 8'000'000;
 
-std::string text_of(const flatbuffers::String* text) {
-  return text ? std::string(text->data(), std::min<size_t>(text->size(), kLongestName)) : std::string();
+std::string_view text_of(const flatbuffers::String* text) {
+  return text ? std::string_view(text->data(), text->size()).substr(0, kLongestName) : "";
 }
 
 const Translator* find_in(std::span<const Translator> table, Builtin code, const std::string& name) {
@@ -35,18 +32,17 @@ std::optional<Quantization> activation_grid(const schema::Tensor& tensor) {
 class Reader {
  public:
   Reader(const File& file, const std::string& path)
-      : file_(file),
-        subgraph_(entry(file.model->subgraphs(), 0, "subgraph")),
-        graph_{.path = path},
-        values_(length_of(subgraph_.tensors()), kAbsent) {}
+      : file_(file), subgraph_(entry(file.model->subgraphs(), 0, "subgraph")), graph_{.path = path} {}
 
   Graph read() {
+    count_lists();
     name_tensors();
-    for (const int64_t index : indices(subgraph_.inputs())) add_input(index);
+    values_.assign(names_.size(), kAbsent);
+    for (const int64_t index : to_vector(subgraph_.inputs())) add_input(index);
     for (size_t index = 0; index < length_of(subgraph_.operators()); ++index) {
       add_operator(*subgraph_.operators()->Get(index));
     }
-    for (const int64_t index : indices(subgraph_.outputs())) add_output(index);
+    for (const int64_t index : to_vector(subgraph_.outputs())) add_output(index);
     if (file_.model->description()) graph_.metadata["description"] = text_of(file_.model->description());
     return std::move(graph_);
   }
@@ -54,39 +50,61 @@ class Reader {
  private:
   const schema::Tensor& tensor(int64_t index) const { return entry(subgraph_.tensors(), index, "tensor"); }
 
-  Ints indices(const flatbuffers::Vector<int32_t>* list) {
-    list_entries_ += length_of(list);
-    if (list_entries_ > kMostListEntries) fail("its operators have over ", kMostListEntries, " connections");
-    return to_vector(list);
+  void count_lists() {
+    quotas_.nodes.take(length_of(subgraph_.operators()));
+    quotas_.tensors.take(length_of(subgraph_.tensors()));
+    quotas_.list_entries.take(length_of(subgraph_.inputs()) + length_of(subgraph_.outputs()));
+    for (size_t index = 0; index < length_of(subgraph_.operators()); ++index) {
+      const schema::Operator& op = *subgraph_.operators()->Get(index);
+      quotas_.list_entries.take(length_of(op.inputs()) + length_of(op.outputs()));
+    }
   }
 
+  /// A tensor whose scales are about to be copied.
+  const schema::Tensor& counted_tensor(int64_t index) {
+    const schema::Tensor& stored = tensor(index);
+    if (stored.grid()) quotas_.list_entries.take(length_of(stored.grid()->scales()));
+    return stored;
+  }
+
+  /// A name that is missing or taken gets the tensor's index.
   void name_tensors() {
+    constexpr size_t kLongestStem = 200;
     std::unordered_set<std::string> taken;
-    for (size_t index = 0; index < values_.size(); ++index) {
-      std::string name = text_of(tensor(index).name());
-      while (name.empty() || !taken.insert(name).second)
-        name = name.substr(0, 200) + "_" + std::to_string(index);
+    for (size_t index = 0; index < length_of(subgraph_.tensors()); ++index) {
+      std::string name(text_of(tensor(index).name()));
+      const std::string suffix = "_" + std::to_string(index);
+      if (name.empty() || taken.contains(name)) name = name.substr(0, kLongestStem) + suffix;
+      while (!taken.insert(name).second) name += suffix;
+      quotas_.name_bytes.take(name.size());
       names_.push_back(std::move(name));
     }
   }
 
   /// What the file says of a tensor that is computed.
-  Value declared(int64_t index) const {
-    const schema::Tensor& stored = tensor(index);
+  Value declared(int64_t index) {
+    const schema::Tensor& stored = counted_tensor(index);
     const std::optional<Quantization> grid = activation_grid(stored);
-    if (grid && grid->scales.size() > 1) fail("'", names_[index], "' is computed, but quantised by channel");
+    if (grid && grid->scales.size() > 1)
+      fail("'", short_name(index), "' is computed, but quantised by channel");
     return {.name = names_[index],
             .type = {grid ? DType::Float32 : stored_dtype(stored), declared_shape(stored)},
             .quantization = grid};
   }
 
+  std::string short_name(int64_t index) const { return shortened(names_[index]); }
+
+  /// kAbsent until the tensor is written or, if it is a constant, read.
+  ValueId& slot(int64_t index) {
+    tensor(index);
+    return values_[index];
+  }
+
   ValueId value_of(int64_t index) {
-    const schema::Tensor& stored = tensor(index);
-    if (values_[index] != kAbsent) return values_[index];
-    std::optional<Value> constant = constant_of(file_, stored);
-    if (!constant) fail("'", names_[index], "' is read before it is written");
-    constant->name = names_[index];
-    return values_[index] = graph_.add_value(std::move(*constant));
+    if (slot(index) != kAbsent) return slot(index);
+    std::optional<Value> constant = constant_of(file_, counted_tensor(index), names_[index], quotas_);
+    if (!constant) fail("'", short_name(index), "' is read before it is written");
+    return slot(index) = graph_.add_value(std::move(*constant));
   }
 
   /// Adds the step between a quantised tensor's integers, which keep its name, and its floats.
@@ -109,54 +127,67 @@ class Reader {
 
   void add_output(int64_t index) {
     const ValueId id = value_of(index);
-    Value output = graph_.values[id];
-    if (output.constant || !output.quantization) return graph_.outputs.push_back(id);
-    output.name = names_[index];
-    output.type.dtype = output.quantization->stored;
-    graph_.values[id].name = output.name + "#real";
-    graph_.outputs.push_back(convert("QuantizeLinear", id, *output.quantization, output));
+    const Value& real = graph_.values[id];
+    if (real.constant || !real.quantization) return graph_.outputs.push_back(id);
+    const auto [place, is_new] = quantised_outputs_.try_emplace(id);
+    if (is_new) {
+      Value output = real;
+      output.name = names_[index];
+      output.type.dtype = real.quantization->stored;
+      const Quantization grid = *real.quantization;
+      graph_.values[id].name = output.name + "#real";
+      place->second = convert("QuantizeLinear", id, grid, std::move(output));
+    }
+    graph_.outputs.push_back(place->second);
   }
 
   /// An operator that cannot be translated stays under its own name, for a plan to refuse or to prune.
   void add_operator(const schema::Operator& op) {
     const schema::OperatorCode& stored = entry(file_.model->codes(), op.code(), "operator code");
     const Builtin code = std::max(stored.builtin(), static_cast<Builtin>(stored.short_builtin()));
-    const Ints inputs = indices(op.inputs());
-    const Ints outputs = indices(op.outputs());
+    const Ints outputs = to_vector(op.outputs());
     if (outputs.empty()) return;
-    for (const int64_t index : outputs) {
-      tensor(index);
-      if (values_[index] != kAbsent) fail("'", names_[index], "' is written twice");
-    }
+    require_unwritten(outputs);
 
-    Node node{code == Builtin::CUSTOM ? text_of(stored.custom()) : EnumNameBuiltin(code), names_[outputs[0]]};
+    Node node{code == Builtin::CUSTOM ? shortened(text_of(stored.custom())) : EnumNameBuiltin(code),
+              short_name(outputs[0])};
     if (node.op.empty()) node.op = concat("number ", static_cast<int>(code));
     const size_t nodes_before = graph_.nodes.size();
     try {
-      for (const int64_t index : inputs) node.inputs.push_back(index == -1 ? kAbsent : value_of(index));
+      for (const int64_t index : to_vector(op.inputs()))
+        node.inputs.push_back(index == -1 ? kAbsent : value_of(index));
       if (translate(op, code, node, outputs)) return;
       if (find_operator(node.op)) node.op = "TFLite " + node.op;
+    } catch (const LimitError&) {
+      throw;
     } catch (const Error& error) {
       node.op += concat(" [", error.what(), "]");
     }
     graph_.nodes.resize(nodes_before);
-    keep_untranslated(op, std::move(node), outputs);
+    keep_untranslated(std::move(node), outputs);
   }
 
-  void keep_untranslated(const schema::Operator& op, Node node, const Ints& outputs) {
+  void require_unwritten(Ints outputs) {
+    std::sort(outputs.begin(), outputs.end());
+    for (size_t i = 0; i < outputs.size(); ++i) {
+      if (slot(outputs[i]) != kAbsent || (i > 0 && outputs[i] == outputs[i - 1]))
+        fail("'", short_name(outputs[i]), "' is written twice");
+    }
+  }
+
+  void keep_untranslated(Node node, const Ints& outputs) {
     for (const int64_t index : outputs) {
       Value output{.name = names_[index]};
       try {
         output = declared(index);
+      } catch (const LimitError&) {
+        throw;
       } catch (const Error&) {
         // No plan gets as far as this value's type.
       }
       node.outputs.push_back(values_[index] = graph_.add_value(std::move(output)));
     }
-    if (const auto* options = op.custom_options(); options && options->size() <= kLongestName) {
-      node.attributes["custom_options"] = std::string(options->begin(), options->end());
-    }
-    graph_.nodes.push_back(std::move(node));
+    append(graph_, std::move(node));
   }
 
   bool translate(const schema::Operator& op, Builtin code, const Node& node, const Ints& outputs) {
@@ -201,29 +232,27 @@ class Reader {
   /// By the file's tensor index.
   std::vector<ValueId> values_;
   std::vector<std::string> names_;
-  size_t list_entries_ = 0;
+  /// The integers of each value that is an output, however often it is listed.
+  std::unordered_map<ValueId, ValueId> quantised_outputs_;
+  Quotas quotas_;
 };
 
 }  // namespace
 }  // namespace tflite
 
-bool is_tflite(std::span<const std::byte> bytes) {
-  return bytes.size() >= 8 && tflite::schema::ModelBufferHasIdentifier(bytes.data());
+bool is_tflite(std::string_view start) {
+  return start.size() >= 8 && tflite::schema::ModelBufferHasIdentifier(start.data());
 }
 
-Graph read_tflite(std::shared_ptr<Storage> file, size_t size, const std::string& path) {
-  const auto* bytes = reinterpret_cast<const uint8_t*>(file->host_address());
-  flatbuffers::Verifier verifier(bytes, std::min<size_t>(size, FLATBUFFERS_MAX_BUFFER_SIZE - 1),
-                                 tflite::kMostNesting, tflite::kMostTables);
-  if (!tflite::schema::VerifyModelBuffer(verifier)) {
-    fail(path, " is a truncated or damaged TFLite file: download it again");
-  }
-  try {
-    const tflite::File verified{std::move(file), size, tflite::schema::GetModel(bytes)};
-    return tflite::Reader(verified, path).read();
-  } catch (const Error& error) {
-    fail(path, " is not a valid TFLite model: ", error.what());
-  }
+Graph read_tflite(const FileBytes& file, const std::string& path) {
+  const auto* bytes = reinterpret_cast<const uint8_t*>(file.data());
+  const size_t size = std::min<size_t>(file.size, FLATBUFFERS_MAX_BUFFER_SIZE - 1);
+  // Only lists that share lists can hold more tables than the file has bytes, and checking them takes ages.
+  flatbuffers::Verifier verifier(bytes, size, kMaxNesting, static_cast<flatbuffers::uoffset_t>(size));
+  if (!tflite::schema::VerifyModelBuffer(verifier))
+    fail("it is a truncated or damaged TFLite file: download it again");
+  const tflite::File verified{file, tflite::schema::GetModel(bytes)};
+  return tflite::Reader(verified, path).read();
 }
 
 }  // namespace sinew

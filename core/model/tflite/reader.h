@@ -1,16 +1,17 @@
 #pragma once
 
-#include <memory>
-#include <span>
 #include <string>
+#include <string_view>
 
+#include "core/model/file_bytes.h"
 #include "core/model/graph.h"
 
 namespace sinew {
 
-bool is_tflite(std::span<const std::byte> bytes);
+/// Judges by a file's first bytes.
+bool is_tflite(std::string_view start);
 
 /// The graph's constants are views on `file`.
-Graph read_tflite(std::shared_ptr<Storage> file, size_t size, const std::string& path);
+Graph read_tflite(const FileBytes& file, const std::string& path);
 
 }  // namespace sinew

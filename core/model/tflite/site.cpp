@@ -45,6 +45,8 @@ Shape Site::input_shape(size_t index, int rank) const {
 Ints Site::input_numbers(size_t index) const {
   const Value& value = graph_.values[input(index)];
   if (!value.constant || is_float(value.type.dtype)) fail("its input ", index, " is not a constant integer");
+  if (value.type.shape.count() > int64_t{kLongestAxisList})
+    fail("its input ", index, " is ", value.type.shape, ", which is too long for a list of axes");
   return value.constant->load().to_ints();
 }
 
@@ -68,7 +70,7 @@ std::vector<ValueId> Builder::add_with_outputs(const std::string& op, std::vecto
   while (!inputs.empty() && inputs.back() == kAbsent) inputs.pop_back();
   std::vector<ValueId> outputs(count);
   for (ValueId& output : outputs) output = graph_.add_value({.name = fresh_name()});
-  graph_.nodes.push_back({op, name_, std::move(inputs), outputs, std::move(attributes)});
+  append(graph_, {op, name_, std::move(inputs), outputs, std::move(attributes)});
   return outputs;
 }
 

@@ -12,7 +12,7 @@ using schema::Builtin;
 /// Appends nodes to a graph, all under one name.
 class Builder {
  public:
-  Builder(Graph& graph, std::string name) : graph_(graph), name_(std::move(name)) {}
+  Builder(Graph& graph, std::string_view name) : graph_(graph), name_(shortened(name)) {}
 
   ValueId add(const std::string& op, std::vector<ValueId> inputs, Attributes attributes = {});
   std::vector<ValueId> add_with_outputs(const std::string& op, std::vector<ValueId> inputs, size_t count,
@@ -63,7 +63,7 @@ class Site : public Builder {
   const Value& input_value(size_t index) const { return graph_.input_of(node_, index); }
   /// As the file declares it. Throws unless it has `rank` sides, if that is given.
   Shape input_shape(size_t index, int rank = -1) const;
-  /// Throws unless the input is a constant.
+  /// Throws unless the input is a constant, and short enough to be about axes.
   Ints input_numbers(size_t index) const;
   int64_t input_number(size_t index) const;
 

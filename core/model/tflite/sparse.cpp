@@ -6,8 +6,6 @@
 namespace sinew::tflite {
 namespace {
 
-constexpr int64_t kMostElements = int64_t{1} << 29;
-
 struct Level {
   int64_t size = 0;
   /// In the dense tensor, in elements.
@@ -21,19 +19,19 @@ void require(bool condition) {
   if (!condition) fail("a sparse tensor's encoding is damaged");
 }
 
-std::vector<int32_t> numbers_of(schema::Indices type, const void* table) {
+std::vector<int32_t> numbers_of(schema::Indices type, const void* table, size_t most) {
   require(table != nullptr);
   if (type == schema::Indices::Bytes)
-    return to_vector<int32_t>(static_cast<const schema::Bytes*>(table)->values());
+    return to_vector<int32_t>(static_cast<const schema::Bytes*>(table)->values(), most);
   if (type == schema::Indices::Shorts)
-    return to_vector<int32_t>(static_cast<const schema::Shorts*>(table)->values());
+    return to_vector<int32_t>(static_cast<const schema::Shorts*>(table)->values(), most);
   require(type == schema::Indices::Numbers);
-  return to_vector<int32_t>(static_cast<const schema::Numbers*>(table)->values());
+  return to_vector<int32_t>(static_cast<const schema::Numbers*>(table)->values(), most);
 }
 
 std::vector<Level> levels_of(const schema::Sparsity& sparsity, const Shape& shape) {
-  const Ints order = to_vector(sparsity.order());
-  const Ints blocked_axes = to_vector(sparsity.block_map());
+  const Ints order = axis_list(sparsity.order());
+  const Ints blocked_axes = axis_list(sparsity.block_map());
   const int rank = shape.rank();
   require(std::ssize(blocked_axes) <= rank && order.size() == rank + blocked_axes.size());
   require(length_of(sparsity.levels()) == order.size());
@@ -59,8 +57,8 @@ std::vector<Level> levels_of(const schema::Sparsity& sparsity, const Shape& shap
     Level& level = levels.emplace_back(by_axis[order[place]]);
     level.compressed = stored.compressed();
     if (!level.compressed) continue;
-    level.segments = numbers_of(stored.segments_type(), stored.segments());
-    level.indices = numbers_of(stored.indices_type(), stored.indices());
+    level.segments = numbers_of(stored.segments_type(), stored.segments(), shape.count() + 1);
+    level.indices = numbers_of(stored.indices_type(), stored.indices(), shape.count());
     require(std::is_sorted(level.segments.begin(), level.segments.end()));
   }
   return levels;
@@ -87,9 +85,15 @@ Ints descend(const Level& level, const Ints& parents) {
 }  // namespace
 
 Tensor densify(const schema::Sparsity& sparsity, const Tensor& stored, const Shape& shape) {
-  if (shape.count() > kMostElements) fail("a sparse tensor of ", shape, " is too large");
+  const std::vector<Level> levels = levels_of(sparsity, shape);
+  // Each entry of a level needs a segment or a number further down, so the file bounds how many there are.
+  int64_t most = stored.count();
+  for (const Level& level : levels) most = std::max<int64_t>(most, std::ssize(level.segments));
   Ints offsets{0};
-  for (const Level& level : levels_of(sparsity, shape)) offsets = descend(level, offsets);
+  for (const Level& level : levels) {
+    require(level.compressed || std::ssize(offsets) * level.size <= most);
+    offsets = descend(level, offsets);
+  }
   require(std::ssize(offsets) <= stored.count());
 
   const Tensor dense({stored.dtype(), shape});

@@ -5,21 +5,25 @@
 namespace sinew::tflite {
 namespace {
 
-/// The stored numbers as a list, without a copy where they are aligned.
-Tensor view_of(const File& file, std::span<const std::byte> bytes, DType dtype) {
-  const TensorType type{dtype, {static_cast<int64_t>(bytes.size() / size_of(dtype))}};
-  const size_t offset = bytes.data() - file.storage->host_address();
-  if (dtype == DType::Bool) return Tensor({DType::UInt8, type.shape}, file.storage, offset).as(dtype);
-  if (offset % size_of(dtype) == 0) return {type, file.storage, offset};
-  const Tensor copy(type);
-  std::copy_n(bytes.data(), copy.bytes(), copy.data());
-  return copy;
+std::string_view buffer_of(const File& file, uint32_t index) {
+  if (index == 0) return {};
+  const schema::Buffer& buffer = entry(file.model->buffers(), index, "buffer");
+  if (length_of(buffer.data()) > 0)
+    return {reinterpret_cast<const char*>(buffer.data()->data()), buffer.data()->size()};
+  if (buffer.offset() <= 1) return {};
+  if (buffer.offset() > file.bytes.size || buffer.size() > file.bytes.size - buffer.offset())
+    fail("buffer ", index, " lies past the end of the file, which may be truncated");
+  return file.bytes.text().substr(buffer.offset(), buffer.size());
 }
 
-Tensor unpack_nibbles(const Tensor& packed, int64_t count) {
-  const Tensor numbers({DType::Int8, {count}});
-  for (int64_t i = 0; i < count; ++i) {
-    const int nibble = packed.data<uint8_t>()[i / 2] >> (i % 2 * 4) & 15;
+/// As many of a tensor's stored numbers as `bytes` has, as a list.
+Tensor stored_numbers(const FileBytes& file, std::string_view bytes, const TensorType& type, bool is_packed) {
+  const size_t held = is_packed ? bytes.size() * 2 : bytes.size() / size_of(type.dtype);
+  const TensorType list{type.dtype, {std::min(type.shape.count(), static_cast<int64_t>(held))}};
+  if (!is_packed) return file.tensor_at(bytes, list);
+  const Tensor numbers(list);
+  for (int64_t i = 0; i < numbers.count(); ++i) {
+    const int nibble = static_cast<uint8_t>(bytes[i / 2]) >> (i % 2 * 4) & 15;
     numbers.data<int8_t>()[i] = static_cast<int8_t>((nibble ^ 8) - 8);
   }
   return numbers;
@@ -42,16 +46,10 @@ Tensor dequantise(const Tensor& stored, const Quantization& grid) {
 
 }  // namespace
 
-std::span<const std::byte> buffer_of(const File& file, uint32_t index) {
-  if (index == 0) return {};
-  const schema::Buffer& buffer = entry(file.model->buffers(), index, "buffer");
-  if (length_of(buffer.data()) > 0)
-    return std::as_bytes(std::span(buffer.data()->data(), buffer.data()->size()));
-  if (buffer.offset() <= 1) return {};
-  if (buffer.offset() > file.size || buffer.size() > file.size - buffer.offset()) {
-    fail("buffer ", index, " lies past the end of the file, which may be truncated");
-  }
-  return {file.storage->host_address() + buffer.offset(), static_cast<size_t>(buffer.size())};
+Ints axis_list(const flatbuffers::Vector<int32_t>* list) {
+  if (length_of(list) > kLongestAxisList)
+    fail("a list of ", length_of(list), " axes is over the limit of ", Shape::kMaxRank, " dimensions");
+  return to_vector(list);
 }
 
 DType stored_dtype(const schema::Tensor& tensor) {
@@ -69,7 +67,7 @@ DType stored_dtype(const schema::Tensor& tensor) {
 }
 
 Shape declared_shape(const schema::Tensor& tensor) {
-  Ints sides = to_vector(length_of(tensor.signature()) > 0 ? tensor.signature() : tensor.shape());
+  Ints sides = axis_list(length_of(tensor.signature()) > 0 ? tensor.signature() : tensor.shape());
   for (int64_t& side : sides) side = std::max(side, kFreeSide);
   return Shape(sides);
 }
@@ -79,7 +77,7 @@ std::optional<Quantization> grid_of(const schema::Tensor& tensor) {
   if (!tensor.grid() || is_float(dtype) || dtype == DType::Bool) return std::nullopt;
   if (tensor.grid()->details_type() != 0) fail("unsupported kind of quantisation");
   Quantization grid{dtype, to_vector<float>(tensor.grid()->scales()),
-                    to_vector<int32_t>(tensor.grid()->zero_points())};
+                    to_vector<int32_t>(tensor.grid()->zero_points(), length_of(tensor.grid()->scales()))};
   if (grid.scales.empty() || grid.scales == Floats{0}) return std::nullopt;
   for (const float scale : grid.scales) {
     if (!std::isfinite(scale) || scale < 0) fail("a quantisation scale is ", scale);
@@ -88,7 +86,7 @@ std::optional<Quantization> grid_of(const schema::Tensor& tensor) {
   if (grid.scales.size() == 1) return grid;
 
   // Older converters give a depthwise bias the axis of its weights.
-  const Shape shape(to_vector(tensor.shape()));
+  const Shape shape(axis_list(tensor.shape()));
   grid.axis = shape.rank() == 1 ? 0 : tensor.grid()->axis();
   if (grid.axis < 0 || grid.axis >= shape.rank() || shape[grid.axis] != std::ssize(grid.scales)) {
     fail(grid.scales.size(), " quantisation scales do not fit axis ", grid.axis, " of ", shape);
@@ -96,28 +94,28 @@ std::optional<Quantization> grid_of(const schema::Tensor& tensor) {
   return grid;
 }
 
-std::optional<Value> constant_of(const File& file, const schema::Tensor& tensor) {
-  const std::span<const std::byte> bytes = buffer_of(file, tensor.buffer());
-  const TensorType type{stored_dtype(tensor), Shape(to_vector(tensor.shape()))};
-  if (type.shape.count() == 0) return Value{.type = type, .constant = Constant::of(Tensor(type))};
-  if (bytes.empty() && !tensor.sparsity()) return std::nullopt;
+std::optional<Value> constant_of(const File& file, const schema::Tensor& tensor, std::string_view name,
+                                 Quotas& quotas) {
+  const std::string_view bytes = buffer_of(file, tensor.buffer());
+  const TensorType type{stored_dtype(tensor), Shape(axis_list(tensor.shape()))};
+  const bool is_empty = std::find(type.shape.begin(), type.shape.end(), 0) != type.shape.end();
+  if (bytes.empty() && !tensor.sparsity() && !is_empty) return std::nullopt;
 
-  const bool is_packed = tensor.type() == schema::TensorType::INT4;
-  const size_t needed = is_packed ? (type.bytes() + 1) / 2 : type.bytes();
-  if ((is_packed || !tensor.sparsity()) && bytes.size() < needed) {
-    fail("a constant of ", type, " has only ", bytes.size(), " bytes");
-  }
   const std::optional<Quantization> grid = grid_of(tensor);
-  const auto load = [file, bytes, type, grid, is_packed, sparsity = tensor.sparsity()] {
-    Tensor stored = bytes.empty() ? Tensor({type.dtype, {0}}) : view_of(file, bytes, type.dtype);
-    if (is_packed) stored = unpack_nibbles(stored, type.shape.count());
-    stored =
-        sparsity ? densify(*sparsity, stored, type.shape) : Tensor(type, stored.storage(), stored.offset());
+  Value value{std::string(name), {grid ? DType::Float32 : type.dtype, type.shape}, nullptr, grid};
+  quotas.take_constant(name, value.type);
+  const bool is_packed = tensor.type() == schema::TensorType::INT4;
+  const schema::Sparsity* sparsity = is_empty ? nullptr : tensor.sparsity();
+  if (!sparsity && bytes.size() < (is_packed ? (type.bytes() + 1) / 2 : type.bytes()))
+    fail("a constant of ", type, " has only ", bytes.size(), " bytes");
+
+  const auto load = [file = file.bytes, bytes, type, grid, is_packed, sparsity] {
+    Tensor stored = stored_numbers(file, bytes, type, is_packed);
+    stored = sparsity ? densify(*sparsity, stored, type.shape) : stored.reshaped(type.shape);
     return grid ? dequantise(stored, *grid) : stored;
   };
-  return Value{.type = {grid ? DType::Float32 : type.dtype, type.shape},
-               .constant = std::make_shared<Constant>(Constant{Constant::new_key(), load}),
-               .quantization = grid};
+  value.constant = std::make_shared<Constant>(Constant{Constant::new_key(), load});
+  return value;
 }
 
 }  // namespace sinew::tflite

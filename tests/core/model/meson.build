@@ -1,11 +1,16 @@
+model_writers_dep = declare_dependency(
+  link_with: static_library('sinew-test-models', 'raw_files.cpp', 'tflite_samples.cpp', 'tflite_writer.cpp',
+    dependencies: [core_dep, folders_dep, cpp.find_library('flatbuffers')], override_options: test_options))
+
 test_programs += {
   'name': 'onnx',
   'sources': files('onnx_conformance_test.cpp', 'onnx_reader_test.cpp'),
+  'dependencies': model_writers_dep,
 }
 test_programs += {
   'name': 'model',
-  'sources': files('load_test.cpp', 'tflite_operator_test.cpp', 'tflite_test.cpp', 'tflite_writer.cpp'),
+  'sources': files('limits_test.cpp', 'load_test.cpp', 'tflite_test.cpp'),
   'dependencies': declare_dependency(
-    compile_args: '-DSINEW_SOURCE_ROOT="@0@"'.format(meson.project_source_root()),
-    dependencies: cpp.find_library('flatbuffers')),
+    compile_args: '-DSINEW_TOOL="@0@"'.format(sinew_tool.full_path()), dependencies: model_writers_dep),
+  'depends': sinew_tool,
 }

@@ -4,9 +4,9 @@
 #include <filesystem>
 
 #include "backends/registry.h"
-#include "core/base/file.h"
+#include "core/model/file_bytes.h"
 #include "core/model/load.h"
-#include "core/model/onnx/reader.h"
+#include "core/model/onnx/proto.h"
 #include "core/runtime/operator.h"
 #include "core/runtime/session.h"
 #include "tests/support/data.h"
@@ -19,7 +19,11 @@ using Inputs = std::map<std::string, Tensor>;
 using Runner = std::function<std::vector<Tensor>(const std::shared_ptr<const Graph>&, const Inputs&)>;
 
 Tensor read_case_tensor(const fs::path& folder, const char* kind, size_t index) {
-  return read_onnx_tensor(read_file(folder / "test_data_set_0" / concat(kind, "_", index, ".pb")));
+  const std::string path = folder / "test_data_set_0" / concat(kind, "_", index, ".pb");
+  const FileBytes file = FileBytes::read(path, [](size_t) {});
+  const onnx::TensorProto proto = onnx::parse_tensor(file.text());
+  if (!proto.unsupported.empty()) fail("tensors of ", proto.unsupported, " data are not supported");
+  return onnx::gather_elements(proto);
 }
 
 Inputs inputs_of(const fs::path& folder, const Graph& graph) {

@@ -1,34 +1,17 @@
-#include <unistd.h>
-
-#include <protozero/pbf_writer.hpp>
-
-#include "core/base/file.h"
 #include "core/compile/plan.h"
-#include "core/model/onnx/proto.h"
 #include "core/model/onnx/reader.h"
 #include "core/runtime/operator.h"
+#include "tests/core/model/raw_files.h"
 #include "tests/support/data.h"
 #include "tests/support/graph_builder.h"
 #include "tests/support/onnx_writer.h"
 
-namespace sinew {
+namespace sinew::test {
 namespace {
 
-using protozero::pbf_writer;
-using test::encode_onnx;
-using test::GraphBuilder;
-using test::random_tensor;
-using test::relative_error;
+using namespace std::string_literals;
 
-std::shared_ptr<Storage> stored(const std::string& bytes, size_t offset = 0) {
-  const std::shared_ptr<Storage> file = allocate_host(offset + bytes.size());
-  std::memcpy(file->host_address() + offset, bytes.data(), bytes.size());
-  return file;
-}
-
-Graph read(const std::string& bytes, const std::string& path = "model.onnx") {
-  return read_onnx(stored(bytes), 0, bytes.size(), path);
-}
+Graph read(const std::string& bytes) { return read_onnx(FileBytes::copy_of(bytes), "model.onnx"); }
 
 Graph small_network() {
   GraphBuilder b;
@@ -50,15 +33,15 @@ TEST(OnnxReader, KeepsNamesLayoutsAndMetadata) {
 }
 
 TEST(OnnxReader, ViewsWeightsThatAreAlignedAndCopiesOthers) {
-  const Graph source = small_network();
-  const std::string bytes = encode_onnx(source);
+  Graph source = small_network();
   int views = 0;
-  for (size_t offset = 0; offset < sizeof(float); ++offset) {
-    const std::shared_ptr<Storage> file = stored(bytes, offset);
-    const Graph graph = read_onnx(file, offset, bytes.size(), "");
+  for (size_t shift = 0; shift < sizeof(float); ++shift) {
+    source.nodes[0].name += '_';
+    const FileBytes file = FileBytes::copy_of(encode_onnx(source));
+    const Graph graph = read_onnx(file, "");
     const Tensor weights = graph.values[graph.find("w")].constant->load();
     EXPECT_EQ(relative_error(weights, source.values[source.find("w")].constant->load()), 0);
-    views += weights.storage() == file;
+    views += weights.storage() == file.storage;
   }
   EXPECT_EQ(views, 1);
 }
@@ -158,41 +141,54 @@ TEST(OnnxReader, SurvivesAChangeToAnyByte) {
   EXPECT_GT(refused, bytes.size() / 2);
 }
 
-/// A branch that squeezes `x`, or leaves it as it is.
-void add_branch(pbf_writer& node, const std::string& name, bool squeezes) {
-  pbf_writer attribute(node, 5);
-  attribute.add_string(1, name);
-  pbf_writer graph(attribute, 6);
-  pbf_writer(graph, 12).add_string(1, "result");
-  pbf_writer inner(graph, 1);
-  inner.add_string(1, "x");
-  if (squeezes) inner.add_string(1, "one");
-  inner.add_string(2, "result");
-  inner.add_string(4, squeezes ? "Squeeze" : "Identity");
+TEST(OnnxReader, ReadsElementsHoweverTheyAreListed) {
+  const std::tuple<int, std::string, Ints> cases[] = {
+      {1, field(4, "\0\0\x80\x3f"s) + field(4, "\0\0\0\x40"s), {1, 2}},
+      {3, field(5, -3) + field(5, 4), {-3, 4}},
+      {7, field(7, "\1\x80\1"s), {1, 128}},
+      {9, field(5, "\0\2"s), {0, 1}},
+      {9, field(9, "\7\0"s), {1, 0}},
+      {10, field(5, 0x3c00) + field(5, 0xc000), {1, -2}},
+  };
+  for (const auto& [type, data, expected] : cases) {
+    const Graph graph = read(onnx_model(onnx_weights("w", type, {2}, data) + onnx_output("w")));
+    EXPECT_EQ(evaluate(graph, {}, {})[0].to_ints(), expected) << type;
+    EXPECT_ERROR(read(onnx_model(onnx_weights("w", type, {3}, data) + onnx_output("w"))), "[3], but has");
+  }
+}
+
+TEST(OnnxReader, LeavesAnInputItsNameWhenItIsAnOutputToo) {
+  const std::string as_half = field(12, field(1, "x") + field(2, field(1, field(1, 10))));
+  for (const int type : {1, 10}) {
+    const Graph graph = read(onnx_model(onnx_input("x", type, {1}) + as_half + as_half));
+    EXPECT_THAT(graph.outputs, testing::ElementsAre(graph.inputs.at(0), graph.inputs.at(0)));
+    EXPECT_EQ(graph.values[graph.inputs[0]].name, "x");
+  }
+}
+
+TEST(OnnxReader, DoesNotCopyALongNameIntoAllThatItMakes) {
+  const std::string name = field(3, std::string(100'000, 'n'));
+  const Graph graph = read(onnx_model(onnx_input("x", 1, {1, 1, 1, 1}) +
+                                      onnx_node("Conv", {"x", "x"}, "y", name) + onnx_output("y")));
+  for (const Value& value : graph.values) EXPECT_LT(value.name.size(), 300u);
+  for (const Node& node : graph.nodes) EXPECT_LT(node.name.size(), 300u);
+}
+
+TEST(OnnxReader, TakesGraphsNestedUpToTheLimit) {
+  const Tensor x = Tensor::of<float>({1}, {5});
+  EXPECT_EQ(evaluate(read(nested_onnx_model(16)), {{"x", x}}, {})[0].number(0), 5);
+  EXPECT_ERROR(read(nested_onnx_model(17)), "nested over the limit of 16");
 }
 
 /// What PyTorch exports for `x.squeeze(1)` when that side is free.
 std::string model_with_if() {
-  GraphBuilder b;
-  const ValueId side = b.node("Shape", {b.input("x", {2, kFreeSide})}, {{"start", int64_t{1}}});
-  b.name(b.node("Equal", {side, b.name(b.ints({1}), "one")}), "is_one");
-  b.output(b.graph().add_value({}), "y");
-  std::string node;
-  pbf_writer fields(node);
-  fields.add_string(1, "is_one");
-  fields.add_string(2, "y");
-  fields.add_string(4, "If");
-  add_branch(fields, "then_branch", true);
-  add_branch(fields, "else_branch", false);
-
-  const std::string rest = encode_onnx(b.graph(), 15);
-  std::string graph(*onnx::parse_model(rest).graph);
-  pbf_writer(graph).add_message(1, node);
-  std::string bytes;
-  pbf_writer model(bytes);
-  model.add_message(7, graph);
-  pbf_writer(model, 8).add_int64(2, 15);
-  return bytes;
+  const std::string branches =
+      onnx_branches(onnx_node("Squeeze", {"x", "one"}, "result") + onnx_output("result"),
+                    onnx_node("Identity", {"x"}, "result") + onnx_output("result"));
+  return onnx_model(onnx_input("x", 1, {2, kFreeSide}) + onnx_weights("one", 7, {1}, field(7, 1)) +
+                    onnx_node("Shape", {"x"}, "side", field(5, field(1, "start") + field(3, 1))) +
+                    onnx_node("Equal", {"side", "one"}, "is_one") +
+                    onnx_node("If", {"is_one"}, "y", branches) + onnx_output("y"));
 }
 
 TEST(OnnxReader, TakesTheBranchThatTheShapesChoose) {
@@ -205,47 +201,5 @@ TEST(OnnxReader, TakesTheBranchThatTheShapesChoose) {
   }
 }
 
-/// A model whose only output is two floats, four bytes into another file.
-std::string model_with_external_data(const std::string& location) {
-  std::string bytes;
-  pbf_writer model(bytes);
-  pbf_writer(model, 8).add_int64(2, 13);
-  {
-    pbf_writer graph(model, 7);
-    pbf_writer(graph, 12).add_string(1, "w");
-    pbf_writer tensor(graph, 5);
-    tensor.add_int64(1, 2);
-    tensor.add_int64(2, 1);
-    tensor.add_string(8, "w");
-    for (const auto& [key, value] :
-         std::map<std::string, std::string>{{"location", location}, {"offset", "4"}}) {
-      pbf_writer entry(tensor, 13);
-      entry.add_string(1, key);
-      entry.add_string(2, value);
-    }
-  }
-  return bytes;
-}
-
-TEST(OnnxReader, ReadsExternalDataOnlyFromTheModelsFolder) {
-  const test::ScratchFolder scratch;
-  const Tensor numbers = Tensor::of<float>({3}, {1, 2, 3});
-  const std::string_view data(numbers.data<char>(), numbers.bytes());
-  write_file_atomically(scratch / "model/data/w.bin", data);
-  write_file_atomically(scratch / "model/short.bin", data.substr(1));
-  write_file_atomically(scratch / "other.bin", data);
-  ASSERT_EQ(symlink("../other.bin", (scratch / "model/link.bin").c_str()), 0);
-  const auto load = [&](const std::string& location) {
-    return read(model_with_external_data(location), scratch / "model/m.onnx");
-  };
-
-  EXPECT_EQ(evaluate(load("data/w.bin"), {}, {})[0].to_ints(), (Ints{2, 3}));
-  EXPECT_ERROR(load("short.bin"), "truncated");
-  EXPECT_ERROR(load("absent.bin"), "'absent.bin' is missing");
-  for (const std::string& location :
-       {std::string("../other.bin"), std::string("link.bin"), scratch / "other.bin"})
-    EXPECT_ERROR(load(location), "outside the model's folder");
-}
-
 }  // namespace
-}  // namespace sinew
+}  // namespace sinew::test

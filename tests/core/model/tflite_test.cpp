@@ -1,20 +1,14 @@
-#include "core/base/file.h"
-#include "core/model/load.h"
+#include "core/model/read.h"
 #include "core/runtime/epilogue.h"
 #include "tests/core/compile/checks.h"
-#include "tests/core/model/tflite_writer.h"
+#include "tests/core/model/tflite_samples.h"
+#include "tests/support/graph_builder.h"
 
 namespace sinew::test {
 namespace {
 
 using ::testing::ElementsAre;
 using ::testing::ElementsAreArray;
-
-constexpr char kUnitStrides[] = "stride_x: 1, stride_y: 1";
-
-std::string grid(const std::string& scales, int zero_point, int axis = 0) {
-  return concat("grid: {scales: [", scales, "], zero_points: [", zero_point, "], axis: ", axis, "}");
-}
 
 Floats numbers_of(const Tensor& tensor) {
   const Tensor floats = tensor.as(DType::Float32);
@@ -25,17 +19,13 @@ Floats run(const Graph& model, const Tensor& x, const std::string& output = "y")
   return numbers_of(evaluate(compile(model, {{output}, {{"x", x.shape()}}}).graph, {{"x", x}}, {})[0]);
 }
 
-/// y = x + inner, where inner = depthwise(x) * [1, 4] + [1, -1] lies on a grid from -16 to 15.875.
-TfliteWriter quantised_block() {
-  TfliteWriter writer;
-  const Shape shape{1, 1, 2, 2};
-  const int x = writer.input("x", shape, "UINT8", grid("0.5", 100));
-  const int weights = writer.constant(Tensor::of<int8_t>({1, 1, 1, 2}, {4, 2}), grid("0.25, 2", 0, 3));
-  const int bias = writer.constant(Tensor::of<int32_t>({2}, {8, -1}), grid("0.125, 1", 0));
-  const int inner = writer.tensor("inner", shape, "INT8", grid("0.125", 0));
-  writer.op("DEPTHWISE_CONV_2D", {x, weights, bias}, {inner}, "Depthwise", kUnitStrides);
-  writer.op("ADD", {x, inner}, {writer.output("y", shape, "INT8", grid("1", 10))});
-  return writer;
+TEST(TfliteOperators, GiveLiteRtsResults) {
+  for (OperatorSample& sample : operator_samples()) {
+    SCOPED_TRACE(sample.description);
+    const Plan plan = compile(*sample.model.load(), {});
+    std::erase_if(sample.inputs, [&](const auto& input) { return plan.graph.find(input.first) == kAbsent; });
+    EXPECT_LT(relative_error(evaluate(plan.graph, sample.inputs, {})[0], sample.expected), 1e-4);
+  }
 }
 
 TEST(TfliteQuantisation, KeepsClampingAndTheTypesAtTheBoundary) {
@@ -73,41 +63,50 @@ TEST(TfliteQuantisation, SurvivesTheLoweringOfAFullyConnectedLayer) {
   EXPECT_TRUE(graph.output_of(graph.nodes[2]).quantization);
 }
 
-std::shared_ptr<const Graph> sparse_model(const std::string& columns) {
+TEST(TfliteQuantisation, UnpacksFourBitWeights) {
+  EXPECT_THAT(run(*four_bit_product().load(), Tensor::of<float>({1}, {2})), ElementsAre(1, -2, 7, -8));
+}
+
+TEST(TfliteQuantisation, AppliesToAnEmptyConstantToo) {
   TfliteWriter writer;
-  const std::string sparsity = concat(
-      "sparsity: {order: [0, 1, 2], block_map: [1], levels: [{size: 2}, {compressed: true, segments_type: "
-      "Shorts, "
-      "segments: {values: [0, 1, 3]}, indices_type: Bytes, indices: {values: [",
-      columns, "]}}, {size: 2}]}");
-  const int sparse =
-      writer.constant(Tensor::of<float>({6}, {1, 2, 3, 4, 5, 6}).as(DType::Float16), {2, 6}, sparsity);
-  const int dense = writer.tensor("dense", {2, 6}, "FLOAT16");
-  const int wide = writer.tensor("wide", {2, 6});
-  writer.op("DENSIFY", {sparse}, {dense});
-  writer.op("DEQUANTIZE", {dense}, {wide});
-  writer.op("ADD", {writer.input("x", {1}), wide}, {writer.output("y", {2, 6})});
-  return writer.load();
+  writer.op("CONCATENATION",
+            {writer.input("x", {1}, "INT8", grid("1", 0)), writer.tensor("none", {0}, "INT8", grid("1", 0))},
+            {writer.output("y", {1}, "INT8", grid("1", 0))});
+  EXPECT_THAT(run(*writer.load(), Tensor::of<int8_t>({1}, {3})), ElementsAre(3));
 }
 
 TEST(Tflite, ReadsBlockSparseHalfWeights) {
   const Tensor zero({DType::Float32, {1}});
-  EXPECT_THAT(run(*sparse_model("1, 0, 2"), zero), ElementsAreArray({0, 0, 1, 2, 0, 0, 3, 4, 0, 0, 5, 6}));
-  EXPECT_ERROR(run(*sparse_model("1, 0, 3"), zero), "sparse tensor's encoding is damaged");
+  EXPECT_THAT(run(*sparse_sum().load(), zero), ElementsAreArray({0, 0, 1, 2, 0, 0, 3, 4, 0, 0, 5, 6}));
+  EXPECT_ERROR(run(*sparse_sum("1, 0, 3").load(), zero), "sparse tensor's encoding is damaged");
+}
+
+TEST(Tflite, RefusesDenseLevelsWithoutNumbersBeforeListingThem) {
+  TfliteWriter writer;
+  const std::string levels = "sparsity: {order: [0], levels: [{}]}";
+  writer.op("ABS", {writer.tensor("w", {1 << 29}, "FLOAT32", levels)}, {writer.output("y", {1})});
+  const auto model = writer.load();
+  EXPECT_ERROR(model->values[model->find("w")].constant->load(), "sparse tensor's encoding is damaged");
+}
+
+TEST(Tflite, GivesEachTensorANameOfItsOwn) {
+  const std::string name(200, 'n');
+  TfliteWriter writer;
+  for (const std::string& given : {name, name + "_2", name, std::string()}) writer.input(given, {1});
+  std::vector<std::string> names;
+  for (const auto model = writer.load(); const Value& value : model->values) names.push_back(value.name);
+  EXPECT_THAT(names, ElementsAre(name, name + "_2", name + "_2_2", "_3"));
+}
+
+TEST(Tflite, RefusesAResultThatIsWrittenTwice) {
+  TfliteWriter writer;
+  const int y = writer.output("y", {1});
+  writer.op("UNPACK", {writer.input("x", {2, 1})}, {y, y}, "Unpack");
+  EXPECT_ERROR(writer.load(), "model.tflite: 'y' is written twice");
 }
 
 TEST(Tflite, FollowsFreeSidesThroughComputedShapes) {
-  TfliteWriter writer;
-  const auto ints = [&](int number) { return writer.constant(Tensor::of<int32_t>({1}, {number})); };
-  const int x = writer.input("x", {1, 1, 1, 1}, "FLOAT32", "signature: [1, -1, -1, 1]");
-  const int shape = writer.tensor("shape", {4}, "INT32");
-  const int size = writer.tensor("size", {2}, "INT32");
-  const int doubled = writer.tensor("doubled", {2}, "INT32");
-  writer.op("SHAPE", {x}, {shape});
-  writer.op("STRIDED_SLICE", {shape, ints(1), ints(3), ints(1)}, {size}, "StridedSlice");
-  writer.op("MUL", {size, ints(2)}, {doubled});
-  writer.op("RESIZE_NEAREST_NEIGHBOR", {x, doubled}, {writer.output("y", {1, 1, 1, 1})});
-  EXPECT_THAT(run(*writer.load(), Tensor::of<float>({1, 1, 2, 1}, {1, 2})),
+  EXPECT_THAT(run(*doubling_resize().load(), Tensor::of<float>({1, 1, 2, 1}, {1, 2})),
               ElementsAre(1, 1, 2, 2, 1, 1, 2, 2));
 }
 
@@ -121,12 +120,7 @@ TEST(Tflite, SplitsBySizesWithARemainder) {
 }
 
 TEST(Tflite, RunsMediaPipesTransposedConvolution) {
-  TfliteWriter writer;
-  const int weights = writer.constant(Tensor::of<float>({1, 1, 2, 1}, {1, 10}));
-  writer.op("Convolution2DTransposeBias",
-            {writer.input("x", {1, 1, 2, 1}), weights, writer.constant(Tensor::of<float>({1}, {0.5}))},
-            {writer.output("y", {1, 1, 4, 1})}, "", "1, 0, 0, 0, 2, 0, 0, 0, 1, 0, 0, 0");
-  EXPECT_THAT(run(*writer.load(), Tensor::of<float>({1, 1, 2, 1}, {1, 2})),
+  EXPECT_THAT(run(*transposed_convolution_with_bias().load(), Tensor::of<float>({1, 1, 2, 1}, {1, 2})),
               ElementsAre(1.5, 10.5, 2.5, 20.5));
 }
 
@@ -146,15 +140,13 @@ TEST(Tflite, KeepsWhatItCannotRunByName) {
 }
 
 TEST(Tflite, RefusesOrRunsEveryDamagedCopy) {
-  const ScratchFolder folder;
   const std::string whole = quantised_block().bytes();
   int refused = 0;
   for (size_t place = 0; place < whole.size(); ++place) {
     std::string damaged = whole;
     damaged[place] ^= 1 << place % 8;
-    write_file_atomically(folder / "model.tflite", damaged);
     try {
-      run(*load_model(folder / "model.tflite"), Tensor({DType::UInt8, {1, 1, 2, 2}}));
+      run(read_model(FileBytes::copy_of(damaged), "model.tflite"), Tensor({DType::UInt8, {1, 1, 2, 2}}));
     } catch (const Error&) {
       ++refused;
     }

@@ -3,8 +3,7 @@
 #include <flatbuffers/idl.h>
 
 #include "core/base/file.h"
-#include "core/model/load.h"
-#include "tests/support/data.h"
+#include "core/model/read.h"
 
 namespace sinew::test {
 
@@ -25,10 +24,11 @@ int TfliteWriter::output(const std::string& name, const Shape& shape, const std:
   return outputs_.emplace_back(tensor(name, shape, type, fields));
 }
 
-int TfliteWriter::constant(const Tensor& numbers, const Shape& shape, const std::string& fields) {
+int TfliteWriter::constant(const Tensor& numbers, const Shape& shape, const std::string& fields,
+                           std::string type) {
   const std::vector<int> bytes(numbers.data<uint8_t>(), numbers.data<uint8_t>() + numbers.bytes());
   buffers_.push_back(concat("{data: [", join(bytes), "]}"));
-  std::string type = concat(numbers.dtype());
+  if (type.empty()) type = concat(numbers.dtype());
   for (char& letter : type) letter = std::toupper(letter);
   return tensor("", shape, type, concat("buffer: ", buffers_.size() - 1, ", ", fields));
 }
@@ -46,7 +46,7 @@ void TfliteWriter::op(const std::string& name, const std::vector<int>& inputs,
 }
 
 std::string TfliteWriter::bytes() const {
-  const std::vector<std::byte> schema = read_file(SINEW_SOURCE_ROOT "/core/model/tflite/schema.fbs");
+  const std::vector<std::byte> schema = read_file(SINEW_SOURCE_FOLDER "/core/model/tflite/schema.fbs");
   const std::string text =
       concat(std::string(reinterpret_cast<const char*>(schema.data()), schema.size()),
              "{version: 3, codes: [", join(codes_), "], buffers: [", join(buffers_),
@@ -58,9 +58,7 @@ std::string TfliteWriter::bytes() const {
 }
 
 std::shared_ptr<const Graph> TfliteWriter::load() const {
-  const ScratchFolder folder;
-  write_file_atomically(folder / "model.tflite", bytes());
-  return load_model(folder / "model.tflite");
+  return std::make_shared<Graph>(read_model(FileBytes::copy_of(bytes()), "model.tflite"));
 }
 
 }  // namespace sinew::test

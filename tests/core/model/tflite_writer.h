@@ -20,7 +20,8 @@ class TfliteWriter {
   int constant(const Tensor& numbers, const std::string& fields = "") {
     return constant(numbers, numbers.shape(), fields);
   }
-  int constant(const Tensor& numbers, const Shape& shape, const std::string& fields);
+  /// For numbers that are stored in another shape, or another type, than they stand for.
+  int constant(const Tensor& numbers, const Shape& shape, const std::string& fields, std::string type = "");
 
   /// A name that is not in capitals is a custom operator's, and its `options` are a list of bytes.
   void op(const std::string& name, const std::vector<int>& inputs, const std::vector<int>& outputs,

@@ -1,8 +1,4 @@
-#include "core/compile/plan.h"
-#include "core/runtime/operator.h"
-#include "tests/core/model/tflite_writer.h"
-#include "tests/support/data.h"
-#include "tests/support/graph_builder.h"
+#include "tests/core/model/tflite_samples.h"
 
 namespace sinew::test {
 namespace {
@@ -30,6 +26,8 @@ struct Case {
   Shape shape;
   Floats expected;
   std::string type = "FLOAT32";
+  /// The types of the outputs after the first, which have its shape.
+  std::vector<std::string> others;
 };
 
 /// The results are LiteRT's.
@@ -123,29 +121,120 @@ std::vector<Case> cases() {
       {"TILE", "", "", {x({1, 2}), list({2, 2})}, {2, 4}, {-5, 2, -5, 2, -5, 2, -5, 2}},
       {"FILL", "", "", {list({1, 2}), x({})}, {1, 2}, {-5, -5}},
       {"ZEROS_LIKE", "", "", {x({1, 2})}, {1, 2}, {0, 0}},
+      {"MAX_POOL_2D", "Pool", "padding: VALID, stride_x: 2, stride_y: 1, width: 2, height: 1",
+       {x({1, 1, 4, 1})}, {1, 1, 2, 1}, {2, 5}},
+      {"DEPTH_TO_SPACE", "DepthToSpace", "value: 2", {x({1, 1, 1, 4})}, {1, 2, 2, 1}, {-5, 2, -2, 5}},
+      {"CONCATENATION", "Concatenation", "axis: -1", {x({2, 1}), w({2, 2})}, {2, 3}, {-5, -5, 2, 2, -2, 5}},
+      {"PACK", "Pack", "axis: 1", {x({2}), w({2})}, {2, 2}, {-5, -5, 2, 2}},
+      {"UNPACK", "Unpack", "axis: 1", {x({2, 2})}, {2}, {-5, -2}, "FLOAT32", {"FLOAT32"}},
+      {"SPLIT", "", "", {ints({}, {1}), x({2, 2})}, {2, 1}, {-5, -2}, "FLOAT32", {"FLOAT32"}},
+      {"SPLIT_V", "", "", {x({4}), list({-1, 2}), ints({}, {0})}, {2}, {-5, 2}, "FLOAT32", {"FLOAT32"}},
+      {"TOPK_V2", "", "", {x({4}), ints({}, {2})}, {2}, {5, 2}, "FLOAT32", {"INT32"}},
+      {"ARG_MAX", "", "", {x({2, 3}), ints({}, {1})}, {2}, {1, 0}, "INT32"},
+      {"PAD", "", "", {x({2}), ints({1, 2}, {1, 2})}, {5}, {0, -5, 2, 0, 0}},
+      {"BROADCAST_TO", "", "", {x({2}), list({2, 2})}, {2, 2}, {-5, 2, -5, 2}},
+      {"GATHER_ND", "", "", {x({2, 2}), ints({1, 2}, {1, 0})}, {1}, {-2}},
+      {"WHERE", "", "", {truths({0, 1, 1})}, {2, 1}, {1, 2}, "INT64"},
+      {"RANGE", "", "", {ints({}, {1}), ints({}, {6}), ints({}, {2})}, {3}, {1, 3, 5}, "INT32"},
+      {"RANK", "", "", {x({1, 2, 3})}, {}, {3}, "INT32"},
+      {"CAST", "", "", {x({3})}, {3}, {-5, 2, -2}, "INT32"},
+      {"ADD_N", "", "", {x({2}), w({2}), x({2})}, {2}, {-15, 6}},
+      {"SUB", "Sub", "activation: RELU6", {x({4}), w({1})}, {4}, {0, 6, 3, 6}},
+      {"RSQRT", "", "", {{Tensor::of<float>({2}, {4, 0.25}), false}}, {2}, {0.5, 2}},
   };
   // clang-format on
 }
 
-TEST(TfliteOperators, GiveLiteRtsResults) {
-  for (const Case& entry : cases()) {
-    SCOPED_TRACE(entry.op + " " + entry.options);
-    TfliteWriter writer;
-    std::map<std::string, Tensor> inputs;
-    std::vector<int> operands;
-    for (const auto& [tensor, is_constant] : entry.operands) {
-      const std::string name = concat("x", operands.size());
-      operands.push_back(is_constant ? writer.constant(tensor) : writer.input(name, tensor.shape()));
-      if (!is_constant) inputs[name] = tensor;
-    }
-    writer.op(entry.op, operands, {writer.output("y", entry.shape, entry.type)}, entry.options_type,
-              entry.options);
-    const Plan plan = compile(*writer.load(), {});
-    std::erase_if(inputs, [&](const auto& input) { return plan.graph.find(input.first) == kAbsent; });
-    EXPECT_LT(relative_error(evaluate(plan.graph, inputs, {})[0], Tensor::of(entry.shape, entry.expected)),
-              1e-4);
+OperatorSample sample_of(const Case& entry) {
+  OperatorSample sample{.description = entry.op + " " + entry.options,
+                        .expected = Tensor::of(entry.shape, entry.expected)};
+  TfliteWriter& writer = sample.model;
+  std::vector<int> operands;
+  for (const auto& [tensor, is_constant] : entry.operands) {
+    const std::string name = concat("x", operands.size());
+    operands.push_back(is_constant ? writer.constant(tensor) : writer.input(name, tensor.shape()));
+    if (!is_constant) sample.inputs[name] = tensor;
   }
+  std::vector<int> results{writer.output("y", entry.shape, entry.type)};
+  for (const std::string& type : entry.others) results.push_back(writer.output("", entry.shape, type));
+  writer.op(entry.op, operands, results, entry.options_type, entry.options);
+  return sample;
 }
 
 }  // namespace
+
+std::vector<OperatorSample> operator_samples() {
+  std::vector<OperatorSample> samples;
+  for (const Case& entry : cases()) samples.push_back(sample_of(entry));
+  return samples;
+}
+
+std::string grid(const std::string& scales, int zero_point, int axis) {
+  return concat("grid: {scales: [", scales, "], zero_points: [", zero_point, "], axis: ", axis, "}");
+}
+
+TfliteWriter absolute_value(const std::string& output) {
+  TfliteWriter writer;
+  writer.op("ABS", {writer.input("x", {1})}, {writer.output(output, {1})});
+  return writer;
+}
+
+TfliteWriter quantised_block() {
+  TfliteWriter writer;
+  const Shape shape{1, 1, 2, 2};
+  const int x = writer.input("x", shape, "UINT8", grid("0.5", 100));
+  const int weights = writer.constant(Tensor::of<int8_t>({1, 1, 1, 2}, {4, 2}), grid("0.25, 2", 0, 3));
+  const int bias = writer.constant(Tensor::of<int32_t>({2}, {8, -1}), grid("0.125, 1", 0));
+  const int inner = writer.tensor("inner", shape, "INT8", grid("0.125", 0));
+  writer.op("DEPTHWISE_CONV_2D", {x, weights, bias}, {inner}, "Depthwise", "stride_x: 1, stride_y: 1");
+  writer.op("ADD", {x, inner}, {writer.output("y", shape, "INT8", grid("1", 10))});
+  return writer;
+}
+
+TfliteWriter four_bit_product() {
+  TfliteWriter writer;
+  const int weights = writer.constant(Tensor::of<uint8_t>({2}, {0xe1, 0x87}), {4}, grid("0.5", 0), "INT4");
+  writer.op("MUL", {writer.input("x", {1}), weights}, {writer.output("y", {4})});
+  return writer;
+}
+
+TfliteWriter sparse_sum(const std::string& columns) {
+  TfliteWriter writer;
+  const std::string sparsity =
+      concat("sparsity: {order: [0, 1, 2], block_map: [1], levels: [{size: 2}, {compressed: true, ",
+             "segments_type: Shorts, segments: {values: [0, 1, 3]}, indices_type: Bytes, indices: {values: [",
+             columns, "]}}, {size: 2}]}");
+  const int sparse =
+      writer.constant(Tensor::of<float>({6}, {1, 2, 3, 4, 5, 6}).as(DType::Float16), {2, 6}, sparsity);
+  const int dense = writer.tensor("dense", {2, 6}, "FLOAT16");
+  const int wide = writer.tensor("wide", {2, 6});
+  writer.op("DENSIFY", {sparse}, {dense});
+  writer.op("DEQUANTIZE", {dense}, {wide});
+  writer.op("ADD", {writer.input("x", {1}), wide}, {writer.output("y", {2, 6})});
+  return writer;
+}
+
+TfliteWriter doubling_resize() {
+  TfliteWriter writer;
+  const auto one = [&](int number) { return writer.constant(Tensor::of<int32_t>({1}, {number})); };
+  const int x = writer.input("x", {1, 1, 1, 1}, "FLOAT32", "signature: [1, -1, -1, 1]");
+  const int shape = writer.tensor("shape", {4}, "INT32");
+  const int size = writer.tensor("size", {2}, "INT32");
+  const int doubled = writer.tensor("doubled", {2}, "INT32");
+  writer.op("SHAPE", {x}, {shape});
+  writer.op("STRIDED_SLICE", {shape, one(1), one(3), one(1)}, {size}, "StridedSlice");
+  writer.op("MUL", {size, one(2)}, {doubled});
+  writer.op("RESIZE_NEAREST_NEIGHBOR", {x, doubled}, {writer.output("y", {1, 1, 1, 1})});
+  return writer;
+}
+
+TfliteWriter transposed_convolution_with_bias() {
+  TfliteWriter writer;
+  const int weights = writer.constant(Tensor::of<float>({1, 1, 2, 1}, {1, 10}));
+  writer.op("Convolution2DTransposeBias",
+            {writer.input("x", {1, 1, 2, 1}), weights, writer.constant(Tensor::of<float>({1}, {0.5}))},
+            {writer.output("y", {1, 1, 4, 1})}, "", "1, 0, 0, 0, 2, 0, 0, 0, 1, 0, 0, 0");
+  return writer;
+}
+
 }  // namespace sinew::test

@@ -1,0 +1,36 @@
+#include "core/model/read.h"
+
+#include "core/model/onnx/reader.h"
+#include "core/model/tflite/reader.h"
+#include "core/model/zip.h"
+
+namespace sinew {
+
+ModelFormat format_of(std::string_view start, const std::string& path) {
+  start = start.substr(0, kFormatBytes);
+  if (start.empty()) fail(path, " is empty: download it again");
+  // A TFLite file may have a zip archive of labels after it.
+  if (is_tflite(start)) return ModelFormat::Tflite;
+  if (is_zip(start)) return ModelFormat::Bundle;
+  // ONNX has no signature, but starts with the tag of one of a model's fields.
+  if (std::string_view("\x08\x12\x1a\x22\x28\x32\x3a\x42\x72").find(start[0]) != std::string_view::npos)
+    return ModelFormat::Onnx;
+  if (start.starts_with("version https://git-lfs"))
+    fail(path, " is a Git LFS pointer, not the model itself: run `git lfs pull`");
+  if (start.find("<!") != std::string_view::npos || start.starts_with("<html"))
+    fail(path, " is a web page, not a model: download the raw file");
+  fail(path, " is not an ONNX or TFLite model, nor a MediaPipe .task bundle");
+}
+
+Graph read_model(const FileBytes& file, const std::string& path) {
+  const ModelFormat format = format_of(file.text(), path);
+  try {
+    return format == ModelFormat::Tflite ? read_tflite(file, path) : read_onnx(file, path);
+  } catch (const Error& error) {
+    fail(path, ": ", error.what());
+  } catch (const std::bad_alloc&) {
+    fail(path, ": there is not enough memory to read it");
+  }
+}
+
+}  // namespace sinew
