@@ -1,7 +1,13 @@
 fuzz_sources = files(
+  'bundle.cpp',
+  'models.cpp',
+  'npy.cpp',
+  'onnx.cpp',
   'targets.cpp',
+  'tflite.cpp',
 )
 fuzz_deps = [
+  model_writers_dep,
   test_support_dep,
 ]
 fuzz_dep = declare_dependency(

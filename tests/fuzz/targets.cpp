@@ -4,9 +4,18 @@
 namespace sinew::fuzz {
 
 // Each is defined in the file of its name.
+extern const Target kBundle;
+extern const Target kNpy;
+extern const Target kOnnx;
+extern const Target kTflite;
 
 const std::vector<Target>& targets() {
-  static const std::vector<Target> all = {};
+  static const std::vector<Target> all = {
+      kBundle,
+      kNpy,
+      kOnnx,
+      kTflite,
+  };
   return all;
 }
 
