@@ -13,6 +13,7 @@ test_env = environment({
 })
 
 subdir('support')
+subdir('sanitizers')
 
 # A folder adds {'name', 'sources'} and, where it needs them, 'dependencies' and 'depends'.
 test_programs = []
