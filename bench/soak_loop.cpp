@@ -52,14 +52,16 @@ void give_frame(GstElement* source, guint, Feed* feed) {
   g_signal_emit_by_name(source, "push-buffer", frame.get(), &flow);
 }
 
-/// From the page tables. The counters in `statm` lag by some pages for each thread.
-size_t resident_bytes() {
+/// The sum of these fields of the page tables' totals. The counters in `statm` lag by some pages for each
+/// thread.
+size_t bytes_in(std::initializer_list<std::string_view> fields) {
   std::ifstream totals("/proc/self/smaps_rollup");
-  size_t kilobytes = 0;
-  for (std::string word; totals >> word && word != "Rss:";) {
+  size_t sum = 0;
+  for (std::string word; totals >> word;) {
+    size_t kilobytes = 0;
+    if (std::ranges::count(fields, word) > 0 && totals >> kilobytes) sum += kilobytes * 1024;
   }
-  totals >> kilobytes;
-  return kilobytes * 1024;
+  return sum;
 }
 
 size_t heap_bytes() {
@@ -85,7 +87,8 @@ void print_sample(Watch& watch) {
   std::cout << "frames=" << watch.frames << " with_people=" << watch.frames_with_people
             << " ids=" << watch.highest_id << " inferred=" << count("frames-inferred")
             << " searched=" << count("detector-frames-inferred") << " downloads=" << count("downloads")
-            << " resident=" << resident_bytes() << " heap=" << heap_bytes()
+            << " resident=" << bytes_in({"Rss:"})
+            << " own=" << bytes_in({"Anonymous:", "Pss_Shmem:", "Swap:"}) << " heap=" << heap_bytes()
             << " descriptors=" << entries_in("/proc/self/fd") << " threads=" << entries_in("/proc/self/task")
             << " results=" << watch.results << " sum_of_ages_ms=" << watch.sum_of_ages_ms
             << " worst_age_ms=" << watch.worst_age_ms << std::endl;
@@ -122,8 +125,9 @@ bool play(GstElement* pipeline) {
     const bool is_error = message->type == GST_MESSAGE_ERROR;
     if (!is_error && message->type != GST_MESSAGE_WARNING) continue;
     g_autoptr(GError) error = nullptr;
-    (is_error ? gst_message_parse_error : gst_message_parse_warning)(message.get(), &error, nullptr);
-    std::cerr << error->message << '\n';
+    g_autofree char* details = nullptr;
+    (is_error ? gst_message_parse_error : gst_message_parse_warning)(message.get(), &error, &details);
+    std::cerr << error->message << '\n' << (details ? details : "") << '\n';
     if (is_error) return false;
   }
 }

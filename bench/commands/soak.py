@@ -17,8 +17,6 @@ from bench.pipeline import launch, quoted, use_plugin
 from bench.support import BenchError, existing, print_table, progress
 
 FPS = 30
-# Longer than poseparse's max-age.
-BLACK_FRAMES = 40
 FRAMES_PER_SAMPLE = 50
 # Each end of the run is the median of this many samples, as one sample also holds the frames in flight.
 SAMPLES_PER_END = 9
@@ -26,7 +24,7 @@ MOST_GROWTH_MB = 1
 LEAST_SHARE_WITH_PEOPLE = 0.25
 # What puts frames in each back end's own kind of memory. Others read them from the pool that they offer.
 UPLOADS = {
-    "vulkan": "vulkanupload ! vulkancolorconvert !",
+    "vulkan": "vulkanupload !",
     "cuda": "cudaupload ! video/x-raw(memory:CUDAMemory) !",
 }
 
@@ -53,13 +51,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--live", action="store_true", help=f"at {FPS} fps, in live mode")
     parser.add_argument("--system-memory", action="store_true", help="do not upload frames to the device")
     parser.add_argument("--seconds", type=float, default=13, help="how much of the video to take")
+    parser.add_argument("--gap", type=float, default=1.33, help="seconds of black after each round")
     parser.add_argument("--height", type=int, default=320, help="to scale the video to")
     parser.add_argument(
         "--set", action="append", default=[], metavar="NAME=VALUE", help="a property of posedetect"
     )
 
 
-def decode(video: Path, clip: Path, height: int, seconds: float) -> Clip:
+def decode(video: Path, clip: Path, height: int, seconds: float, gap: float) -> Clip:
     """Sides are multiples of 8, so that no row is padded."""
     upright = f"filesrc location={quoted(video)} ! decodebin ! videoconvert ! videoflip video-direction=auto"
     shown = launch(f"-v {upright} ! identity eos-after=2 ! fakesink")
@@ -74,7 +73,7 @@ def decode(video: Path, clip: Path, height: int, seconds: float) -> Clip:
         f" ! filesink location={quoted(clip)}"
     )
     with clip.open("ab") as file:
-        file.write((b"\x10" * (width * height) + b"\x80" * (width * height // 2)) * BLACK_FRAMES)
+        file.write((b"\x10" * (width * height) + b"\x80" * (width * height // 2)) * round(gap * FPS))
     return Clip(clip, width, height)
 
 
@@ -118,6 +117,8 @@ def report(title: str, samples: list[Sample]) -> list[str]:
     rows, faults = [], []
     for key, name, unit, decimals, too_much in (
         ("resident", "Resident memory, MB", 1e6, 3, MOST_GROWTH_MB),
+        # The kernel drops pages of libraries when it is short of memory, which could hide growth.
+        ("own", "Memory that no file backs, MB", 1e6, 3, MOST_GROWTH_MB),
         ("heap", "Heap in use, MB", 1e6, 3, MOST_GROWTH_MB),
         ("descriptors", "Descriptors", 1, 0, 1),
         ("threads", "Threads", 1, 0, 1),
@@ -132,8 +133,9 @@ def report(title: str, samples: list[Sample]) -> list[str]:
     count = {key: round(samples[-1][key] - samples[0][key]) for key in samples[0]}
     share = count["with_people"] / count["frames"]
     print(
-        f"{count['frames']} frames, of which {count['inferred']} were inferred, {count['searched']} searched by"
-        f" a detector and {count['downloads']} downloaded. People in {share:.0%}, under {count['ids']} ids."
+        f"{count['frames']} frames, of which {count['inferred']} were inferred,"
+        f" {count['searched']} searched by a detector and {count['downloads']} downloaded."
+        f" People in {share:.0%}, under {count['ids']} ids."
     )
     quarter = len(samples) // 4
     ages = [age_of(samples[1 + index * quarter :][:quarter]) for index in range(4)]
@@ -149,7 +151,7 @@ def run(arguments: argparse.Namespace) -> None:
     use_plugin(arguments.build)
     video = existing(arguments.video or arguments.data / "videos" / "tfjs_pose_squats.mp4", "name a video")
     with tempfile.TemporaryDirectory() as scratch:
-        clip = decode(video, Path(scratch) / "clip.yuv", arguments.height, arguments.seconds)
+        clip = decode(video, Path(scratch) / "clip.yuv", arguments.height, arguments.seconds, arguments.gap)
         samples = play(arguments, clip)
     mode = "live" if arguments.live else "every frame"
     title = f"{arguments.model} on {arguments.backend}, {mode}, {clip.width}x{clip.height}"
