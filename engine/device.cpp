@@ -28,6 +28,7 @@ std::string& last_error() {
 Device::Device(const std::string& backend, const SinewDeviceOptions* options,
                std::shared_ptr<SharedDevice> shared)
     : backend_(open_backend(backend_options(backend, or_defaults(options), shared))),
+      info_(backend_->info()),
       shared_api_(shared ? backend : ""),
       is_sliced_(gpu::as_gpu(backend_) && or_defaults(options).slice_budget_us > 0) {}
 
@@ -52,6 +53,14 @@ const char* sinew_last_error() { return last_error().c_str(); }
 SinewDevice* sinew_device_open(const char* backend, const SinewDeviceOptions* options) {
   return guarded(
       [&] { return new SinewDevice{std::make_shared<Device>(required(backend, "back end"), options)}; });
+}
+
+const char* sinew_device_backend(const SinewDevice* device) {
+  return guarded([&] { return required(device, "device")->shared->info().backend.c_str(); });
+}
+
+const char* sinew_device_name(const SinewDevice* device) {
+  return guarded([&] { return required(device, "device")->shared->info().device.c_str(); });
 }
 
 void sinew_device_free(SinewDevice* device) { delete device; }

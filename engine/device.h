@@ -15,6 +15,7 @@ class Device {
          std::shared_ptr<SharedDevice> shared = nullptr);
 
   const std::shared_ptr<Backend>& backend() const { return backend_; }
+  const DeviceInfo& info() const { return info_; }
   bool is_sliced() const { return is_sliced_; }
   /// Users of one file share its weights and its thread, and on a GPU their batches.
   std::shared_ptr<Session> session_for(const std::string& path);
@@ -32,6 +33,7 @@ class Device {
 
  private:
   std::shared_ptr<Backend> backend_;
+  DeviceInfo info_;
   std::string shared_api_;
   bool is_sliced_;
   std::map<std::string, std::weak_ptr<Session>> sessions_;

@@ -1,11 +1,11 @@
 #include "engine/pixels.h"
 
 #include "core/base/error.h"
+#include "core/base/limits.h"
 
 namespace sinew::engine {
 namespace {
 
-constexpr uint32_t kMaxSide = 1 << 15;
 constexpr uint32_t kMaxStride = 1 << 20;
 
 constexpr PixelFormat packed_rgb(int red, int blue, int step) {
@@ -35,8 +35,8 @@ uint32_t row_bytes(const PixelFormat& format, int plane, uint32_t width) {
 }  // namespace
 
 Size checked_size(uint32_t width, uint32_t height) {
-  if (std::min(width, height) < 1 || std::max(width, height) > kMaxSide)
-    fail("a frame cannot be ", width, "x", height, "; each side is from 1 to ", kMaxSide);
+  if (std::min(width, height) < 1 || std::max(width, height) > kMaxFrameSide)
+    fail("a frame cannot be ", width, "x", height, "; each side is from 1 to ", kMaxFrameSide);
   return {static_cast<int>(width), static_cast<int>(height)};
 }
 

@@ -1,5 +1,6 @@
 #include "engine/tracker.h"
 
+#include "core/base/limits.h"
 #include "core/catalog/model_stages.h"
 #include "engine/pixels.h"
 
@@ -8,7 +9,6 @@ using namespace sinew::engine;
 
 namespace {
 
-constexpr uint32_t kMaxPeople = 1000;
 // Any two such times can be subtracted.
 constexpr int64_t kMaxTime = INT64_MAX / 2;
 

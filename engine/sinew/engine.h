@@ -41,9 +41,13 @@ typedef struct SinewDeviceOptions {
   void* reserved[4];
 } SinewDeviceOptions;
 
-/* Opens a device of Sinew's own: "cpu", "vulkan", "opencl" or "cuda". */
+/* Opens a device of Sinew's own: "cpu", "vulkan", "opencl" or "cuda". "auto" is the CPU, as there is
+ * no model yet to compare devices by. */
 SINEW_ENGINE_API SinewDevice* sinew_device_open(const char* backend, const SinewDeviceOptions* options);
 SINEW_ENGINE_API void sinew_device_free(SinewDevice* device);
+/* Where it runs: one of the four back ends, and the processor's name. They last as long as the device. */
+SINEW_ENGINE_API const char* sinew_device_backend(const SinewDevice* device);
+SINEW_ENGINE_API const char* sinew_device_name(const SinewDevice* device);
 
 /* ---- Tracked poses */
 

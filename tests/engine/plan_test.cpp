@@ -22,6 +22,13 @@ class EnginePlan : public ::testing::Test {
 
 TEST(Engine, IsCalledFromC) { EXPECT_TRUE(opens_the_cpu_from_c()); }
 
+TEST(Engine, SaysWhereAutoRuns) {
+  const auto device = own(sinew_device_open("auto", nullptr));
+  EXPECT_STREQ(sinew_device_backend(device.get()), "cpu");
+  EXPECT_STRNE(sinew_device_name(device.get()), "");
+  EXPECT_REFUSED(sinew_device_backend(nullptr), "the device is NULL");
+}
+
 TEST_F(EnginePlan, DescribesItsPortsAndRunsOneInferenceAtATime) {
   const auto plan = own(sinew_plan_open(device.get(), model.c_str(), nullptr));
   device.reset();

@@ -1,5 +1,6 @@
 #include <fstream>
 
+#include "core/base/limits.h"
 #include "tests/engine/support.h"
 
 namespace sinew::test {
@@ -88,6 +89,9 @@ TEST_F(EngineTracker, GivesStoredCoordinatesHoweverTheFrameLies) {
 
 TEST_F(EngineTracker, SaysWhatIsWrong) {
   EXPECT_ERROR(open({.min_score = 2}), "min_score is 2");
+  EXPECT_ERROR(open({.max_people = kMaxPeople + 1}), concat("the most is ", kMaxPeople));
+  EXPECT_REFUSED(sinew_tracker_open(device.get(), model.c_str(), kMaxFrameSide + 1, 9, nullptr),
+                 concat("from 1 to ", kMaxFrameSide));
   EXPECT_REFUSED(sinew_tracker_open(device.get(), model.c_str(), 0, 9, nullptr), "cannot be 0x9");
   EXPECT_REFUSED(sinew_tracker_open(device.get(), write_small_model(folder).c_str(), 9, 9, nullptr),
                  "small.onnx");
