@@ -16,15 +16,18 @@ PIPELINE = (
     " ! posedetect name=detector post-messages=true stats-interval=0 ! fakesink"
 )
 NEWS = Gst.MessageType.ELEMENT | Gst.MessageType.ERROR | Gst.MessageType.EOS
+last_said: dict[str, str] = {}
 
 
 def say(name: str, text: str) -> None:
-    os.write(1, f"{name}: {text}\n".encode())  # in one piece, whichever threads speak at once
+    """Only news, so that a camera which is away for weeks does not fill the log."""
+    if last_said.get(name) != text:
+        last_said[name] = text
+        os.write(1, f"{name}: {text}\n".encode())  # in one piece, whichever threads speak at once
 
 
 def watch(name: str, pipeline: Gst.Pipeline, patience: float) -> str:
     """Reports until the stream is lost, and returns why it was."""
-    count = None
     deadline = time.monotonic() + patience
     bus = pipeline.get_bus()
     while message := bus.timed_pop_filtered(int(max(deadline - time.monotonic(), 0) * Gst.SECOND), NEWS):
@@ -34,9 +37,7 @@ def watch(name: str, pipeline: Gst.Pipeline, patience: float) -> str:
             return str(message.parse_error()[0].message)
         if poses := Sinew.poses_from_message(message):
             deadline = time.monotonic() + patience
-            before, count = count, len(poses.get_people())
-            if count != before:
-                say(name, f"{count} in view")
+            say(name, f"{len(poses.get_people())} in view")
     return f"no frame for {patience:g} s"
 
 

@@ -10,7 +10,7 @@ gi.require_versions({"Gst": "1.0", "Sinew": "1.0"})
 from gi.repository import Gst, Sinew  # noqa: E402
 
 Gst.init(None)
-source = f"uridecodebin uri={Gst.filename_to_uri(sys.argv[1])}" if sys.argv[1:] else "v4l2src ! decodebin"
+source = f'uridecodebin uri="{Gst.filename_to_uri(sys.argv[1])}"' if sys.argv[1:] else "v4l2src ! decodebin"
 pipeline = Gst.parse_launch(f"{source} ! posedetect max-poses=1 post-messages=true ! fakesink")
 pipeline.set_state(Gst.State.PLAYING)
 

@@ -1,4 +1,5 @@
 #include <clocale>
+#include <csignal>
 #include <iomanip>
 #include <iostream>
 
@@ -61,6 +62,8 @@ int dispatch(const std::vector<std::string>& words) {
 int main(int argc, char** argv) {
   // Only the character set: numbers keep their decimal point.
   std::setlocale(LC_CTYPE, "");
+  // A write past the limit on file size then fails as on a full disk, with a message.
+  std::signal(SIGXFSZ, SIG_IGN);
   try {
     const int status = sinew::tools::dispatch({argv + 1, argv + argc});
     if (!std::cout.flush()) sinew::fail("cannot write to standard output");

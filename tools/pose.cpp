@@ -3,9 +3,7 @@
 #include "core/base/error.h"
 #include "core/catalog/model_stages.h"
 #include "tools/commands.h"
-#include "tools/pose/camera.h"
-#include "tools/pose/job.h"
-#include "tools/pose/sinks.h"
+#include "tools/pose/reconnect.h"
 
 namespace sinew::tools {
 namespace {
@@ -13,28 +11,15 @@ namespace {
 volatile std::sig_atomic_t interrupted = 0;
 
 /// Pressing Ctrl-C twice does no harm: the file is still finished.
-void catch_interruptions() {
+void catch_interruptions(const PoseOptions& options) {
   struct sigaction action {};
   action.sa_handler = [](int) { interrupted = 1; };
   action.sa_flags = SA_RESTART;
-  for (const int signal : {SIGINT, SIGTERM, SIGHUP}) sigaction(signal, &action, nullptr);
-}
-
-/// Finds what would be wrong for every input alike.
-void prepare(Batch& batch) {
-  const PoseOptions& options = batch.options;
-  const bool many = options.inputs.size() > 1;
-  set_properties(child(make_bin("posedetect name=detector").get(), "detector").get(), options.detector);
-  if (!options.output.empty() && !batch.paths.is_folder(options.output)) {
-    if (many) fail("with several inputs, -o must name a folder");
-    check_file_type(extension_of(options.output));
-    batch.paths.claim(options.output);
-  }
-  if (!options.poses.empty() && !batch.paths.is_folder(options.poses)) {
-    if (options.poses != "-") batch.paths.claim(options.poses);
-    batch.common_poses = std::make_shared<PoseFile>(options.poses, options.format, many);
-  }
-  find_stages(options.detector.at("model"));
+  for (const int signal : {SIGINT, SIGTERM}) sigaction(signal, &action, nullptr);
+  // nohup has asked for it to be ignored.
+  if (std::signal(SIGHUP, SIG_IGN) != SIG_IGN) sigaction(SIGHUP, &action, nullptr);
+  // The video must be finished, even if whoever reads the poses has gone.
+  if (!options.output.empty()) std::signal(SIGPIPE, SIG_IGN);
 }
 
 int run_all(Batch& batch) {
@@ -44,12 +29,15 @@ int run_all(Batch& batch) {
   while (begun < inputs.size() && !interrupted) {
     const std::string& input = inputs[begun++];
     try {
-      Job(batch, input, inputs.size() > 1 ? concat(begun, "/", inputs.size(), " ", input) : input).run();
+      const std::string title = inputs.size() > 1 ? concat(begun, "/", inputs.size(), " ", input) : input;
+      History history;
+      batch.options.reconnect ? run_reconnecting(batch, input) : Job(batch, input, title, history).run();
     } catch (const Error& error) {
       std::cerr << "sinew: " << input << ": " << error.what() << '\n';
       failed.push_back(input);
     }
   }
+  batch.outputs.finish();
   if (inputs.size() > 1) {
     std::cerr << begun - failed.size() << " of " << inputs.size() << " inputs done"
               << (failed.empty() ? "" : "; failed: " + join(failed)) << '\n';
@@ -66,9 +54,11 @@ int pose_command(CommandLine& line) {
     for (const std::string& camera : find_cameras()) std::cout << camera << '\n';
     return 0;
   }
-  Batch batch{options, OutputPaths(options.inputs), nullptr, interrupted};
-  prepare(batch);
-  catch_interruptions();
+  // What would be wrong for every input alike is found first.
+  set_properties(child(make_bin("posedetect name=detector").get(), "detector").get(), options.detector);
+  Batch batch{options, Outputs(options), interrupted};
+  find_stages(options.detector.at("model"));
+  catch_interruptions(options);
   return run_all(batch);
 }
 

@@ -55,9 +55,9 @@ class Pipelines : public MarkerTest {
   }
 
   /// Port 0 is any free one.
-  std::unique_ptr<Process> rtsp_server(const std::string& port) const {
-    return std::make_unique<Process>(
-        concat(kPython, SINEW_SOURCE_FOLDER "/tests/pipelines/rtsp_server.py ", port, " ", photo_));
+  std::unique_ptr<Process> rtsp_server(const std::string& port, int width = kSize.width) const {
+    return std::make_unique<Process>(concat(kPython, SINEW_SOURCE_FOLDER "/tests/pipelines/rtsp_server.py ",
+                                            port, " ", photo_, " ", width));
   }
 
   static std::string port_of(Process& server) { return server.await(R"(^port (\d+)\n)"); }
@@ -149,12 +149,19 @@ TEST_F(Pipelines, FourCamerasReconnectAndTheOthersCarryOn) {
   for (int camera = 1; camera <= 4; ++camera) cameras.await(concat("^camera ", camera, ": 1 in view"));
 
   restarted.reset();
-  // The second loss is an attempt while the server is down.
-  for (const int camera : {2, 4}) cameras.await(concat("^camera ", camera, ": lost"), 2);
-  restarted = rtsp_server(port);
+  // This is an attempt while the server is down.
+  for (const int camera : {2, 4}) cameras.await(concat("^camera ", camera, ": lost: Could not open"));
+  restarted = rtsp_server(port, 2 * kSize.width);
   for (const int camera : {2, 4}) cameras.await(concat("^camera ", camera, ": 1 in view"), 2);
-  EXPECT_THAT(matches_of("^camera [13]: (lost.*|1 in view)", cameras.output()),
-              ElementsAre("1 in view", "1 in view"));
+  EXPECT_THAT(matches_of("^camera [13]: (lost.*)", cameras.output()), ElementsAre());
+  // On a busy machine a result can expire for a moment.
+  for (const int camera : {1, 3}) {
+    wait_until(
+        [&] {
+          return matches_of(concat("^camera ", camera, ": (.*)"), cameras.output()).back() == "1 in view";
+        },
+        [&] { return cameras.output(); });
+  }
 }
 
 TEST_F(Pipelines, ACameraThatFreezesIsGivenUpAndFoundAgain) {
@@ -166,6 +173,32 @@ TEST_F(Pipelines, ACameraThatFreezesIsGivenUpAndFoundAgain) {
   cameras.await("1 in view\n.*lost: no frame for 3 s");
   server->signal(SIGCONT);
   cameras.await("1 in view", 2);
+}
+
+TEST_F(Pipelines, TheCommandFindsARestartedCameraAtItsNewSize) {
+  auto server = rtsp_server("0");
+  const std::string port = port_of(*server);
+  Process command(concat("exec " SINEW_BUILD_FOLDER
+                         "/tools/sinew pose --reconnect --patience=100 --backend=cpu --poses=- --model=",
+                         model_, " ", url_at(port)));
+  command.await(concat(R"("width": )", kSize.width, R"(,.*"id": 1,)"));
+  server.reset();
+  command.await("Could not open.*trying again");
+  server = rtsp_server(port, 2 * kSize.width);
+  command.await(concat(R"("width": )", 2 * kSize.width, R"(,.*"id": [2-9],)"));
+  command.signal(SIGTERM);
+  EXPECT_EQ(command.status(), 0);
+}
+
+TEST_F(Pipelines, TheKioskStartsAgainAfterAFailureOrAStall) {
+  for (const auto& [fault, message] :
+       {std::pair{" ! identity error-after=1", "Failed after"}, {" ! valve drop=true", "Watchdog"}}) {
+    Process kiosk(concat("PATIENCE=1 SOURCE='", camera("is-live=true"), fault, "' ", kJsonSink, "exec ",
+                         script("kiosk.sh")));
+    kiosk.await(concat(message, "(?s:.*)starting again(?s:.*)Setting pipeline to PAUSED"));
+    kiosk.signal(SIGTERM);
+    EXPECT_EQ(kiosk.status(), 0);
+  }
 }
 
 TEST_F(Pipelines, TheApplicationSaysWhoRaisesAHand) {

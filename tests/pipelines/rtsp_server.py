@@ -1,4 +1,4 @@
-"""A camera on loopback: rtsp_server.py PORT PHOTO serves it as H.264 at /camera, and prints its port."""
+"""A camera on loopback: rtsp_server.py PORT PHOTO WIDTH serves H.264 at /camera, and prints its port."""
 
 import sys
 
@@ -10,7 +10,8 @@ from gi.repository import GLib, Gst, GstRtsp, GstRtspServer  # noqa: E402
 Gst.init(None)
 factory = GstRtspServer.RTSPMediaFactory(protocols=GstRtsp.RTSPLowerTrans.TCP)
 factory.set_launch(
-    f"( filesrc location={sys.argv[2]} ! jpegdec ! imagefreeze is-live=true ! video/x-raw,framerate=10/1"
+    f"( filesrc location={sys.argv[2]} ! jpegdec ! videoscale ! imagefreeze is-live=true"
+    f" ! video/x-raw,width={sys.argv[3]},pixel-aspect-ratio=1/1,framerate=10/1"
     " ! x264enc tune=zerolatency speed-preset=ultrafast key-int-max=5 threads=1"
     " ! rtph264pay name=pay0 config-interval=-1 )"
 )

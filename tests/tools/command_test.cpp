@@ -4,23 +4,22 @@
 #include "core/model/npy.h"
 #include "tests/support/graph_builder.h"
 #include "tests/support/onnx_writer.h"
-#include "tests/support/process.h"
+#include "tests/tools/program.h"
 
 namespace sinew::test {
 namespace {
 
 using ::testing::ElementsAre;
 using ::testing::HasSubstr;
-using Words = std::vector<std::string>;
 
-struct Outcome : Process::Outcome {
+struct Report : Outcome {
   nlohmann::json json() const {
     EXPECT_EQ(status, 0) << err;
     return nlohmann::json::parse(out);
   }
 };
 
-Outcome sinew(Words words, const Variables& variables = {}) {
+Report sinew(Words words, const Variables& variables = {}) {
   words.insert(words.begin(), SINEW_TOOL);
   return {Process(Launch{words, variables}).outcome()};
 }
@@ -40,17 +39,42 @@ class Command : public ::testing::Test {
   }
 
   ScratchFolder folder_;
-  const std::string model_ = folder_ / "deux modèles.onnx";
+  const std::string model_ = folder_ / kOddName + ".onnx";
   const std::string a_ = folder_ / "a=1.npy";
-  const std::string b_ = folder_ / "b.npy";
+  const std::string b_ = folder_ / kOddName + ".npy";
 };
 
 TEST_F(Command, RunSavesAPrunedOutput) {
   const auto report = sinew({"run", model_, "--outputs=sums/x", "--input", "b=" + b_, "--input", a_, "--save",
-                             folder_ / "out", "--backend=cpu", "--json"})
+                             folder_ / kOddName, "--backend=cpu", "--json"})
                           .json();
   EXPECT_EQ(report["outputs"][0]["name"], "sums/x");
-  EXPECT_THAT(read_npy(folder_ / "out/sums_x.npy").to_ints(), ElementsAre(11, 22));
+  EXPECT_THAT(read_npy(folder_ / kOddName + "/sums_x.npy").to_ints(), ElementsAre(11, 22));
+}
+
+TEST_F(Command, AFullDiskIsAnErrorThatLeavesTheEarlierFile) {
+  constexpr int64_t kCount = 10'000;
+  GraphBuilder builder;
+  builder.output(builder.node("Relu", {builder.input("a", {kCount})}), "y");
+  write_onnx(model_, builder.graph());
+  write_npy(a_, Tensor({DType::Float32, {kCount}}));
+  write_file_atomically(folder_ / "out/y.npy", "earlier");
+  const Outcome outcome = Process(Launch{.words = {SINEW_TOOL, "run", model_, "--backend=cpu", "--input", a_,
+                                                   "--save", folder_ / "out"},
+                                         .file_size_limit = kCount})
+                              .outcome();
+  EXPECT_EQ(outcome.status, 1);
+  EXPECT_THAT(outcome.err, HasSubstr("File too large"));
+  EXPECT_EQ(output_of(concat("cd ", folder_ / "out", "; ls -A; cat y.npy")), "y.npy\nearlier");
+
+  for (const char* words :
+       {"--version", "fetch --list", "inspect \"$1\"", "bench \"$1\" --runs=1 --json --backend=cpu"}) {
+    const Outcome full =
+        Process(Launch{{"/bin/sh", "-c", concat("\"$0\" ", words, " >/dev/full"), SINEW_TOOL, model_}})
+            .outcome();
+    EXPECT_EQ(full.status, 1) << words;
+    EXPECT_THAT(full.err, HasSubstr("cannot write to standard output")) << words;
+  }
 }
 
 TEST_F(Command, BenchTimesAProductOnAGpuAndTracesIt) {

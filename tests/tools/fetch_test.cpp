@@ -44,6 +44,10 @@ class Fetch : public ::testing::Test {
 
   /// Fetches from a catalog in which `one` has the file a.bin, and `two` has b.bin as well.
   Outcome fetch(const std::vector<std::string>& sources, const std::string& name = "one") {
+    return Process(command(sources, name)).outcome();
+  }
+
+  Launch command(const std::vector<std::string>& sources, const std::string& name = "one") {
     const std::string file =
         concat(R"({"sha256": ")", digest(kWeights), R"(", "sources": [)", join(sources), "]}");
     write_file_atomically(home_ / "catalog.json",
@@ -56,7 +60,7 @@ class Fetch : public ::testing::Test {
           "npm": {"registry": "npm", "name": "@maker/toy", "archive": "toy-1.0.tgz"},
           "wheel": {"registry": "pypi", "name": "toy", "archive": ")",
                                  kWheel, R"(", "sha256": ")", wheel_digest_, "\"}}}"));
-    return Process(sinew_at(home_.path(), {"fetch", name}, environment_)).outcome();
+    return sinew_at(home_.path(), {"fetch", name}, environment_);
   }
 
   void expect_fetched(const Outcome& outcome, const std::string& content = kWeights) const {
@@ -142,6 +146,30 @@ TEST_F(Fetch, ReplacesOnlyADamagedFile) {
   expect_fetched(fetch({at("/model.bin")}));
   expect_fetched(fetch({at("/model.bin")}));
   EXPECT_EQ(server_.requests().size(), 1);
+}
+
+TEST_F(Fetch, SaysThatTheDiskIsFullAndLeavesNothing) {
+  const std::string large(100'000, 'w');
+  write_file_atomically(site_ / "large.bin", large);
+  Launch launch =
+      command({concat(R"({"url": ")", server_.url(), R"(/large.bin", "sha256": ")", digest(large), "\"}")});
+  launch.file_size_limit = large.size() / 2;
+  const Outcome outcome = Process(launch).outcome();
+  EXPECT_EQ(outcome.status, 1);
+  EXPECT_THAT(outcome.err,
+              AllOf(HasSubstr("cannot write " + cache_ + "/a.bin"), HasSubstr("File too large")));
+  EXPECT_THAT(files_in(cache_), IsEmpty());
+  launch.file_size_limit.reset();
+  expect_fetched(Process(launch).outcome(), large);
+}
+
+TEST_F(Fetch, SharesACacheWithOthersUnderAnyName) {
+  environment_["XDG_CACHE_HOME"] = home_ / kOddName;
+  cache_ = home_ / kOddName + "/sinew/models";
+  const Launch launch = command({at("/model.bin")});
+  std::array fetches{Process(launch), Process(launch), Process(launch), Process(launch)};
+  for (Process& fetch : fetches) fetch.status();
+  for (Process& fetch : fetches) expect_fetched(fetch.outcome());
 }
 
 TEST_F(Fetch, PrefersTheModelPath) {

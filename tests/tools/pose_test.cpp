@@ -1,11 +1,4 @@
-#include <gst/video/video.h>
-
-#include <csignal>
-#include <nlohmann/json.hpp>
-
-#include "core/base/file.h"
-#include "tests/support/markers.h"
-#include "tests/tools/program.h"
+#include "tests/tools/pose_fixture.h"
 #include "tests/tools/web_server.h"
 
 namespace sinew::test {
@@ -18,52 +11,6 @@ using ::testing::IsEmpty;
 using ::testing::Not;
 using ::testing::StartsWith;
 
-constexpr Size kSize{160, 120};
-constexpr int kFrames = 12;
-constexpr float kPixels = 1.5f;
-/// videorate gives the frames their durations, without which an MP4 file ends before its last one.
-const std::string kH264 = "videorate ! videoconvert ! video/x-raw,format=I420 ! x264enc";
-const std::string kCamera = "gst:videotestsrc is-live=true ! ";
-
-/// What a player finds in a file.
-struct Media {
-  std::string codec;
-  std::string format;
-  Size size;
-  int frames = 0;
-  bool is_tagged_as_turned = false;
-};
-
-Media inspect(const std::string& path) {
-  Pipeline player(concat("filesrc location=", path,
-                         " ! parsebin ! capsfilter name=coded "
-                         "caps=\"video/x-h264;video/x-vp9;video/x-vp8;image/jpeg;image/png\" "
-                         "! decodebin ! fakesink name=sink"));
-  Media media;
-  const auto caps_at = [&](const char* name) {
-    const gst::Object<GstPad> pad(gst_element_get_static_pad(player.element(name), "sink"));
-    return gst::Caps(gst_pad_get_current_caps(pad.get()));
-  };
-  player.watch("sink", [&](GstBuffer*) {
-    GstVideoInfo info;
-    gst_video_info_from_caps(&info, caps_at("sink").get());
-    media.codec = gst_structure_get_name(gst_caps_get_structure(caps_at("coded").get(), 0));
-    media.format = info.finfo->name;
-    media.size = {info.width, info.height};
-    ++media.frames;
-    const gst::Object<GstPad> pad(gst_element_get_static_pad(player.element("sink"), "sink"));
-    for (guint i = 0; const gst::Event event{gst_pad_get_sticky_event(pad.get(), GST_EVENT_TAG, i)}; ++i) {
-      GstTagList* tags = nullptr;
-      gst_event_parse_tag(event.get(), &tags);
-      GstVideoOrientationMethod turn{};
-      media.is_tagged_as_turned |=
-          gst_video_orientation_from_tag(tags, &turn) && turn != GST_VIDEO_ORIENTATION_IDENTITY;
-    }
-  });
-  player.run_or_throw();
-  return media;
-}
-
 double seconds_of_sound(const std::string& path) {
   Pipeline player(concat("filesrc location=", path, " ! decodebin ! audioconvert ! fakesink name=sink"));
   double seconds = 0;
@@ -71,62 +18,6 @@ double seconds_of_sound(const std::string& path) {
   player.run_or_throw();
   return seconds;
 }
-
-class PoseCommand : public ::testing::Test {
- protected:
-  /// Encodes frames of markers. `beside` may feed a muxer named `mux`.
-  void record(const std::string& name, const std::string& encoding, int frames = kFrames, Size size = kSize,
-              const std::string& beside = "") const {
-    write_file_atomically(home_ / name, "");
-    FedPipeline camera(concat(encoding, " ! filesink async=false location=", home_ / name, " ", beside));
-    camera.set_caps(marker_caps(size));
-    camera.set_state(GST_STATE_PLAYING);
-    camera.feed_markers(size, frames);
-    camera.finish();
-  }
-
-  Launch command(Words words) const {
-    words.insert(words.begin(), {"pose", "--model", model_, "--backend", "cpu"});
-    return sinew_at(home_.path(), words, environment_);
-  }
-  Outcome run(const Words& words) const { return Process(command(words)).outcome(); }
-  Outcome succeed(const Words& words) const {
-    const Outcome outcome = run(words);
-    EXPECT_EQ(outcome.status, 0) << outcome.err;
-    return outcome;
-  }
-
-  /// Presses Ctrl-C twice once a few frames are through, and gives the number that were in the end.
-  int interrupt(const std::string& input) const {
-    const auto frames = [&] { return static_cast<int>(lines_of(text_in(home_ / "poses.jsonl")).size()); };
-    Process program(command({input, "-o", "out.mp4", "--poses", "poses.jsonl"}));
-    wait_until([&] { return frames() >= 3; }, [&] { return program.output(); });
-    program.signal(SIGINT);
-    program.signal(SIGINT);
-    const Outcome outcome = program.outcome();
-    EXPECT_EQ(outcome.status, 0) << outcome.err;
-    EXPECT_THAT(outcome.err, HasSubstr("stopped after"));
-    return frames();
-  }
-
-  static void expect_markers(const std::string& poses, size_t frames, Size size = kSize) {
-    const Words lines = lines_of(poses);
-    ASSERT_EQ(lines.size(), frames);
-    const auto line = nlohmann::json::parse(lines.back());
-    EXPECT_EQ(line.at("width"), size.width);
-    const Markers markers = usual_markers(size);
-    for (size_t i = 0; i < markers.size(); ++i) {
-      const auto& joint = line.at("poses").at(0).at("keypoints").at(i);
-      EXPECT_NEAR(joint.at(0).get<float>(), markers[i].x, kPixels);
-      EXPECT_NEAR(joint.at(1).get<float>(), markers[i].y, kPixels);
-    }
-  }
-
-  ScratchFolder home_;
-  ScratchFolder models_;
-  std::string model_ = write_marker_model(models_);
-  Variables environment_;
-};
 
 TEST_F(PoseCommand, WritesEachContainerWithItsSound) {
   record("in.mp4", kH264 + " ! mp4mux name=mux", 60, kSize,

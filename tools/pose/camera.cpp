@@ -3,12 +3,9 @@
 #include <fcntl.h>
 #include <linux/videodev2.h>
 #include <sys/ioctl.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include <cmath>
-
-#include "core/base/error.h"
 
 namespace sinew::tools {
 namespace {
@@ -33,10 +30,9 @@ bool is_webcam(const std::string& path) {
          (!bus.starts_with("platform:") || bus.starts_with("platform:v4l2loopback"));
 }
 
+/// Also one that is unplugged.
 bool is_device(const std::string& path) {
-  struct stat status {};
-  return path.starts_with("/dev/video") ||
-         (path.starts_with("/dev/v4l/") && stat(path.c_str(), &status) == 0);
+  return path.starts_with("/dev/video") || path.starts_with("/dev/v4l/");
 }
 
 bool is_libcamera(const std::string& input) {
@@ -80,6 +76,24 @@ std::tuple<double, double, double, bool> settle(GstStructure* mode) {
           std::round(std::abs(rate - kRate)), gst_structure_has_name(mode, "image/jpeg")};
 }
 
+/// The mode nearest to 1280x720 of those with a fluent frame rate, and raw rather than MJPEG. Null if the
+/// camera offers neither.
+gst::Caps choose_mode(const GstCaps* offered) {
+  const gst::Caps decodable(gst_caps_from_string("video/x-raw; image/jpeg"));
+  const gst::Caps modes(
+      gst_caps_intersect_full(const_cast<GstCaps*>(offered), decodable.get(), GST_CAPS_INTERSECT_FIRST));
+  gst::Caps best;
+  decltype(settle(nullptr)) least;
+  for (guint i = 0; i < gst_caps_get_size(modes.get()); ++i) {
+    gst::Caps mode(gst_caps_copy_nth(modes.get(), i));
+    const auto distance = settle(gst_caps_get_structure(mode.get(), 0));
+    if (best && distance >= least) continue;
+    best = std::move(mode);
+    least = distance;
+  }
+  return best;
+}
+
 }  // namespace
 
 bool is_camera(const std::string& input) {
@@ -99,32 +113,17 @@ std::vector<std::string> find_cameras() {
   return cameras;
 }
 
-gst::Caps choose_mode(const GstCaps* offered) {
-  const gst::Caps decodable(gst_caps_from_string("video/x-raw; image/jpeg"));
-  const gst::Caps modes(
-      gst_caps_intersect_full(const_cast<GstCaps*>(offered), decodable.get(), GST_CAPS_INTERSECT_FIRST));
-  gst::Caps best;
-  decltype(settle(nullptr)) least;
-  for (guint i = 0; i < gst_caps_get_size(modes.get()); ++i) {
-    gst::Caps mode(gst_caps_copy_nth(modes.get(), i));
-    const auto distance = settle(gst_caps_get_structure(mode.get(), 0));
-    if (best && distance >= least) continue;
-    best = std::move(mode);
-    least = distance;
-  }
-  return best;
-}
-
 Element open_camera(const std::string& input) {
   if (input == "camera") {
     const std::vector<std::string> cameras = find_cameras();
     if (cameras.empty())
-      fail("there is no camera that this user may open. A Raspberry Pi's needs gstreamer1.0-libcamera");
+      throw InputLost(
+          "there is no camera that this user may open. A Raspberry Pi's needs gstreamer1.0-libcamera");
     return open_camera(cameras.front());
   }
   const Element source = source_for(input);
   const Pad pad = pad_of(source.get(), "src");
-  if (const auto failure = try_to_open(source.get())) fail(*failure);
+  if (const auto failure = try_to_open(source.get())) throw InputLost(*failure);
   const gst::Caps mode = choose_mode(gst::Caps(gst_pad_query_caps(pad.get(), nullptr)).get());
   gst_element_set_state(source.get(), GST_STATE_NULL);
   if (!mode) fail("the camera gives neither raw nor MJPEG frames");

@@ -2,8 +2,6 @@
 
 #include <iostream>
 
-#include "core/base/error.h"
-#include "tools/pose/camera.h"
 #include "tools/pose/sinks.h"
 #include "tools/report.h"
 
@@ -30,8 +28,8 @@ GstPadProbeReturn drop_orientation(GstPadProbeInfo* info) {
   return GST_PAD_PROBE_OK;
 }
 
-bool comes_from(GstMessage* message, const Element& bin) {
-  return bin && gst_object_has_as_ancestor(GST_MESSAGE_SRC(message), GST_OBJECT(bin.get()));
+bool comes_from(GstMessage* message, GstElement* bin) {
+  return bin && gst_object_has_as_ancestor(GST_MESSAGE_SRC(message), GST_OBJECT(bin));
 }
 
 std::string count_of(uint64_t number, const char* one, const char* many) {
@@ -40,16 +38,16 @@ std::string count_of(uint64_t number, const char* one, const char* many) {
 
 }  // namespace
 
-Job::Job(Batch& batch, const std::string& input, const std::string& title)
+Job::Job(Batch& batch, const std::string& input, const std::string& title, History& history)
     : batch_(batch),
       options_(batch.options),
       input_(input),
+      history_(history),
       progress_(title),
       source_(input),
-      poses_(batch.common_poses),
       pipeline_(GST_ELEMENT(gst_object_ref_sink(gst_pipeline_new(nullptr)))),
       bus_(gst_element_get_bus(pipeline_.get())),
-      is_live_(is_camera(input)) {
+      is_live_(is_camera(input) || options_.reconnect) {
   gst_bin_add(GST_BIN(pipeline_.get()), source_.element());
 }
 
@@ -61,35 +59,55 @@ void Job::run() {
   play();
   progress_.clear();
   const bool has_frames = recorder_->tally().frames > 0;
-  if (has_frames && output_ && file_is_whole_ && !has_pictures(file_sink_.get()))
-    fail("the installed encoder's output does not fit ", output_->path(), "; try an .mkv file");
-  if (has_frames && output_ && file_is_whole_) {
-    gst_element_set_state(file_sink_.get(), GST_STATE_NULL);
-    output_->commit();
+  try {
+    if (has_frames && output_ && file_is_whole_) commit_output();
+  } catch (const Error& error) {
+    if (!failure_) failure_ = error.what();
   }
   if (has_frames) summarise();
+  gst_element_set_state(pipeline_.get(), GST_STATE_NULL);
+  batch_.outputs.finish(poses_);
+  if (failure_ || loss_) throw_failure();
+  if (winding_down_) return;
+  if (options_.reconnect) throw InputLost("the stream has ended");
+  if (!has_frames) fail("it has no frames that can be decoded");
+}
+
+void Job::commit_output() {
+  if (!has_pictures(file_sink_.get()))
+    fail("the installed encoder's output does not fit ", output_->path(), "; try an .mkv file");
+  // Or the pipeline, on its way down, would have it open the draft again.
+  gst_element_set_locked_state(file_sink_.get(), true);
+  gst_element_set_state(file_sink_.get(), GST_STATE_NULL);
+  output_->commit();
+}
+
+void Job::throw_failure() const {
   if (failure_) fail(*failure_);
-  if (!has_frames && !winding_down_) fail("it has no frames that can be decoded");
+  const bool could_go_on = is_live_ && !options_.reconnect && recorder_ && recorder_->tally().frames > 0;
+  throw InputLost(concat(loss_.value(), could_go_on ? "; --reconnect would wait for it" : ""));
 }
 
 bool Job::open() {
   if (source_.has_all_streams()) return true;
   const GstStateChangeReturn paused = gst_element_set_state(pipeline_.get(), GST_STATE_PAUSED);
-  is_live_ = paused == GST_STATE_CHANGE_NO_PREROLL;
-  if (is_live_) gst_element_set_state(pipeline_.get(), GST_STATE_PLAYING);
+  is_live_ |= paused == GST_STATE_CHANGE_NO_PREROLL;
+  if (paused == GST_STATE_CHANGE_NO_PREROLL) gst_element_set_state(pipeline_.get(), GST_STATE_PLAYING);
 
   const Clock::time_point opened = Clock::now();
   Clock::time_point without_video = opened;
   while (!source_.has_all_streams() && Clock::now() - without_video < kWaitForMoreStreams) {
     if (batch_.interrupted) return false;
     listen();
-    if (failure_) fail(*failure_);
-    if (source_.has_given_up()) fail("it has no streams that can be read; it may be damaged or cut short");
+    if (failure_ || loss_) throw_failure();
+    if (source_.has_given_up())
+      throw InputLost("it has no streams that can be read; it may be damaged or cut short");
     if (!source_.streams().video) without_video = Clock::now();
     if (without_video - opened > kWaitForVideo)
-      fail("no video came within ", kWaitForVideo.count(), " seconds");
+      throw InputLost(concat("no video came within ", kWaitForVideo.count(), " seconds"));
   }
-  if (!source_.streams().video) fail("it has no video that the installed GStreamer plugins can decode");
+  if (!source_.streams().video)
+    throw InputLost("it has no video that the installed GStreamer plugins can decode");
   return true;
 }
 
@@ -107,33 +125,29 @@ void Job::build() {
   if (source_.is_photo()) set_properties(detector_.get(), {{"tiles-per-pass", kAllTiles}});
   if (draws) set_properties(child(analysis.get(), "overlay").get(), options_.overlay);
 
-  if (!poses_ && !options_.poses.empty()) {
-    poses_ = std::make_shared<PoseFile>(batch_.paths.claim_in(options_.poses, input_, "." + options_.format),
-                                        options_.format, false);
-  }
-  recorder_.emplace(pad_of(child(analysis.get(), "queue").get(), "src").get(), input_, poses_.get(),
-                    is_live_);
+  poses_ = batch_.outputs.poses_for(input_);
+  recorder_.emplace(pad_of(child(analysis.get(), "queue").get(), "src").get(), input_, poses_.get(), is_live_,
+                    history_);
 
   const Source::Streams streams = source_.streams();
   gst_bin_add(GST_BIN(pipeline_.get()), analysis.get());
   add_outputs(analysis.get(), streams);
-  attach(streams.video, pad_of(analysis.get(), "sink").get());
+  const Pad entrance = pad_of(analysis.get(), "sink");
+  attach(streams.video, entrance.get());
+  if (is_live_) stall_watch_.emplace(entrance.get(), std::chrono::duration<double>(options_.patience));
   for (GstPad* stream : streams.unused) discard(stream);
 }
 
 void Job::add_outputs(GstElement* analysis, const Source::Streams& streams) {
-  const bool is_photo = source_.is_photo();
-  std::string type = extension_of(options_.output);
-  if (!options_.output.empty()) {
-    const bool in_folder = batch_.paths.is_folder(options_.output);
-    if (in_folder) type = default_file_type(extension_of(input_), is_photo);
-    output_.emplace(in_folder ? batch_.paths.claim_in(options_.output, input_, "-pose." + type)
-                              : options_.output);
-    file_sink_ = make_file_sink(type, output_->draft(), is_photo);
+  const Footage footage = source_.is_photo() ? Footage::Photo : is_live_ ? Footage::Live : Footage::Recording;
+  output_ = batch_.outputs.picture_for(input_, footage);
+  const std::string type = output_ ? extension_of(output_->path()) : "";
+  if (output_) {
+    file_sink_ = make_file_sink(type, output_->draft(), footage);
     gst_bin_add(GST_BIN(pipeline_.get()), file_sink_.get());
   }
   if (options_.show) {
-    window_ = make_window(is_photo ? Showing::Photo : is_live_ ? Showing::Live : Showing::Recording);
+    window_ = make_window(footage);
     gst_bin_add(GST_BIN(pipeline_.get()), window_.get());
   }
 
@@ -173,18 +187,32 @@ void Job::play() {
   gst_bin_sync_children_states(GST_BIN(pipeline_.get()));
   if (gst_element_set_state(pipeline_.get(), GST_STATE_PLAYING) == GST_STATE_CHANGE_FAILURE) {
     const gst::Message error(gst_bus_pop_filtered(bus_.get(), GST_MESSAGE_ERROR));
-    fail(error ? text_of(error.get()) : "the pipeline does not start");
+    if (error) note_error(error.get());
+    if (!loss_ && !failure_) failure_ = "the pipeline does not start";
+    throw_failure();
   }
   source_.release();
   while (!ended_) {
     if (batch_.interrupted) wind_down();
     listen();
+    watch_for_stalls();
     show_progress();
     if (winding_down_ && Clock::now() - *winding_down_ > kWaitForFileToClose) {
       if (!failure_) failure_ = "the output could not be finished";
       ended_ = true;
     }
   }
+}
+
+void Job::watch_for_stalls() {
+  if (!stall_watch_ || ended_ || winding_down_) return;
+  const uint64_t frames = recorder_->tally().frames;
+  const StallWatch::News news = stall_watch_->check(frames);
+  if (news == StallWatch::News::Resumed || (frames > 0 && std::exchange(history_.was_lost, false)))
+    say("frames are coming");
+  if (news != StallWatch::News::Stalled) return;
+  const std::string stall = concat("no frame for ", options_.patience, " s");
+  options_.reconnect ? note_loss(stall) : say(stall + "; still waiting (--reconnect would open it anew)");
 }
 
 void Job::listen() {
@@ -194,9 +222,7 @@ void Job::listen() {
     case GST_MESSAGE_ERROR:
       return note_error(message.get());
     case GST_MESSAGE_WARNING:
-      progress_.clear();
-      std::cerr << "sinew: " << input_ << ": warning: " << text_of(message.get()) << '\n';
-      return;
+      return say("warning: " + text_of(message.get()));
     case GST_MESSAGE_LATENCY:
       gst_bin_recalculate_latency(GST_BIN(pipeline_.get()));
       return;
@@ -211,15 +237,27 @@ void Job::listen() {
 }
 
 void Job::note_error(GstMessage* message) {
+  if (comes_from(message, source_.element())) return note_loss(text_of(message));
   g_autoptr(GError) error = nullptr;
   gst_message_parse_error(message, &error, nullptr);
-  const bool window_closed = comes_from(message, window_) &&
+  const bool window_closed = comes_from(message, window_.get()) &&
                              g_error_matches(error, GST_RESOURCE_ERROR, GST_RESOURCE_ERROR_NOT_FOUND);
-  if (!window_closed && !failure_) failure_ = text_of(message);
-  // A camera that was unplugged, or a file that is cut short, leaves frames that are worth keeping.
-  const bool can_finish = recorder_ && recorder_->tally().frames > 0 && !comes_from(message, file_sink_);
-  if (can_finish) wind_down();
-  ended_ |= !can_finish;
+  const bool is_of_file = comes_from(message, file_sink_.get());
+  if (!window_closed && !failure_)
+    failure_ = (is_of_file ? concat("cannot write ", output_->path(), ": ") : "") + text_of(message);
+  salvage();
+  ended_ |= is_of_file;
+}
+
+void Job::note_loss(const std::string& reason) {
+  if (!loss_ && !winding_down_) loss_ = reason;
+  salvage();
+}
+
+/// A camera that was unplugged, or a file that is cut short, leaves frames that are worth keeping.
+void Job::salvage() {
+  wind_down();
+  ended_ |= !recorder_ || recorder_->tally().frames == 0;
 }
 
 void Job::wind_down() {
@@ -236,6 +274,11 @@ void Job::wind_down() {
         [](GstElement*, gpointer pad) { gst_pad_send_event(GST_PAD(pad), gst_event_new_eos()); },
         gst_object_ref(entrance.get()), gst_object_unref);
   }
+}
+
+void Job::say(const std::string& text) {
+  progress_.clear();
+  std::cerr << concat("sinew: ", input_, ": ", text, "\n");
 }
 
 void Job::show_progress() {
@@ -255,6 +298,8 @@ void Job::summarise() const {
   const double seconds = std::chrono::duration<double>(Clock::now() - started_).count();
   g_autoptr(GstStructure) stats = nullptr;
   g_object_get(detector_.get(), "stats", &stats, nullptr);
+  // There is none while the model loads.
+  const char* backend = gst_structure_get_string(stats, "backend");
 
   std::cerr << input_ << ": ";
   if (source_.is_photo()) {
@@ -262,11 +307,12 @@ void Job::summarise() const {
   } else {
     std::cerr << (winding_down_ ? "stopped after " : "") << count_of(tally.frames, "frame", "frames")
               << " in " << with_decimals(seconds, 1) << " s (" << with_decimals(tally.frames / seconds, 1)
-              << " fps, " << gst_structure_get_string(stats, "backend") << "); people in "
+              << " fps" << (backend && *backend ? concat(", ", backend) : "") << "); people in "
               << tally.frames_with_people << ", at most " << tally.most_people << " at once";
   }
   std::cerr << '\n';
-  if (output_ && file_is_whole_) std::cerr << "  wrote " << output_->path() << '\n';
+  if (output_ && output_->is_committed()) std::cerr << "  wrote " << output_->path() << '\n';
+  if (output_ && output_->keeps_draft()) std::cerr << "  kept the unfinished " << output_->draft() << '\n';
   if (poses_ && poses_->path() != "-") std::cerr << "  wrote " << poses_->path() << '\n';
 }
 

@@ -4,6 +4,7 @@
 
 #include "core/base/error.h"
 #include "core/catalog/catalog.h"
+#include "tools/pose/camera.h"
 #include "tools/pose/paths.h"
 
 namespace sinew::tools {
@@ -12,6 +13,10 @@ namespace {
 bool has_display() {
   const auto is_set = [](const char* name) { return std::getenv(name) && *std::getenv(name); };
   return is_set("DISPLAY") || is_set("WAYLAND_DISPLAY");
+}
+
+bool may_be_camera(const std::string& input) {
+  return is_camera(input) || (input.find("://") != std::string::npos && !input.starts_with("file:"));
 }
 
 }  // namespace
@@ -30,6 +35,8 @@ PoseOptions::PoseOptions(CommandLine& line) : detector{{"model", kDefaultModel}}
   line.option("format", "FORMAT", format, "jsonl or csv (default: by the file's name, else jsonl)");
   line.flag("show", show, "Open a window even though a file is written");
   line.flag("loop", loop, "Play a video in the window again and again");
+  line.flag("reconnect", reconnect, "Wait for a camera that is absent, fails or stalls, and go on");
+  line.option("patience", "S", patience, "Seconds without a frame that count as a stall (default: 10)");
   line.flag("no-smoothing", no_smoothing, "Give each frame's joints as the model found them");
   line.flag("masks", masks, "Tint each person, if the model gives masks");
   line.flag("boxes", boxes, "Draw a box round each person");
@@ -58,6 +65,9 @@ PoseOptions::PoseOptions(CommandLine& line) : detector{{"model", kDefaultModel}}
     if (!show) poses = "-";
   }
   if (loop && !(output.empty() && poses.empty())) fail("--loop works only with a window and no other output");
+  if (reconnect && !list_cameras && (inputs.size() > 1 || loop || !may_be_camera(inputs.front())))
+    fail("--reconnect takes one camera or URL, and no --loop");
+  if (patience <= 0) fail("--patience is ", patience, "; give more than 0 seconds");
   if (format.empty()) format = extension_of(poses) == "csv" ? "csv" : "jsonl";
   if (format != "csv" && format != "jsonl") fail("--format is '", format, "'; give jsonl or csv");
 }

@@ -19,6 +19,9 @@ struct PoseOptions {
   std::string format;
   bool show = false;
   bool loop = false;
+  bool reconnect = false;
+  /// Seconds without a frame, after which a camera has stalled.
+  double patience = 10;
   bool list_cameras = false;
   Properties detector;
   Properties overlay;

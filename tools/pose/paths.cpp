@@ -2,9 +2,6 @@
 
 #include <glib.h>
 #include <sys/stat.h>
-#include <unistd.h>
-
-#include <cstdio>
 
 #include "core/base/error.h"
 
@@ -25,6 +22,11 @@ std::string absolute(const std::string& path) {
 std::string identity_of(const std::string& path) {
   struct stat status {};
   return stat(path.c_str(), &status) == 0 ? concat(status.st_dev, ":", status.st_ino) : absolute(path);
+}
+
+bool holds_something(const std::string& path) {
+  struct stat status {};
+  return stat(path.c_str(), &status) == 0 && S_ISREG(status.st_mode) && status.st_size > 0;
 }
 
 }  // namespace
@@ -69,17 +71,12 @@ std::string OutputPaths::claim_in(const std::string& folder, const std::string& 
   return claim(path);
 }
 
-PendingFile::PendingFile(std::string path)
-    : path_(std::move(path)), draft_(concat(path_, ".", getpid(), ".part")) {
-  FILE* file = std::fopen(draft_.c_str(), "we");
-  if (!file) fail("cannot write ", path_, ": ", g_strerror(errno));
-  std::fclose(file);
-}
-
-PendingFile::~PendingFile() { std::remove(draft_.c_str()); }
-
-void PendingFile::commit() {
-  if (std::rename(draft_.c_str(), path_.c_str()) != 0) fail("cannot write ", path_, ": ", g_strerror(errno));
+std::string OutputPaths::unused_like(const std::string& path) const {
+  const size_t dot = extension_of(path).empty() ? path.size() : path.rfind('.');
+  std::string candidate = path;
+  for (int number = 2; holds_something(candidate) || (candidate != path && is_taken(candidate)); ++number)
+    candidate = concat(path.substr(0, dot), "-", number, path.substr(dot));
+  return candidate;
 }
 
 }  // namespace sinew::tools

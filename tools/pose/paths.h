@@ -20,30 +20,14 @@ class OutputPaths {
   std::string claim(const std::string& path);
   /// The input's name with a new ending, numbered if that is taken.
   std::string claim_in(const std::string& folder, const std::string& input, const std::string& ending);
+  bool is_taken(const std::string& path) const;
+  /// The path, or a numbered one where it holds something already.
+  std::string unused_like(const std::string& path) const;
 
  private:
-  bool is_taken(const std::string& path) const;
-
   bool many_;
   /// Each file's identity, which is the same under any of its names.
   std::set<std::string> taken_;
-};
-
-/// A file that is written under another name, and takes its own only once it is complete.
-class PendingFile {
- public:
-  explicit PendingFile(std::string path);
-  ~PendingFile();
-  PendingFile(const PendingFile&) = delete;
-  PendingFile& operator=(const PendingFile&) = delete;
-
-  const std::string& path() const { return path_; }
-  const std::string& draft() const { return draft_; }
-  void commit();
-
- private:
-  std::string path_;
-  std::string draft_;
 };
 
 }  // namespace sinew::tools

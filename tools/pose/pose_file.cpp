@@ -1,8 +1,9 @@
 #include "tools/pose/pose_file.h"
 
+#include <fcntl.h>
 #include <glib.h>
-#include <unistd.h>
 
+#include <tuple>
 #include <utility>
 
 #include "core/base/error.h"
@@ -58,16 +59,47 @@ std::string csv_cells(const Pose& pose) {
 PoseFile::PoseFile(std::string path, const std::string& format, bool many_inputs)
     : path_(std::move(path)), is_csv_(format == "csv"), many_inputs_(many_inputs) {}
 
-PoseFile::~PoseFile() {
-  if (file_ && skeleton_ && !has_header_) std::fputs(csv_header(*skeleton_, false).c_str(), file_.get());
+void PoseFile::write(const FramePlace& place, FrameLabel label, const PoseSet& set) {
+  if (failure_) give_up(failure_);
+  if (!file_) create();
+  if (many_inputs_) label.stream = place.input;
+  append(is_csv_ ? csv_rows(place, set) : pose_json_line(label, set));
 }
 
-void PoseFile::write(const FramePlace& place, FrameLabel label, const PoseSet& set) {
-  if (!file_) file_.reset(path_ == "-" ? fdopen(dup(STDOUT_FILENO), "w") : std::fopen(path_.c_str(), "we"));
-  if (many_inputs_) label.stream = place.input;
-  const std::string text = is_csv_ ? csv_rows(place, set) : pose_json_line(label, set);
-  if (!file_ || std::fputs(text.c_str(), file_.get()) == EOF || std::fflush(file_.get()) != 0)
-    fail("cannot write ", path_ == "-" ? "to standard output" : path_, ": ", g_strerror(errno));
+void PoseFile::finish() {
+  if (!file_ || failure_) return;
+  if (skeleton_ && !std::exchange(has_header_, true)) append(csv_header(*skeleton_, false));
+  if (!file_.sync()) give_up(g_strerror(errno));
+}
+
+void PoseFile::create() {
+  const bool is_ours = path_ != "-";
+  file_.reset(is_ours ? open(path_.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0666)
+                      : fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0));
+  if (!file_) give_up(g_strerror(errno));
+  if (!is_ours || !file_.is_regular()) return;
+  if (!file_.try_lock()) give_up("another process is writing it");
+  if (ftruncate(file_.get(), 0) != 0) give_up(g_strerror(errno));
+}
+
+void PoseFile::append(std::string_view text) {
+  for (size_t done = 0; done < text.size();) {
+    const ssize_t count = ::write(file_.get(), text.data() + done, text.size() - done);
+    if (count >= 0) {
+      done += count;
+    } else if (errno != EINTR) {
+      const char* reason = g_strerror(errno);
+      // Half a row of CSV would read as a row with other numbers.
+      if (file_.is_regular() && lseek(file_.get(), 0, SEEK_CUR) == file_.size())
+        std::ignore = ftruncate(file_.get(), lseek(file_.get(), -static_cast<off_t>(done), SEEK_CUR));
+      give_up(reason);
+    }
+  }
+}
+
+void PoseFile::give_up(const char* reason) {
+  failure_ = reason;
+  fail("cannot write ", path_ == "-" ? "to standard output" : path_, ": ", reason);
 }
 
 std::string PoseFile::csv_rows(const FramePlace& place, const PoseSet& set) {

@@ -4,8 +4,13 @@
 
 namespace sinew::tools {
 
-Recorder::Recorder(GstPad* pad, std::string input, PoseFile* file, bool is_live)
-    : pad_(pad), input_(std::move(input)), file_(file), is_live_(is_live) {
+Recorder::Recorder(GstPad* pad, std::string input, PoseFile* file, bool is_live, History& history)
+    : pad_(pad),
+      input_(std::move(input)),
+      file_(file),
+      is_live_(is_live),
+      history_(history),
+      earlier_ids_(history.highest_id) {
   on_caps(pad, [this](const GstStructure* caps) {
     gst_structure_get(caps, "width", G_TYPE_INT, &size_.width, "height", G_TYPE_INT, &size_.height, nullptr);
   });
@@ -25,15 +30,33 @@ Tally Recorder::tally() const {
   return tally_;
 }
 
+Time Recorder::shift_for(Time pts) {
+  if (!shift_) {
+    const auto& last = history_.newest;
+    shift_ = last ? last->pts + (std::chrono::steady_clock::now() - last->seen) - pts : Time(0);
+  }
+  return *shift_;
+}
+
 void Recorder::record(GstBuffer* frame) {
   const auto* meta = gst::find<gst::PoseMeta>(frame);
   if (!meta) return;
-  const PoseSet& set = *meta->poses;
+  PoseSet set = *meta->poses;
+  for (Pose& pose : set.poses) history_.highest_id = std::max(history_.highest_id, pose.id += earlier_ids_);
   FrameLabel label{.size = size_};
-  if (GST_BUFFER_PTS_IS_VALID(frame)) label.pts = Time(GST_BUFFER_PTS(frame));
   if (is_live_) label.time = std::chrono::system_clock::now();
   const std::optional<Time> position = stream_time(pad_, frame);
-  if (file_) file_->write({input_, tally().frames, position}, label, set);
+  FramePlace place{input_, history_.frames, position};
+  if (GST_BUFFER_PTS_IS_VALID(frame)) {
+    label.pts = Time(GST_BUFFER_PTS(frame));
+    const Time shift = shift_for(*label.pts);
+    for (std::optional<Time>* time : {&label.pts, &set.source_pts, &place.position}) {
+      if (*time) **time += shift;
+    }
+  }
+  if (file_) file_->write(place, label, set);
+  ++history_.frames;
+  if (label.pts) history_.newest = {*label.pts, std::chrono::steady_clock::now()};
 
   const std::lock_guard lock(mutex_);
   ++tally_.frames;

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <mutex>
-#include <set>
 #include <string>
 
 #include "tools/pose/launch.h"
@@ -18,22 +17,41 @@ struct Tally {
   std::optional<Time> position;
 };
 
+/// What earlier connections to a camera gave, so that frames, times and ids go on from there.
+struct History {
+  struct Frame {
+    Time pts;
+    std::chrono::steady_clock::time_point seen;
+  };
+
+  uint64_t frames = 0;
+  int highest_id = 0;
+  std::optional<Frame> newest;
+  bool was_lost = false;
+};
+
 /// Reads the poses off the frames that pass a pad, counts them and writes them down.
 class Recorder {
  public:
-  /// `file` may be null. A failure to write is posted as an error of the pad's element.
-  Recorder(GstPad* pad, std::string input, PoseFile* file, bool is_live);
+  /// `file` may be null. A failure to write is posted as an error of the pad's element. `history` is
+  /// added to from the streaming thread.
+  Recorder(GstPad* pad, std::string input, PoseFile* file, bool is_live, History& history);
 
   /// From any thread.
   Tally tally() const;
 
  private:
   void record(GstBuffer* frame);
+  Time shift_for(Time pts);
 
   GstPad* pad_;
   std::string input_;
   PoseFile* file_;
   bool is_live_;
+  History& history_;
+  const int earlier_ids_;
+  /// From this connection's timestamps to the first's.
+  std::optional<Time> shift_;
   Size size_;
   mutable std::mutex mutex_;
   Tally tally_;

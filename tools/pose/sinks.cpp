@@ -1,6 +1,7 @@
 #include "tools/pose/sinks.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "core/base/error.h"
 
@@ -16,6 +17,8 @@ struct FileType {
   /// Empty for a photo.
   std::string muxer;
   Candidates sound_encoders;
+  /// Of the muxer, where a file would not play without its end.
+  std::string live_options;
 };
 
 const std::vector<FileType>& file_types() {
@@ -24,10 +27,11 @@ const std::vector<FileType>& file_types() {
                                "x264enc speed-preset=veryfast pass=qual quantizer=21 bitrate=50000",
                                "openh264enc rate-control=bitrate bitrate=8000000 ! h264parse",
                                vp9 + " ! vp9parse"};
+  static const std::string fragments = "fragment-duration=1000";
   static const Candidates aac{"avenc_aac", "fdkaacenc", "voaacenc", "lamemp3enc ! mpegaudioparse"};
   static const Candidates vpx{"vp8enc deadline=1 cpu-used=4 target-bitrate=8000000", vp9};
-  static const std::vector<FileType> types{{{"mp4", "m4v"}, mpeg, "mp4mux", aac},
-                                           {{"mov"}, mpeg, "qtmux", aac},
+  static const std::vector<FileType> types{{{"mp4", "m4v"}, mpeg, "mp4mux", aac, fragments},
+                                           {{"mov"}, mpeg, "qtmux", aac, fragments},
                                            {{"mkv"}, mpeg, "matroskamux", aac},
                                            {{"avi"}, mpeg, "avimux", {"lamemp3enc"}},
                                            {{"webm"}, vpx, "webmmux", {"opusenc", "vorbisenc"}},
@@ -56,6 +60,23 @@ bool is_usable(const std::string& description) {
 std::optional<std::string> first_installed(const Candidates& candidates) {
   const auto found = std::find_if(candidates.begin(), candidates.end(), is_usable);
   return found == candidates.end() ? std::nullopt : std::optional(*found);
+}
+
+/// A camera may change its mode in mid-stream, and most containers cannot follow. So the filter keeps to the
+/// first caps, but for the frame rate, of which the encoder hears no more.
+void keep_first_format(GstElement* filter) {
+  add_probe(
+      pad_of(filter, "src").get(), GST_PAD_PROBE_TYPE_DATA_DOWNSTREAM,
+      [filter, has_begun = false](GstPadProbeInfo* info) mutable {
+        if (GST_IS_EVENT(info->data))
+          return has_begun && GST_EVENT_TYPE(info->data) == GST_EVENT_CAPS ? GST_PAD_PROBE_DROP
+                                                                           : GST_PAD_PROBE_OK;
+        if (std::exchange(has_begun, true)) return GST_PAD_PROBE_OK;
+        const gst::Caps first(gst_caps_make_writable(gst_pad_get_current_caps(pad_of(filter, "src").get())));
+        gst_structure_remove_field(gst_caps_get_structure(first.get(), 0), "framerate");
+        g_object_set(filter, "caps", first.get(), nullptr);
+        return GST_PAD_PROBE_OK;
+      });
 }
 
 /// 4:2:0 encoders refuse odd sizes. Losing the last row or column keeps every other pixel as it is.
@@ -120,19 +141,26 @@ std::string default_file_type(const std::string& input_extension, bool is_photo)
   return "mp4";
 }
 
-Element make_file_sink(const std::string& extension, const std::string& path, bool is_photo) {
+Element make_file_sink(const std::string& extension, const std::string& path, Footage footage) {
+  const bool is_photo = footage == Footage::Photo;
   check_file_type(extension);
   const FileType& type = *find_type(extension);
-  const std::string encoder = *first_installed(type.encoders);
-  const char* file = "filesink name=file async=false";
+  const bool is_live = footage == Footage::Live;
+  std::string encoder = *first_installed(type.encoders);
+  // Fragments cannot say that reordered frames are shown late, so a player would drop the last ones.
+  if (is_live && encoder.starts_with("x264enc")) encoder += " bframes=0";
+  const std::string file = concat("filesink name=file async=false", is_live ? " buffer-mode=unbuffered" : "");
   Element bin;
   if (type.muxer.empty()) {
     if (!is_photo) fail("a video cannot be written as a .", extension, " photo; name an .mp4 file");
     bin = make_bin(concat("videoconvert ! ", encoder, " ! ", file));
   } else {
     bin = make_bin(concat(is_photo ? "imagefreeze num-buffers=30 ! video/x-raw,framerate=30/1 ! " : "",
-                          "videoconvert ! video/x-raw,format=I420 ! videocrop name=even ! ", encoder, " ! ",
-                          type.muxer, " name=muxer ! ", file));
+                          "videoconvert ! videoscale ! capsfilter name=first caps=video/x-raw,format=I420 ! "
+                          "videocrop name=even ! ",
+                          encoder, " ! ", type.muxer, " name=muxer ", is_live ? type.live_options : "", " ! ",
+                          file));
+    keep_first_format(child(bin.get(), "first").get());
     crop_to_even_size(child(bin.get(), "even").get());
   }
   set_properties(child(bin.get(), "file").get(), {{"location", path}});
@@ -167,15 +195,15 @@ void cut_sound(GstElement* file_sink, const std::function<Time()>& end) {
   }
 }
 
-Element make_window(Showing showing) {
+Element make_window(Footage footage) {
   // A window takes the size of its frames, and a phone's are taller than a screen. Late frames are shown
   // rather than dropped, as on a slow machine all of them are late.
   Element bin =
       make_bin(concat("valve name=valve drop=true ! videoscale ! "
                       "video/x-raw,width=[1,1600],height=[1,900],pixel-aspect-ratio=1/1 ! "
                       "videoconvert ! ",
-                      showing == Showing::Photo ? "imagefreeze ! video/x-raw,framerate=5/1 ! " : "",
-                      find_screen(), " qos=false max-lateness=-1 sync=", showing != Showing::Live));
+                      footage == Footage::Photo ? "imagefreeze ! video/x-raw,framerate=5/1 ! " : "",
+                      find_screen(), " qos=false max-lateness=-1 sync=", footage != Footage::Live));
   open_at_first_frame(child(bin.get(), "valve").get());
   return bin;
 }

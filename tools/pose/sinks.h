@@ -8,13 +8,16 @@
 
 namespace sinew::tools {
 
+enum class Footage { Photo, Recording, Live };
+
 /// Throws unless files with this extension can be written.
 void check_file_type(const std::string& extension);
 /// What to write for an input with this extension, when the user has not said.
 std::string default_file_type(const std::string& input_extension, bool is_photo);
 
-/// Encodes with the best encoder that is installed.
-Element make_file_sink(const std::string& extension, const std::string& path, bool is_photo);
+/// Encodes with the best encoder that is installed. Live footage is written so that it plays wherever it is
+/// cut off. Every frame is fitted to the size of the first.
+Element make_file_sink(const std::string& extension, const std::string& path, Footage footage);
 /// False if the muxer has refused what the encoder gave, which no element reports at the end of a stream.
 bool has_pictures(GstElement* file_sink);
 /// A further pad of a file sink, for one stream of sound. Null if nothing installed can encode it.
@@ -23,7 +26,6 @@ GstPad* add_sound_track(GstElement* file_sink, const std::string& extension);
 /// From now on, leaves out the sound that comes after the time that `end` gives.
 void cut_sound(GstElement* file_sink, const std::function<Time()>& end);
 
-enum class Showing { Photo, Recording, Live };
-Element make_window(Showing showing);
+Element make_window(Footage footage);
 
 }  // namespace sinew::tools

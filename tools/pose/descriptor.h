@@ -1,0 +1,50 @@
+#pragma once
+
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <string>
+#include <utility>
+
+namespace sinew::tools {
+
+/// An open file, which is closed at the end of the scope. What gives false leaves the reason in errno.
+class Descriptor {
+ public:
+  Descriptor() = default;
+  ~Descriptor() { reset(-1); }
+  Descriptor(const Descriptor&) = delete;
+  Descriptor& operator=(const Descriptor&) = delete;
+
+  void reset(int number) {
+    if (const int old = std::exchange(number_, number); old >= 0) close(old);
+  }
+  int get() const { return number_; }
+  explicit operator bool() const { return number_ >= 0; }
+
+  bool is_regular() const { return S_ISREG(status().st_mode); }
+  off_t size() const { return status().st_size; }
+  bool is_named(const std::string& path) const {
+    struct stat named {};
+    return stat(path.c_str(), &named) == 0 && named.st_dev == status().st_dev &&
+           named.st_ino == status().st_ino;
+  }
+
+  /// False only if another process has it, and not on a file system without locks.
+  bool try_lock() const { return flock(number_, LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK; }
+  /// Waits until what was written would outlast a power cut. Some file systems only now say they are full.
+  bool sync() const { return !is_regular() || fsync(number_) == 0 || errno == EINVAL; }
+
+ private:
+  struct stat status() const {
+    struct stat status {};
+    fstat(number_, &status);
+    return status;
+  }
+
+  int number_ = -1;
+};
+
+}  // namespace sinew::tools
