@@ -16,7 +16,7 @@ struct Level {
 };
 
 void require(bool condition) {
-  if (!condition) fail("a sparse tensor's encoding is damaged");
+  if (!condition) fail("its sparse encoding is damaged");
 }
 
 std::vector<int32_t> numbers_of(schema::Indices type, const void* table, size_t most) {

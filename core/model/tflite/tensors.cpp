@@ -109,9 +109,13 @@ std::optional<Value> constant_of(const File& file, const schema::Tensor& tensor,
   if (!sparsity && bytes.size() < (is_packed ? (type.bytes() + 1) / 2 : type.bytes()))
     fail("a constant of ", type, " has only ", bytes.size(), " bytes");
 
-  const auto load = [file = file.bytes, bytes, type, grid, is_packed, sparsity] {
+  const auto load = [file = file.bytes, bytes, type, grid, is_packed, sparsity, label = shortened(name)] {
     Tensor stored = stored_numbers(file, bytes, type, is_packed);
-    stored = sparsity ? densify(*sparsity, stored, type.shape) : stored.reshaped(type.shape);
+    try {
+      stored = sparsity ? densify(*sparsity, stored, type.shape) : stored.reshaped(type.shape);
+    } catch (const Error& error) {
+      fail("tensor '", label, "': ", error.what());
+    }
     return grid ? dequantise(stored, *grid) : stored;
   };
   value.constant = std::make_shared<Constant>(Constant{Constant::new_key(), load});

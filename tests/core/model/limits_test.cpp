@@ -5,6 +5,7 @@
 #include <filesystem>
 
 #include "core/base/file.h"
+#include "core/model/quota.h"
 #include "tests/core/model/raw_files.h"
 #include "tests/core/model/tflite_samples.h"
 #include "tests/support/instrumentation.h"
@@ -136,6 +137,23 @@ TEST_F(Limits, OnTheSizeOfAGraph) {
   expect_model_refusal(repetitive_tflite({.operators = 100'000, .operands = 100'000}), entries);
 
   expect_model_refusal(nested_onnx_model(200), "nested over the limit of 16");
+}
+
+TEST_F(Limits, OnNodesCountWhatOperatorsBecome) {
+  Graph graph;
+  graph.nodes.reserve(kMaxNodes);
+  graph.nodes.resize(kMaxNodes - 1);
+  append(graph, {});
+  EXPECT_ERROR(append(graph, {}), "1000001 nodes in Sinew's operators, which is over the limit of 1000000");
+}
+
+TEST_F(Limits, OfTheMachineAreNamedToo) {
+  // A sanitizer ends a process that it cannot give memory to.
+  if (is_sanitized()) return;
+  expect_model_refusal(nested_onnx_model(1), "model: there is not enough memory for its 1073741824 bytes",
+                       kGiB);
+  expect_model_refusal(onnx_model(repeated(field(5, ""), 3'000'000)),
+                       "model: there is not enough memory to read it");
 }
 
 // Looking each output up among the inputs, or among all tensors, would take a billion steps.

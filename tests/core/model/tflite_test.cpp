@@ -78,7 +78,7 @@ TEST(TfliteQuantisation, AppliesToAnEmptyConstantToo) {
 TEST(Tflite, ReadsBlockSparseHalfWeights) {
   const Tensor zero({DType::Float32, {1}});
   EXPECT_THAT(run(*sparse_sum().load(), zero), ElementsAreArray({0, 0, 1, 2, 0, 0, 3, 4, 0, 0, 5, 6}));
-  EXPECT_ERROR(run(*sparse_sum("1, 0, 3").load(), zero), "sparse tensor's encoding is damaged");
+  EXPECT_ERROR(run(*sparse_sum("1, 0, 3").load(), zero), "its sparse encoding is damaged");
 }
 
 TEST(Tflite, RefusesDenseLevelsWithoutNumbersBeforeListingThem) {
@@ -86,7 +86,8 @@ TEST(Tflite, RefusesDenseLevelsWithoutNumbersBeforeListingThem) {
   const std::string levels = "sparsity: {order: [0], levels: [{}]}";
   writer.op("ABS", {writer.tensor("w", {1 << 29}, "FLOAT32", levels)}, {writer.output("y", {1})});
   const auto model = writer.load();
-  EXPECT_ERROR(model->values[model->find("w")].constant->load(), "sparse tensor's encoding is damaged");
+  EXPECT_ERROR(model->values[model->find("w")].constant->load(),
+               "tensor 'w': its sparse encoding is damaged");
 }
 
 TEST(Tflite, GivesEachTensorANameOfItsOwn) {
