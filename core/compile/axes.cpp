@@ -10,7 +10,8 @@ namespace {
 int rank_of(const Graph& graph, const Node& node) { return graph.input_of(node, 0).type.shape.rank(); }
 
 std::optional<Ints> stated_axes(const Graph& graph, const Node& node) {
-  if (is_one_of(node.op, {"Concat", "Split", "Gather", "ArgMax", "ArgMin"})) {
+  if (node.op == "Concat") return Ints{node.integer("axis", 1)};
+  if (is_one_of(node.op, {"Split", "Gather", "ArgMax", "ArgMin"})) {
     return Ints{node.integer("axis", 0)};
   }
   if (is_one_of(node.op, {"Softmax", "LogSoftmax", "Hardmax", "LpNormalization", "TopK"})) {
@@ -22,7 +23,7 @@ std::optional<Ints> stated_axes(const Graph& graph, const Node& node) {
                              : first_axes(graph.input_of(node, 1).type.shape.count());
   }
   if (!is_reduction(node.op)) return std::nullopt;
-  const Ints axes = constant_ints(graph, node, 1);
+  const Ints axes = node.has_input(1) ? constant_ints(graph, node, 1) : node.integers("axes");
   return axes.empty() && !node.integer("noop_with_empty_axes", 0) ? first_axes(rank_of(graph, node)) : axes;
 }
 
@@ -83,8 +84,10 @@ std::optional<Ints> working_axes(const Graph& graph, const Node& node) {
 
 bool works_by_element(const Graph& graph, const Node& node) {
   if (is_elementwise(node.op)) return true;
-  return is_one_of(node.op, {"QuantizeLinear", "DequantizeLinear"}) &&
-         graph.input_of(node, 1).type.shape.count() == 1;
+  const auto is_single = [&](size_t index) {
+    return !node.has_input(index) || graph.input_of(node, index).type.shape.count() == 1;
+  };
+  return is_one_of(node.op, {"QuantizeLinear", "DequantizeLinear"}) && is_single(1) && is_single(2);
 }
 
 }  // namespace sinew

@@ -29,7 +29,7 @@ Ints pads_of(const Graph& graph, const Node& pad);
 /// operators, and where the axes are not constant.
 std::optional<Ints> working_axes(const Graph& graph, const Node& node);
 
-/// As `is_elementwise`, counting quantisation with one scale for the whole tensor.
+/// As `is_elementwise`, counting quantisation with one scale and zero point for the whole tensor.
 bool works_by_element(const Graph& graph, const Node& node);
 
 }  // namespace sinew

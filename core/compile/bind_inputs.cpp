@@ -1,4 +1,6 @@
-#include "core/base/limits.h"
+#include <unordered_map>
+#include <utility>
+
 #include "core/compile/passes.h"
 
 namespace sinew {
@@ -30,32 +32,36 @@ Shape bound_shape(const Value& input, const InputBinding& binding) {
   return shape;
 }
 
-/// Returns the new input, which a Transpose turns into the old one.
-ValueId add_channels_last_input(Graph& graph, ValueId old, const Shape& shape) {
-  Value moved = graph.values[old];
+void require_within_limit(const Value& input) try {
+  require_within_tensor_limit(input.type);
+} catch (const Error& error) {
+  fail("input '", input.name, "': ", error.what());
+}
+
+/// Puts a new input in the place of `id`, and returns the node that turns it into the old one.
+Node move_channels_last(Graph& graph, ValueId& id, const Shape& shape) {
+  Value moved = graph.values[id];
   moved.type.shape = shape;
-  const ValueId id = graph.add_value(moved);
-  graph.nodes.insert(graph.nodes.begin(),
-                     Node{"Transpose", moved.name, {id}, {old}, {{"perm", Ints{0, 3, 1, 2}}}});
-  return id;
+  const ValueId old = std::exchange(id, graph.add_value(moved));
+  return {"Transpose", moved.name, {id}, {old}, {{"perm", Ints{0, 3, 1, 2}}}};
 }
 
 }  // namespace
 
 void bind_inputs(Graph& graph, const std::vector<InputBinding>& bindings) {
+  std::unordered_map<std::string_view, const InputBinding*> by_name;
+  for (const InputBinding& binding : bindings) by_name.emplace(binding.name, &binding);
+  std::vector<Node> transposes;
   for (ValueId& id : graph.inputs) {
     Value& input = graph.values[id];
-    const auto binding = std::find_if(bindings.begin(), bindings.end(),
-                                      [&](const InputBinding& entry) { return entry.name == input.name; });
-    input.type.shape = binding == bindings.end() ? default_shape(input) : bound_shape(input, *binding);
-    if (input.type.bytes() > kMaxTensorBytes) {
-      fail("input '", input.name, "', ", input.type, ", is over the limit of ", kMaxTensorBytes >> 30,
-           " GiB");
-    }
-    if (binding != bindings.end() && binding->moved_channels_last) {
-      id = add_channels_last_input(graph, id, binding->shape);
-    }
+    const auto found = by_name.find(input.name);
+    const InputBinding* binding = found == by_name.end() ? nullptr : found->second;
+    input.type.shape = binding ? bound_shape(input, *binding) : default_shape(input);
+    require_within_limit(input);
+    if (binding && binding->moved_channels_last)
+      transposes.push_back(move_channels_last(graph, id, binding->shape));
   }
+  graph.nodes.insert(graph.nodes.begin(), transposes.begin(), transposes.end());
 }
 
 }  // namespace sinew

@@ -1,17 +1,44 @@
 #pragma once
 
-#include "core/model/graph.h"
+#include <unordered_set>
+
+#include "core/runtime/operator.h"
 
 namespace sinew {
-
-/// Constants of up to this many elements are computed once and held. Larger ones stay recipes.
-inline constexpr int64_t kMostEagerElements = 64;
 
 /// Holds a small tensor under a key made from its contents.
 std::shared_ptr<const Constant> constant_by_content(const Tensor& tensor);
 
-/// What the node gives as output `index`, computed at each load. Its inputs must be constants and its
-/// outputs must have their types. The key is made from the node and its inputs' keys.
-std::shared_ptr<const Constant> constant_by_recipe(const Graph& graph, const Node& node, size_t index);
+/// Turns nodes with constant inputs into constants. A small result is computed at once and held. A large one
+/// stays a recipe, which runs at each load, under a key made from the node and its inputs' keys.
+///
+/// A few bytes of a model can describe any amount of work, so folding has a budget, which grows with the
+/// weights that the model stores. What does not fit in it runs as steps, within the limits of a plan.
+class Folder {
+ public:
+  explicit Folder(Graph& graph);
+
+  /// False if an input is not constant, or the work does not fit. The outputs must have their types.
+  bool fold(const Node& node, const Cost& cost);
+  /// Throws if the shapes of the node's outputs depend on constants that take too long to work through.
+  void pay_for_shapes(const Node& node);
+
+ private:
+  /// What loading a constant takes. Nothing for one that is stored.
+  struct Load {
+    int steps = 0;
+    Cost cost;
+  };
+
+  Load load_of(ValueId id) const { return id < std::ssize(loads_) ? loads_[id] : Load{}; }
+  std::optional<Load> load_of(const Node& node, const Cost& cost) const;
+  bool pay(double operations);
+
+  Graph& graph_;
+  std::vector<Load> loads_;
+  double budget_;
+  /// Back ends pack equal constants once, so a recipe is paid for once, however often it is made.
+  std::unordered_set<std::string> paid_keys_;
+};
 
 }  // namespace sinew

@@ -51,13 +51,12 @@ bool fold_arithmetic(Rewriter& rewriter, const Node& node) {
     conv.inputs[1] = rewriter.add(node.op, {conv.inputs[1], factors});
   }
   if (conv.has_input(2)) {
-    conv.inputs[2] = rewriter.add(node.op, {conv.inputs[2], numbers});
+    conv.inputs[2] = rewriter.add(node.op, {rewriter.reshape(conv.inputs[2], {shape.back()}), numbers});
   } else if (!scales) {
     conv.inputs.resize(3);
-    conv.inputs[2] =
-        node.op == "Add" && operand.count() == shape.back()
-            ? numbers
-            : rewriter.add(node.op, {rewriter.constant(Tensor({DType::Float32, {shape.back()}})), numbers});
+    conv.inputs[2] = node.op == "Add" ? numbers : rewriter.add("Neg", {numbers});
+    if (operand.count() != shape.back())
+      conv.inputs[2] = rewriter.add("Expand", {conv.inputs[2], rewriter.ints({shape.back()})});
   }
   if (!has_constant_parameters(rewriter.graph(), conv)) return false;
   conv.outputs = node.outputs;

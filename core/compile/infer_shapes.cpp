@@ -8,9 +8,12 @@ namespace sinew {
 namespace {
 
 std::string describe_inputs(const Graph& graph, const Node& node) {
+  constexpr size_t kMostListed = 8;
   std::vector<TensorType> types;
   for (const ValueId id : node.inputs) {
-    if (id != kAbsent) types.push_back(graph.values[id].type);
+    if (id == kAbsent) continue;
+    if (types.size() == kMostListed) return join(types, "; ") + "; and more";
+    types.push_back(graph.values[id].type);
   }
   return join(types, "; ");
 }
@@ -75,10 +78,10 @@ class ShapeInference {
 
   std::shared_ptr<const Graph> run() {
     rewriter_.apply([&](Rewriter&, Node& node) {
-      visit(node);
+      const bool stays = visit(node);
       // The rewriter drops what the outputs do not need as soon as it has seen the last node.
       if (&node == &graph_.nodes.back()) finish();
-      return true;
+      return !stays;
     });
     return tail_.empty() ? nullptr : tail_.finish();
   }
@@ -87,39 +90,56 @@ class ShapeInference {
   /// A fault counts only if it reaches an output: the branch that an If does not take may be invalid.
   using Fault = std::shared_ptr<const std::string>;
 
-  void visit(const Node& node) {
+  /// True if the node stays as a step.
+  bool visit(Node& node) {
     const bool is_undecided = node.op == "If" && node.has_input(0) && !rewriter_.is_constant(node.inputs[0]);
+    const std::span<const ValueId> needed =
+        is_undecided ? std::span(node.inputs) : taken_inputs(graph_, node);
+    Fault fault;
     bool waits = is_undecided;
-    for (const ValueId id : is_undecided ? std::span(node.inputs) : taken_inputs(graph_, node)) {
+    for (const ValueId id : needed) {
       if (id == kAbsent) continue;
-      if (faults_[id]) return spoil(node, faults_[id]);
+      if (!fault) fault = faults_[id];
       waits |= tail_.makes(id);
     }
-    if (!find_operator(node.op)) return spoil(node, std::make_shared<std::string>(refusal(graph_, node)));
+    if (!fault && !find_operator(node.op)) fault = std::make_shared<std::string>(refusal(graph_, node));
     try {
-      if (node.op == "If" && !is_undecided) return add_taken_branch(node);
-      if (waits) return tail_.take(node);
-      add(node);
-    } catch (const DataDependentShape&) {
-      tail_.take(node);
+      if (!fault) return settle(node, waits, node.op == "If" && !is_undecided);
     } catch (const Error& error) {
-      spoil(node, std::make_shared<std::string>(concat(node.op, " (node '", node.name, "', given ",
-                                                       describe_inputs(graph_, node), "): ", error.what())));
+      fault = std::make_shared<std::string>(concat(node.op, " (node '", node.name, "', given ",
+                                                   describe_inputs(graph_, node), "): ", error.what()));
     }
+    spoil(node, fault);
+    return false;
   }
 
-  void add(const Node& node) {
-    if (node.op == "Shape" || node.op == "Size") return add_measure(node);
-    if (node.op != "CastLike") return rewriter_.add(node);
-    const int64_t to = onnx_element_type(graph_.input_of(node, 1).type.dtype);
-    rewriter_.add({"Cast", node.name, {node.inputs[0]}, node.outputs, {{"to", to}}});
+  bool settle(Node& node, bool waits, bool is_decided_if) try {
+    if (is_decided_if) {
+      add_taken_branch(node);
+    } else if (waits) {
+      tail_.take(node);
+    } else if (node.op == "Shape" || node.op == "Size") {
+      add_measure(node);
+    } else if (node.op == "CastLike") {
+      const int64_t to = onnx_element_type(find_operator(node.op)->infer(graph_, node).front().dtype);
+      rewriter_.add({"Cast", node.name, {node.inputs[0]}, node.outputs, {{"to", to}}});
+    } else {
+      return !rewriter_.infer_and_fold(node);
+    }
+    return false;
+  } catch (const DataDependentShape&) {
+    tail_.take(node);
+    return false;
   }
 
   void add_taken_branch(const Node& node) {
+    if (graph_.input_of(node, 0).type.shape.count() != 1) fail("its condition must be one number");
+    if (node.inputs.size() != 1 + 2 * node.outputs.size()) fail("its branches do not match its outputs");
     const std::span<const ValueId> results = taken_inputs(graph_, node);
-    if (results.size() != node.outputs.size()) fail("its branches do not match its outputs");
     for (size_t i = 0; i < node.outputs.size(); ++i) {
-      if (node.outputs[i] != kAbsent) visit({"Identity", node.name, {results[i]}, {node.outputs[i]}});
+      if (node.outputs[i] == kAbsent) continue;
+      Node copy{"Identity", node.name, {results[i]}, {node.outputs[i]}};
+      if (visit(copy)) rewriter_.add(std::move(copy));
     }
   }
 

@@ -60,14 +60,12 @@ bool lower(Rewriter& rewriter, Node& node) {
     return false;
   const Shape shape = rewriter.shape(node.inputs[0]);
   if (node.outputs.size() != 1 || shape.rank() < 2 || shape.count() == 0) return false;
-  for (const ValueId id : node.inputs) {
-    if (id == kAbsent || rewriter.dtype(id) != DType::Float32) return false;
-    if (id != node.inputs[0] && rewriter.shape(id) != Shape{shape[1]}) return false;
+  if (rewriter.dtype(node.inputs[0]) != DType::Float32) return false;
+  for (const ValueId id : std::span(node.inputs).subspan(1)) {
+    if (rewriter.value(id).type != TensorType{DType::Float32, {shape[1]}}) return false;
   }
-  if (node.op == "BatchNormalization") {
-    return !node.integer("training_mode", 0) &&
-           rewriter.replace(node, lower_batch_normalisation(rewriter, node));
-  }
+  if (node.op == "BatchNormalization")
+    return rewriter.replace(node, lower_batch_normalisation(rewriter, node));
   if (node.op == "GroupNormalization")
     return rewriter.replace(node, lower_group_normalisation(rewriter, node));
   return shape.rank() > 2 && rewriter.replace(node, lower_instance_normalisation(rewriter, node));

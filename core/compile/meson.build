@@ -10,6 +10,7 @@ core_sources += files(
   'lower_normalisations.cpp',
   'lower_products.cpp',
   'plan.cpp',
+  'plan_cost.cpp',
   'prune.cpp',
   'recognise_activations.cpp',
   'rewriter.cpp',

@@ -23,9 +23,9 @@ inline bool is_elementwise(std::string_view op) {
   return is_one_of(op, {
       "Add", "Mul", "Relu", "Clip", "Sigmoid", "Sub", "Div", "Abs", "Acos", "Acosh", "And", "Asin", "Asinh",
       "Atan", "Atanh", "BitShift", "BitwiseAnd", "BitwiseNot", "BitwiseOr", "BitwiseXor", "Cast", "Ceil",
-      "Celu", "Cos", "Cosh", "Elu", "Equal", "Erf", "Exp", "Floor", "FloorDiv", "Gelu", "Greater",
+      "Celu", "Cos", "Cosh", "Elu", "Equal", "Erf", "Exp", "Expm1", "Floor", "FloorDiv", "Gelu", "Greater",
       "GreaterOrEqual", "HardSigmoid", "HardSwish", "Identity", "IsInf", "IsNaN", "LeakyRelu", "Less",
-      "LessOrEqual", "Log", "Max", "Mean", "Min", "Mish", "Mod", "Neg", "Not", "Or", "PRelu", "Pow",
+      "LessOrEqual", "Log", "Log1p", "Max", "Mean", "Min", "Mish", "Mod", "Neg", "Not", "Or", "PRelu", "Pow",
       "Reciprocal", "Round", "Selu", "Shrink", "Sign", "Sin", "Sinh", "Softplus", "Softsign", "Sqrt",
       "SquaredDifference", "Sum", "Swish", "Tan", "Tanh", "ThresholdedRelu", "Where", "Xor"});
   // clang-format on

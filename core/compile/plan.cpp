@@ -1,7 +1,7 @@
 #include "core/compile/plan.h"
 
-#include "core/base/limits.h"
 #include "core/compile/passes.h"
+#include "core/compile/plan_cost.h"
 #include "core/compile/prune.h"
 
 namespace sinew {
@@ -36,7 +36,6 @@ void settle_outputs(Graph& graph, const std::vector<std::string>& names) {
 Plan build_plan(const Graph& model, const PlanRequest& request) {
   Plan plan{prune(model, request.outputs)};
   Graph& graph = plan.graph;
-  if (graph.nodes.size() > kMaxNodes) fail(graph.nodes.size(), " nodes are over the limit of ", kMaxNodes);
   bind_inputs(graph, request.inputs);
 
   Rewriter rewriter(graph);
@@ -48,6 +47,7 @@ Plan build_plan(const Graph& model, const PlanRequest& request) {
   }
   settle_outputs(graph, output_names);
   remove_unused_values(graph);
+  require_within(cost_of(graph), kMostCost);
   for (const Node& node : graph.nodes) plan.multiply_adds += multiply_adds(graph, node);
   return plan;
 }
@@ -68,7 +68,7 @@ Plan compile(const Graph& model, const PlanRequest& request) {
 }
 
 std::vector<std::string> needed_inputs(const Graph& model, const std::vector<std::string>& outputs) {
-  return naming_the_file(model, [&] { return names_of(model, prune(model, outputs).inputs); });
+  return naming_the_file(model, [&] { return names_of(model, inputs_behind(model, outputs)); });
 }
 
 int64_t multiply_adds(const Graph& graph, const Node& node) {

@@ -1,7 +1,12 @@
 #include "core/compile/prune.h"
 
+#include <memory_resource>
 #include <numeric>
+#include <unordered_map>
 #include <unordered_set>
+
+#include "core/base/limits.h"
+#include "core/runtime/operator.h"
 
 namespace sinew {
 namespace {
@@ -42,16 +47,36 @@ std::vector<std::string> near_names(const Graph& model, const std::string& wante
   return names;
 }
 
-ValueId find_output(const Graph& model, const std::string& name) {
+[[noreturn]] void fail_to_find(const Graph& model, const std::string& name) {
   std::vector<std::string_view> own;
-  for (const ValueId id : model.outputs) {
-    if (model.values[id].name == name) return id;
-    own.push_back(model.values[id].name);
-  }
-  if (const ValueId id = model.find(name); id != kAbsent) return id;
+  for (const ValueId id : model.outputs) own.push_back(model.values[id].name);
   const std::vector<std::string> near = near_names(model, name);
   fail("there is no tensor named '", name, "'. ", near.empty() ? "" : "Near names: " + join(near) + ". ",
        "The model's outputs are: ", join(own));
+}
+
+/// Where tensors share a name, one of the model's outputs wins, and then the first.
+std::vector<ValueId> find_outputs(const Graph& model, const std::vector<std::string>& names) {
+  if (names.empty() && model.outputs.empty())
+    fail("the model declares no outputs; name the tensors that you want");
+  if (names.empty()) return model.outputs;
+  std::unordered_map<std::string_view, ValueId> found(names.size());
+  for (const std::string& name : names) found.emplace(name, kAbsent);
+  size_t missing = found.size();
+  const auto offer = [&](ValueId id) {
+    const auto entry = found.find(model.values[id].name);
+    if (entry == found.end() || entry->second != kAbsent) return;
+    entry->second = id;
+    --missing;
+  };
+  for (const ValueId id : model.outputs) offer(id);
+  for (ValueId id = 0; missing > 0 && id < std::ssize(model.values); ++id) offer(id);
+
+  std::vector<ValueId> outputs;
+  for (const std::string& name : names) {
+    if (outputs.emplace_back(found.at(name)) == kAbsent) fail_to_find(model, name);
+  }
+  return outputs;
 }
 
 struct Needs {
@@ -74,22 +99,56 @@ Needs needs_of(const Graph& graph, const std::vector<ValueId>& outputs) {
   return needs;
 }
 
+std::vector<ValueId> needed_of(std::vector<ValueId> ids, const Needs& needs) {
+  std::erase_if(ids, [&](ValueId id) { return !needs.values[id]; });
+  return ids;
+}
+
+/// Every pass counts on this order, which also rules out cycles.
+void require_order(const Graph& graph) {
+  std::vector<bool> is_made(graph.values.size());
+  const auto make = [&](const std::vector<ValueId>& ids) {
+    for (const ValueId id : ids) {
+      if (id == kAbsent) continue;
+      if (is_made[id] || graph.values[id].constant)
+        fail("tensor '", graph.values[id].name, "' is made twice");
+      is_made[id] = true;
+    }
+  };
+  const auto use = [&](const std::vector<ValueId>& ids) {
+    for (const ValueId id : ids) {
+      if (id != kAbsent && !is_made[id] && !graph.values[id].constant)
+        fail("tensor '", graph.values[id].name, "' is used before anything makes it");
+    }
+  };
+  make(graph.inputs);
+  for (const Node& node : graph.nodes) {
+    // One that Sinew lacks, such as a recurrent layer with its state, is better refused by name.
+    if (find_operator(node.op)) use(node.inputs);
+    make(node.outputs);
+  }
+  use(graph.outputs);
+}
+
 }  // namespace
 
 Graph prune(const Graph& model, const std::vector<std::string>& outputs) {
-  Graph graph{.path = model.path, .values = model.values, .metadata = model.metadata};
-  for (const std::string& name : outputs) graph.outputs.push_back(find_output(model, name));
-  if (outputs.empty()) graph.outputs = model.outputs;
-  if (graph.outputs.empty()) fail("the model declares no outputs; name the tensors that you want");
-
+  Graph graph{.path = model.path, .outputs = find_outputs(model, outputs), .metadata = model.metadata};
   const Needs needs = needs_of(model, graph.outputs);
+  const size_t count = std::count(needs.nodes.begin(), needs.nodes.end(), true);
+  if (count > kMaxNodes) fail(count, " nodes are over the limit of ", kMaxNodes);
+  graph.values = model.values;
+  graph.inputs = needed_of(model.inputs, needs);
+  graph.nodes.reserve(count);
   for (size_t index = 0; index < model.nodes.size(); ++index) {
     if (needs.nodes[index]) graph.nodes.push_back(model.nodes[index]);
   }
-  for (const ValueId id : model.inputs) {
-    if (needs.values[id]) graph.inputs.push_back(id);
-  }
+  require_order(graph);
   return graph;
+}
+
+std::vector<ValueId> inputs_behind(const Graph& model, const std::vector<std::string>& outputs) {
+  return needed_of(model.inputs, needs_of(model, find_outputs(model, outputs)));
 }
 
 void remove_unused_nodes(Graph& graph) {
@@ -101,14 +160,17 @@ void remove_unused_values(Graph& graph) {
   std::vector<Value> old_values = std::move(graph.values);
   graph.values.clear();
   std::vector<ValueId> new_ids(old_values.size(), kAbsent);
-  std::unordered_set<std::string> names(old_values.size());
+  // The names are viewed where they lie, so the values must not move again.
+  graph.values.reserve(old_values.size());
+  std::pmr::monotonic_buffer_resource memory;
+  std::pmr::unordered_set<std::string_view> names(old_values.size(), &memory);
   const auto renumber = [&](std::vector<ValueId>& ids) {
     for (ValueId& id : ids) {
       if (id == kAbsent) continue;
       if (new_ids[id] == kAbsent) {
-        Value& value = old_values[id];
-        while (!names.insert(value.name).second) value.name += "#" + std::to_string(graph.values.size());
-        new_ids[id] = graph.add_value(std::move(value));
+        new_ids[id] = graph.add_value(std::move(old_values[id]));
+        std::string& name = graph.values.back().name;
+        while (!names.insert(name).second) name += "#" + std::to_string(new_ids[id]);
       }
       id = new_ids[id];
     }

@@ -7,8 +7,12 @@
 
 namespace sinew {
 
-/// The part of the model that makes these tensors, or with none its own outputs.
+/// The part of the model that makes these tensors, or with none its own outputs. Throws if it has too many
+/// nodes, or a tensor that is not made exactly once before it is used.
 Graph prune(const Graph& model, const std::vector<std::string>& outputs);
+
+/// The inputs that `prune` would keep.
+std::vector<ValueId> inputs_behind(const Graph& model, const std::vector<std::string>& outputs);
 
 /// Drops the nodes that no output depends on.
 void remove_unused_nodes(Graph& graph);

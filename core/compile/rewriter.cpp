@@ -1,16 +1,14 @@
 #include "core/compile/rewriter.h"
 
-#include "core/base/limits.h"
 #include "core/compile/axes.h"
-#include "core/compile/fold.h"
 #include "core/compile/prune.h"
-#include "core/runtime/operator.h"
 
 namespace sinew {
 namespace {
 
-// Bounds the depth and the repeated work of loading a constant. Longer recipes run as steps instead.
-constexpr int kMostRecipeSteps = 64;
+// One node may become any number of them, each with a copy of its name and of its input's scales.
+constexpr size_t kLongestLentName = 1024;
+constexpr size_t kMostScalesLent = size_t{1} << 26;
 
 /// The axis of `to` whose index is that of `axis` in `from`, when one shape is reshaped to the other.
 std::optional<int> axis_after_reshape(const Shape& from, int axis, const Shape& to) {
@@ -40,22 +38,25 @@ std::optional<Quantization> moved_grid(const Graph& graph, const Node& node) {
 }  // namespace
 
 void Rewriter::apply(const Rule& rule) {
-  notes_.resize(graph_.values.size());
-  for (Note& note : notes_) note = {.recipe_steps = note.recipe_steps};
+  notes_.assign(graph_.values.size(), {});
   for (const Node& node : graph_.nodes) count_uses(node.inputs, 1);
   count_uses(graph_.outputs, 1);
 
+  rebuilt_.clear();
+  bool has_changed = false;
   std::vector<ValueId> inputs;
   for (Node& node : graph_.nodes) {
     follow_replacements(node.inputs);
     inputs = node.inputs;
-    name_ = node.name;
-    if (!rule(*this, node)) append(std::move(node));
+    name_.assign(node.name, 0, kLongestLentName);
+    const bool is_replaced = rule(*this, node);
+    if (!is_replaced) append(node);
+    has_changed |= is_replaced || node.inputs != inputs;
     count_uses(inputs, -1);
   }
+  if (!has_changed && added_.empty()) return;
   follow_replacements(graph_.outputs);
-  graph_.nodes.assign(std::make_move_iterator(rebuilt_.begin()), std::make_move_iterator(rebuilt_.end()));
-  rebuilt_.clear();
+  take_rebuilt_nodes();
   remove_unused_nodes(graph_);
 }
 
@@ -66,7 +67,7 @@ std::optional<float> Rewriter::scalar_of(ValueId id) const {
 
 const Node* Rewriter::producer(ValueId id, std::string_view op) const {
   if (notes_[id].producer < 0) return nullptr;
-  const Node& node = rebuilt_[notes_[id].producer];
+  const Node& node = *rebuilt_[notes_[id].producer];
   return op.empty() || node.op == op ? &node : nullptr;
 }
 
@@ -75,12 +76,17 @@ ValueId Rewriter::constant(const Tensor& tensor) {
       {.name = name_ + "/constant", .type = tensor.type(), .constant = constant_by_content(tensor)});
 }
 
-void Rewriter::add(Node node) {
-  infer_types(node);
-  if ((node.op == "Reshape" || node.op == "Transpose") && !graph_.output_of(node).quantization) {
+bool Rewriter::infer_and_fold(Node& node) {
+  folder_.pay_for_shapes(node);
+  const Cost cost = infer_types(node);
+  if ((node.op == "Reshape" || node.op == "Transpose") && may_take_grid(node.outputs[0], node.inputs[0])) {
     graph_.values[node.outputs[0]].quantization = moved_grid(graph_, node);
   }
-  if (!fold(node)) append(std::move(node));
+  return folder_.fold(node, cost);
+}
+
+void Rewriter::add(Node node) {
+  if (!infer_and_fold(node)) append(added_.emplace_back(std::move(node)));
 }
 
 ValueId Rewriter::add(const std::string& op, std::vector<ValueId> inputs, Attributes attributes) {
@@ -118,11 +124,16 @@ ValueId Rewriter::transpose(ValueId id, Ints permutation) {
   return add("Transpose", {id}, {{"perm", std::move(permutation)}});
 }
 
+bool Rewriter::is_plain_reshape(const Node& node) const {
+  return node.op == "Reshape" && !producer(node.inputs[0], "Reshape") &&
+         shape(node.inputs[0]) != shape(node.outputs[0]);
+}
+
 bool Rewriter::replace(ValueId old, ValueId with) {
   if (old == kAbsent) return true;
   notes_[old].replacement = with;
   notes_[with].uses += notes_[old].uses;
-  if (!value(with).quantization) graph_.values[with].quantization = value(old).quantization;
+  if (may_take_grid(with, old)) graph_.values[with].quantization = value(old).quantization;
   return true;
 }
 
@@ -143,49 +154,37 @@ void Rewriter::follow_replacements(std::vector<ValueId>& ids) const {
   }
 }
 
-void Rewriter::infer_types(const Node& node) {
-  const std::vector<TensorType> types = find_operator(node.op)->infer(graph_, node);
+Cost Rewriter::infer_types(Node& node) {
+  const Survey survey = find_operator(node.op)->survey(graph_, node);
+  // Any further outputs are left out, so passes and back ends need not look for them.
+  node.outputs.resize(std::min(node.outputs.size(), survey.outputs.size()));
   for (size_t index = 0; index < node.outputs.size(); ++index) {
-    if (node.outputs[index] == kAbsent) continue;
-    if (index >= types.size()) fail(node.op, " has no output ", index);
-    if (types[index].bytes() > kMaxTensorBytes) {
-      fail("a tensor of ", types[index], " is over the limit of ", kMaxTensorBytes >> 30, " GiB");
-    }
-    graph_.values[node.outputs[index]].type = types[index];
+    if (node.outputs[index] != kAbsent) graph_.values[node.outputs[index]].type = survey.outputs[index];
   }
+  return survey.cost;
 }
 
-bool Rewriter::fold(const Node& node) {
-  int steps = 1;
-  for (const ValueId id : node.inputs) {
-    if (id == kAbsent) continue;
-    if (!is_constant(id) || steps > kMostRecipeSteps) return false;
-    steps += notes_[id].recipe_steps;
-  }
-  if (steps > kMostRecipeSteps) return false;
-  std::vector<std::shared_ptr<const Constant>> results(node.outputs.size());
-  for (size_t index = 0; index < results.size(); ++index) {
-    const ValueId id = node.outputs[index];
-    if (id == kAbsent) continue;
-    results[index] = constant_by_recipe(graph_, node, index);
-    if (shape(id).count() <= kMostEagerElements) {
-      results[index] = constant_by_content(results[index]->load());
-    } else {
-      notes_[id].recipe_steps = steps;
-    }
-  }
-  for (size_t index = 0; index < results.size(); ++index) {
-    if (results[index]) graph_.values[node.outputs[index]].constant = results[index];
-  }
-  return true;
+/// A value without a grid is only slower, so lending may stop.
+bool Rewriter::may_take_grid(ValueId taker, ValueId lender) {
+  if (value(taker).quantization || !value(lender).quantization) return false;
+  scales_lent_ += value(lender).quantization->scales.size();
+  return scales_lent_ <= kMostScalesLent;
 }
 
-void Rewriter::append(Node node) {
+void Rewriter::append(Node& node) {
   count_uses(node.inputs, 1);
   for (const ValueId id : node.outputs) {
     if (id != kAbsent) notes_[id].producer = static_cast<int>(rebuilt_.size());
   }
-  rebuilt_.push_back(std::move(node));
+  rebuilt_.push_back(&node);
+}
+
+void Rewriter::take_rebuilt_nodes() {
+  std::vector<Node> nodes;
+  nodes.reserve(rebuilt_.size());
+  for (Node* node : rebuilt_) nodes.push_back(std::move(*node));
+  graph_.nodes = std::move(nodes);
+  added_.clear();
 }
 
 }  // namespace sinew

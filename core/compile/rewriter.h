@@ -4,7 +4,7 @@
 #include <functional>
 #include <optional>
 
-#include "core/model/graph.h"
+#include "core/compile/fold.h"
 
 namespace sinew {
 
@@ -16,7 +16,7 @@ class Rewriter {
   /// with any change that the rule made to it.
   using Rule = std::function<bool(Rewriter&, Node&)>;
 
-  explicit Rewriter(Graph& graph) : graph_(graph) {}
+  explicit Rewriter(Graph& graph) : graph_(graph), folder_(graph) {}
 
   /// Nodes that nothing needs any more are dropped at the end.
   void apply(const Rule& rule);
@@ -40,7 +40,9 @@ class Rewriter {
   ValueId ints(const Ints& numbers) { return constant(Tensor::of<int64_t>({std::ssize(numbers)}, numbers)); }
   ValueId scalar(float number) { return constant(Tensor::of<float>({}, {number})); }
 
-  /// Infers the types of the node's outputs, then appends it, or folds it if its inputs are constant.
+  /// Infers the types of the node's outputs, and makes them constants if it can. Returns true if it did.
+  bool infer_and_fold(Node& node);
+  /// As `infer_and_fold`, and appends a node that is left.
   void add(Node node);
   ValueId add(const std::string& op, std::vector<ValueId> inputs, Attributes attributes = {});
   /// As `add`, with new values in place of the node's outputs.
@@ -48,6 +50,9 @@ class Rewriter {
   /// These look through a node of their own kind, and add nothing where nothing would change.
   ValueId reshape(ValueId id, const Shape& shape);
   ValueId transpose(ValueId id, Ints permutation);
+
+  /// Whether `reshape` would only make this node again.
+  bool is_plain_reshape(const Node& node) const;
 
   /// Later readers of `old` read `with`. Returns true, for a rule to return.
   bool replace(ValueId old, ValueId with);
@@ -58,22 +63,25 @@ class Rewriter {
     int uses = 0;
     int producer = -1;
     ValueId replacement = kAbsent;
-    /// How many operators run when this constant is loaded.
-    int recipe_steps = 0;
   };
 
   ValueId add_value(Value value);
   void count_uses(const std::vector<ValueId>& ids, int change);
   void follow_replacements(std::vector<ValueId>& ids) const;
-  void infer_types(const Node& node);
-  bool fold(const Node& node);
-  void append(Node node);
+  Cost infer_types(Node& node);
+  bool may_take_grid(ValueId taker, ValueId lender);
+  void append(Node& node);
+  void take_rebuilt_nodes();
 
   Graph& graph_;
-  std::deque<Node> rebuilt_;
+  Folder folder_;
+  /// Nodes that are kept stay where they are until the end of a pass, so most passes move none.
+  std::vector<Node*> rebuilt_;
+  std::deque<Node> added_;
   std::vector<Note> notes_;
   /// New nodes and values are named after the node in hand.
   std::string name_;
+  size_t scales_lent_ = 0;
 };
 
 }  // namespace sinew

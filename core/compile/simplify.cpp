@@ -12,10 +12,19 @@ bool holds_every_value(DType wide, DType narrow) {
   return wide == DType::Int16 || wide == DType::Int32 || wide == DType::Int64;
 }
 
+/// Whether a cast straight from the first type to the last gives what one by way of the second does.
+bool may_skip(DType from, DType by_way_of, DType to) {
+  // An integer that does not fit wraps, where the same number as a float saturates.
+  const bool saturates =
+      !is_float(from) && is_float(by_way_of) && !is_float(to) && !holds_every_value(to, from);
+  return holds_every_value(by_way_of, from) && !saturates;
+}
+
 bool simplify_cast(Rewriter& rewriter, Node& node) {
   ValueId& source = node.inputs[0];
   const Node* earlier = rewriter.producer(source, "Cast");
-  if (earlier && holds_every_value(rewriter.dtype(source), rewriter.dtype(earlier->inputs[0]))) {
+  if (earlier &&
+      may_skip(rewriter.dtype(earlier->inputs[0]), rewriter.dtype(source), rewriter.dtype(node.outputs[0]))) {
     source = earlier->inputs[0];
   }
   return rewriter.dtype(source) == rewriter.dtype(node.outputs[0]) && rewriter.replace(node, source);
@@ -45,7 +54,6 @@ bool copies_first_input(const Rewriter& rewriter, const Node& node) {
   if (is_one_of(node.op, {"Concat", "Max", "Min", "Mean"})) return node.inputs.size() == 1;
   if (is_one_of(node.op, {"Add", "Sub"})) return rewriter.scalar_of(node.inputs[1]) == 0.0f;
   if (is_one_of(node.op, {"Mul", "Div", "Pow"})) return rewriter.scalar_of(node.inputs[1]) == 1.0f;
-  if (node.op == "Dropout") return !node.has_input(2);
   if (node.op == "Slice" && has_constant_parameters(rewriter.graph(), node)) {
     const Ints steps = constant_ints(rewriter.graph(), node, 4);
     return std::all_of(steps.begin(), steps.end(), [](int64_t step) { return step > 0; });
@@ -63,6 +71,7 @@ bool simplify_node(Rewriter& rewriter, Node& node) {
   if (!node.has_input(0) || !uses_only_first_output(rewriter, node)) return false;
   const ValueId input = node.inputs[0];
   const ValueId output = node.outputs[0];
+  if (rewriter.is_plain_reshape(node)) return false;
   if (only_reshapes(node.op)) return rewriter.replace(node, rewriter.reshape(input, rewriter.shape(output)));
   if (node.op == "Cast") return simplify_cast(rewriter, node);
   if (node.op == "Sum") return simplify_sum(rewriter, node);

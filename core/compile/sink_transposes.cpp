@@ -80,6 +80,7 @@ class TransposeSinker {
     if (!node.has_input(0) || node.outputs[0] == kAbsent) return false;
     if (node.op == "Transpose")
       return rewriter_.replace(node, transposed(node.inputs[0], permutation_of(graph_, node)));
+    if (rewriter_.is_plain_reshape(node) && !rewriter_.producer(node.inputs[0], "Transpose")) return false;
     if (node.op == "Reshape")
       return rewriter_.replace(node, reshaped(node.inputs[0], rewriter_.shape(node.outputs[0])));
     if (node.op == "Concat" || works_by_element(graph_, node)) return sink_through_all_inputs(node);
@@ -119,7 +120,8 @@ class TransposeSinker {
 
   /// The elements that would have to be moved at run time to have this value in that order of axes.
   int64_t cost_of(ValueId id, Ints permutation) const {
-    if (id == kAbsent || rewriter_.is_constant(id) || made_.contains({id, permutation})) return 0;
+    if (id == kAbsent || rewriter_.is_constant(id) || rewriter_.shape(id).count() == 1) return 0;
+    if (made_.contains({id, permutation})) return 0;
     const Node* earlier = rewriter_.producer(id, "Transpose");
     if (earlier && rewriter_.shape(id).rank() == std::ssize(permutation)) {
       const Ints first = permutation_of(graph_, *earlier);
@@ -193,11 +195,12 @@ class TransposeSinker {
     const Ints order = inverse(permutation);
     for (size_t index = 1; index < (node.op == "Resize" ? node.inputs.size() : 2); ++index) {
       if (!node.has_input(index)) continue;
-      const Shape list = rewriter_.shape(node.inputs[index]);
-      if (list != Shape{rank} && list != Shape{2 * rank}) continue;
-      Ints picks(list[0]);
-      for (int64_t i = 0; i < list[0]; ++i) picks[i] = i / rank * rank + order[i % rank];
-      node.inputs[index] = rewriter_.add("Gather", {node.inputs[index], rewriter_.ints(picks)});
+      const int64_t count = rewriter_.shape(node.inputs[index]).count();
+      if (count != rank && count != 2 * rank) continue;
+      Ints picks(count);
+      for (int64_t i = 0; i < count; ++i) picks[i] = i / rank * rank + order[i % rank];
+      node.inputs[index] =
+          rewriter_.add("Gather", {rewriter_.reshape(node.inputs[index], {count}), rewriter_.ints(picks)});
     }
     return true;
   }

@@ -1,3 +1,5 @@
+#include <unordered_map>
+
 #include "core/runtime/operator.h"
 
 namespace sinew {
@@ -6,8 +8,11 @@ namespace {
 /// Computes values on demand. Each becomes a constant, so that shape inference can read it.
 class Evaluation {
  public:
-  explicit Evaluation(const Graph& graph)
-      : scope_{.values = graph.values}, makers_(graph.values.size()), uses_(graph.values.size()) {
+  Evaluation(const Graph& graph, const Cost& limit)
+      : scope_{.values = graph.values},
+        makers_(graph.values.size()),
+        uses_(graph.values.size()),
+        limit_(limit) {
     for (const Node& node : graph.nodes) {
       for (const ValueId id : node.inputs)
         if (id != kAbsent) ++uses_[id];
@@ -32,8 +37,12 @@ class Evaluation {
         continue;
       }
       const Node& node = maker_of(pending.back());
-      for (const ValueId id : taken_inputs(scope_, node))
-        if (!known(id)) pending.push_back(id);
+      for (const ValueId id : taken_inputs(scope_, node)) {
+        if (known(id)) continue;
+        if (makers_[id] && makers_[id] >= &node)
+          fail("tensor '", scope_.values[id].name, "' is used before it is made");
+        pending.push_back(id);
+      }
       if (pending.size() == waiting) run(node);
     }
     return scope_.values[wanted].constant->load();
@@ -56,17 +65,31 @@ class Evaluation {
       fail(node.op, " (node '", node.name, "'): ", error.what());
     }
     for (const ValueId id : node.inputs)
-      if (id != kAbsent && --uses_[id] == 0) scope_.values[id].constant.reset();
+      if (id != kAbsent && --uses_[id] == 0) release(id);
+  }
+
+  void release(ValueId id) {
+    Value& value = scope_.values[id];
+    if (makers_[id] && value.constant) spent_.bytes -= static_cast<double>(value.type.bytes());
+    value.constant.reset();
+  }
+
+  void pay_for(const Node& node, const Survey& survey) {
+    spent_.operations += survey.cost.operations;
+    for (size_t i = 0; i < node.outputs.size(); ++i)
+      if (node.outputs[i] != kAbsent) spent_.bytes += static_cast<double>(survey.outputs[i].bytes());
+    require_within({spent_.operations, spent_.bytes + survey.cost.bytes}, limit_);
   }
 
   void compute(const Operator& op, const Node& node) {
-    const std::vector<TensorType> types = op.infer(scope_, node);
+    const Survey survey = op.survey(scope_, node);
+    pay_for(node, survey);
     std::vector<Tensor> inputs;
     std::vector<Tensor> outputs;
     for (const ValueId id : node.inputs)
       inputs.push_back(id != kAbsent && known(id) ? scope_.values[id].constant->load() : Tensor());
     for (const ValueId id : node.outputs) {
-      outputs.push_back(id == kAbsent ? Tensor() : Tensor(types[outputs.size()]));
+      outputs.push_back(id == kAbsent ? Tensor() : Tensor(survey.outputs[outputs.size()]));
       if (id != kAbsent) set(id, outputs.back());
     }
     op.bind(scope_, node)(inputs, outputs);
@@ -75,6 +98,8 @@ class Evaluation {
   Graph scope_;
   std::vector<const Node*> makers_;
   std::vector<int> uses_;
+  Cost limit_;
+  Cost spent_;
 };
 
 }  // namespace
@@ -89,16 +114,18 @@ std::span<const ValueId> taken_inputs(const Graph& graph, const Node& node) {
 }
 
 std::vector<Tensor> evaluate(const Graph& graph, const std::map<std::string, Tensor>& inputs,
-                             const std::vector<std::string>& outputs) {
+                             const std::vector<std::string>& outputs, const Cost& limit) {
+  std::unordered_map<std::string_view, ValueId> ids(graph.values.size());
+  for (ValueId id = 0; id < std::ssize(graph.values); ++id) ids.emplace(graph.values[id].name, id);
   const auto id_of = [&](const std::string& name) {
-    const ValueId id = graph.find(name);
-    if (id == kAbsent) fail("no tensor is named '", name, "'");
-    return id;
+    const auto found = ids.find(name);
+    if (found == ids.end()) fail("no tensor is named '", name, "'");
+    return found->second;
   };
   std::vector<ValueId> wanted = outputs.empty() ? graph.outputs : std::vector<ValueId>();
   for (const std::string& name : outputs) wanted.push_back(id_of(name));
 
-  Evaluation evaluation(graph);
+  Evaluation evaluation(graph, limit);
   for (const auto& [name, tensor] : inputs) evaluation.set(id_of(name), tensor);
   for (const ValueId id : wanted) evaluation.keep(id);
   std::vector<Tensor> results;

@@ -1,4 +1,5 @@
 core_sources += files(
+  'cost.cpp',
   'epilogue.cpp',
   'evaluate.cpp',
   'window.cpp',

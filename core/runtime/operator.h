@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "core/model/graph.h"
+#include "core/runtime/cost.h"
 
 // Sinew's operators are ONNX's, by name, inputs and attributes, as the newest opset has them. The
 // readers bring everything else to that form. The differences:
@@ -31,13 +32,32 @@ class DataDependentShape : public Error {
   using Error::Error;
 };
 
+namespace operators {
+struct Site;
+struct Definition;
+}  // namespace operators
+
+struct Survey {
+  /// Of all the operator's outputs, also those that the node leaves out.
+  std::vector<TensorType> outputs;
+  /// Its memory is what the kernel holds besides the node's inputs and outputs.
+  Cost cost;
+};
+
 /// The plain definition of an operator: the specification, the constant folder and the test oracle.
 struct Operator {
-  std::string_view name;
-  /// Checks the node against its inputs' types, and gives the types of its outputs.
-  std::vector<TensorType> (*infer)(const Graph& graph, const Node& node);
+  static constexpr size_t kAnyCount = SIZE_MAX;
+
+  /// Checks the node against its inputs' types and the limit on a tensor's size.
+  Survey survey(const Graph& graph, const Node& node) const;
+  /// As `survey`, for a type for each of the node's outputs.
+  std::vector<TensorType> infer(const Graph& graph, const Node& node) const;
   /// Needs the types of the node's inputs and outputs. The kernel refers to neither argument.
-  Kernel (*bind)(const Graph& graph, const Node& node);
+  Kernel bind(const Graph& graph, const Node& node) const;
+
+  std::string_view name;
+  operators::Definition (*define)(const operators::Site& site);
+  size_t most_inputs = 1;
 };
 
 /// Null for an operator that Sinew lacks.
@@ -49,8 +69,9 @@ std::span<const Operator> all_operators();
 std::span<const ValueId> taken_inputs(const Graph& graph, const Node& node);
 
 /// Runs the nodes that `outputs` depend on, one by one and as written, inferring shapes as it goes.
-/// No outputs means the graph's own. An input may be any tensor, inner ones too.
+/// No outputs means the graph's own. An input may be any tensor, inner ones too. Throws before a node that
+/// would take it past `limit`.
 std::vector<Tensor> evaluate(const Graph& graph, const std::map<std::string, Tensor>& inputs,
-                             const std::vector<std::string>& outputs);
+                             const std::vector<std::string>& outputs, const Cost& limit = kMostCost);
 
 }  // namespace sinew

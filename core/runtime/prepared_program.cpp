@@ -1,5 +1,7 @@
 #include "core/runtime/prepared_program.h"
 
+#include <glib.h>
+
 #include "core/runtime/joiner.h"
 #include "core/runtime/operator.h"
 
@@ -60,7 +62,10 @@ PreparedProgram::PreparedProgram(Plan plan, std::shared_ptr<Backend> backend, co
       backend_(std::move(backend)),
       owner_(owner),
       executable_(backend_->prepare(plan_)),
-      info_(executable_->info()) {}
+      info_(executable_->info()) {
+  for (const ValueId id : plan_->graph.outputs)
+    result_bytes_ += static_cast<double>(plan_->graph.values[id].type.bytes());
+}
 
 void PreparedProgram::run(Job& job, OutputPools& pools) {
   check_inputs(job);
@@ -81,6 +86,7 @@ void PreparedProgram::run(Job& job, OutputPools& pools) {
 void PreparedProgram::check_inputs(const Job& job) const {
   const Graph& graph = plan_->graph;
   if (job.items < 1) fail("a job must have at least one item, not ", job.items);
+  require_within({.bytes = result_bytes_ * job.items}, kMostCost);
   if (job.inputs.size() > graph.inputs.size()) {
     fail("the plan takes ", graph.inputs.size(), " inputs, but was given ", job.inputs.size());
   }
@@ -101,15 +107,18 @@ Executable* PreparedProgram::executable_for(int items) {
     if (const auto* known = large_batches_.find(items)) return known->get();
     return large_batches_.insert(items, prepare_batch(items)).get();
   }
-  // The entry comes first, so that a size which the device refuses is tried only once.
   const auto [entry, is_new] = small_batches_.try_emplace(items);
   if (is_new) entry->second = prepare_batch(items);
   return entry->second.get();
 }
 
-std::unique_ptr<Executable> PreparedProgram::prepare_batch(int items) const {
+std::unique_ptr<Executable> PreparedProgram::prepare_batch(int items) const try {
   std::optional<Plan> batched = batch(*plan_, items);
   return batched ? backend_->prepare(std::make_shared<Plan>(std::move(*batched))) : nullptr;
+} catch (const Error& error) {
+  g_log("Sinew", G_LOG_LEVEL_INFO, "%s: the device refused a batch of %d, so its items run one by one: %s",
+        plan_->graph.path.c_str(), items, error.what());
+  return nullptr;
 }
 
 bool PreparedProgram::can_join(std::span<Job* const> jobs, const Job& next) const {
@@ -188,17 +197,14 @@ void PreparedProgram::run_item_by_item(const Job& job) {
 
 void PreparedProgram::finish_tail(Job& job) const {
   const Graph& tail = *plan_->tail;
-  std::vector<std::string> names;
-  for (const ValueId id : tail.outputs) names.push_back(tail.values[id].name);
-
-  std::vector<std::vector<Tensor>> results(names.size());
+  std::vector<std::vector<Tensor>> results(tail.outputs.size());
   for (int item = 0; item < job.items; ++item) {
     std::map<std::string, Tensor> inputs;
     for (size_t i = 0; i < tail.inputs.size(); ++i) {
       const Value& input = tail.values[tail.inputs[i]];
       inputs[input.name] = item_of(job.outputs[i], item, job.items, input);
     }
-    const std::vector<Tensor> outputs = evaluate(tail, inputs, names);
+    const std::vector<Tensor> outputs = evaluate(tail, inputs, {});
     for (size_t i = 0; i < outputs.size(); ++i) results[i].push_back(outputs[i]);
   }
   job.outputs.clear();

@@ -55,6 +55,8 @@ class PreparedProgram final : public Program {
   const OutputPools* owner_;
   std::unique_ptr<Executable> executable_;
   ExecutableInfo info_;
+  /// For one item.
+  double result_bytes_ = 0;
   /// The sizes that jobs may share are never forgotten, because making one holds up every stream.
   std::map<int, std::unique_ptr<Executable>> small_batches_;
   Recent<int, std::unique_ptr<Executable>, kBatchSizesKept> large_batches_;

@@ -4,6 +4,7 @@
 #include <pthread.h>
 
 #include <condition_variable>
+#include <set>
 #include <thread>
 
 #include "core/runtime/prepared_program.h"
@@ -17,9 +18,10 @@ constexpr size_t kUsualQueueLength = 64;
 PlanRequest request_for(const Graph& model, const std::map<std::string, Tensor>& inputs,
                         const std::vector<std::string>& outputs) {
   PlanRequest request{outputs};
+  std::set<std::string_view> declared;
+  for (const ValueId id : model.inputs) declared.insert(model.values[id].name);
   for (const auto& input : inputs) {
-    const auto is_named = [&](ValueId id) { return model.values[id].name == input.first; };
-    if (std::none_of(model.inputs.begin(), model.inputs.end(), is_named)) {
+    if (!declared.contains(input.first)) {
       fail(model.path, ": there is no input named '", input.first,
            "'. The inputs needed are: ", join(needed_inputs(model, outputs)));
     }

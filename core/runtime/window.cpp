@@ -35,7 +35,7 @@ void slide(WindowAxis& axis, const Node& node, const std::string& auto_pad) {
     share_padding(axis, std::max<int64_t>(missing, 0), auto_pad == "SAME_UPPER");
   }
   const int padded = within(int64_t{axis.input} + axis.pad_before + axis.pad_after, 0, "a padded side");
-  const bool round_up = auto_pad == "NOTSET" && node.integer("ceil_mode", 0) != 0;
+  const bool round_up = auto_pad == "NOTSET" && node.op != "Conv" && node.integer("ceil_mode", 0) != 0;
   const int64_t room = padded - reach(axis) + (round_up ? axis.stride - 1 : 0);
   if (room < 0) fail("a window of ", reach(axis), " does not fit in a side of ", padded);
   axis.output = static_cast<int>(room / axis.stride + 1);

@@ -164,7 +164,8 @@ Definition folded(const Site& site, const Binary& entry, View view = as_numbers)
       });
     }
   };
-  return {{{entry.traits & kGivesBool ? DType::Bool : site.dtype(0), shape}}, kernel, view};
+  const DType dtype = entry.traits & kGivesBool ? DType::Bool : site.dtype(0);
+  return {{{dtype, shape}}, kernel, view, operations_of(shape, {std::ssize(walks)})};
 }
 
 Definition binary(const Site& site) { return folded(site, entry_of(kBinary, site)); }
@@ -220,9 +221,12 @@ Definition where(const Site& site) {
 }  // namespace
 
 std::vector<Operator> binary_operators() {
-  std::vector rows{row<bit_shift>("BitShift"), row<mean>("Mean"), row<mod>("Mod"), row<pow>("Pow"),
-                   row<where>("Where")};
-  add_rows<binary>(rows, kBinary);
+  std::vector<Operator> rows{{"BitShift", bit_shift, 2},
+                             {"Mean", mean, Operator::kAnyCount},
+                             {"Mod", mod, 2},
+                             {"Pow", pow, 2},
+                             {"Where", where, 3}};
+  add_rows(rows, kBinary, binary, Operator::kAnyCount);
   return rows;
 }
 

@@ -107,15 +107,26 @@ Definition convolution(const Site& site) {
   for (const size_t input : {1, 2, 3}) site.require_dtype(input, site.dtype(0));
   site.require_count(2, w[0]);
   site.require_shape(3, shape);
+  const bool transposed = site.node.op == "ConvTranspose";
+  // Transposed, each output tries every tap, and each input goes through all the weights.
+  const double operations = transposed
+                                ? operations_of(shape, {w[1], w[2]}) + operations_of(w, {x[0], x[1], x[2]})
+                                : operations_of(shape, {w[1], w[2], w[3]});
   return {{{site.dtype(0), shape}},
-          Convolution{window, site.node.op == "ConvTranspose", groups, epilogue_of(site.node)},
-          as_float};
+          Convolution{window, transposed, groups, epilogue_of(site.node)},
+          as_float,
+          operations};
 }
 
 Definition pool(const Site& site, const Window& window, Kernel kernel) {
   if (!site.node.has("kernel_shape")) fail("attribute 'kernel_shape' is missing");
   const Shape& x = site.shape(0);
-  return {{{site.dtype(0), {x[0], window.y.output, window.x.output, x[3]}}}, std::move(kernel), as_float};
+  const Shape shape{x[0], window.y.output, window.x.output, x[3]};
+  const auto taps = [](const WindowAxis& axis) { return std::min(axis.taps, axis.input); };
+  return {{{site.dtype(0), shape}},
+          std::move(kernel),
+          as_float,
+          operations_of(shape, {taps(window.y), taps(window.x)})};
 }
 
 Definition max_pool(const Site& site) {
@@ -157,8 +168,10 @@ Definition average_pool(const Site& site) {
 }  // namespace
 
 std::vector<Operator> convolution_operators() {
-  return {row<average_pool>("AveragePool"), row<convolution>("Conv"), row<convolution>("ConvTranspose"),
-          row<max_pool>("MaxPool")};
+  return {{"AveragePool", average_pool},
+          {"Conv", convolution, 4},
+          {"ConvTranspose", convolution, 4},
+          {"MaxPool", max_pool}};
 }
 
 }  // namespace sinew::operators

@@ -6,26 +6,45 @@
 namespace sinew::operators {
 namespace {
 
-/// An empty tensor must not have huge sides either, or strides would overflow.
-void check_size(Shape shape) {
-  if (!shape.is_fixed()) fail("shape ", shape, " has a negative or free side");
-  for (int axis = 0; axis < shape.rank(); ++axis) shape[axis] = std::max<int64_t>(shape[axis], 1);
-  shape.count();
+// Handing a tensor to a kernel costs about as much as this many elements.
+constexpr double kOperationsForEachTensor = 16;
+
+/// The type of the tensor that a kernel gets in place of one that it wants in another type, or that is left
+/// out.
+std::optional<TensorType> stand_in_for(const TensorType& type, View view, bool left_out) {
+  const DType seen = view ? view(type.dtype) : type.dtype;
+  return seen != type.dtype || left_out ? std::optional(TensorType{seen, type.shape}) : std::nullopt;
 }
 
-/// Runs a kernel with stand-ins for the tensors that it wants in another type, or that are left out.
+bool leaves_out(const Node& node, size_t output) {
+  return output >= node.outputs.size() || node.outputs[output] == kAbsent;
+}
+
+Cost cost_of(const Site& site, const Definition& definition) {
+  Cost cost{definition.operations, site.held_bytes};
+  const auto add = [&](const TensorType& type, bool left_out) {
+    cost.operations += kOperationsForEachTensor + static_cast<double>(type.shape.count());
+    if (const auto stand_in = stand_in_for(type, definition.view, left_out))
+      cost.bytes += static_cast<double>(stand_in->bytes());
+  };
+  for (const ValueId id : taken_inputs(site.graph, site.node))
+    if (id != kAbsent) add(site.graph.values[id].type, false);
+  for (size_t i = 0; i < definition.outputs.size(); ++i) add(definition.outputs[i], leaves_out(site.node, i));
+  return cost;
+}
+
+/// Runs a kernel with stand-ins.
 class StagedKernel {
  public:
   StagedKernel(const Site& site, Definition definition) : kernel_(std::move(definition.kernel)) {
     const auto stand_in = [&](const TensorType& type, bool left_out) {
-      const DType seen = definition.view ? definition.view(type.dtype) : type.dtype;
-      return seen != type.dtype || left_out ? Tensor({seen, type.shape}) : Tensor();
+      const std::optional<TensorType> seen = stand_in_for(type, definition.view, left_out);
+      return seen ? Tensor(*seen) : Tensor();
     };
     for (size_t i = 0; i < site.node.inputs.size(); ++i)
       stand_ins_.push_back(site.has(i) ? stand_in(site.type(i), false) : Tensor());
-    const std::vector<ValueId>& ids = site.node.outputs;
     for (size_t i = 0; i < definition.outputs.size(); ++i)
-      stand_ins_.push_back(stand_in(definition.outputs[i], i >= ids.size() || ids[i] == kAbsent));
+      stand_ins_.push_back(stand_in(definition.outputs[i], leaves_out(site.node, i)));
     arguments_.resize(stand_ins_.size());
   }
 
@@ -84,6 +103,7 @@ Tensor Site::constant(size_t input) const {
 
 Ints Site::ints(size_t input, const Ints& if_absent) const {
   if (!has(input)) return if_absent;
+  require_short(input);
   Tensor values({DType::Int64, shape(input)});
   convert(constant(input), values);
   return values.to_ints();
@@ -104,6 +124,7 @@ int Site::choice(std::string_view attribute, std::initializer_list<std::string_v
 }
 
 Tensor Site::scratch(DType dtype, int64_t count) const {
+  held_bytes += static_cast<double>(TensorType{dtype, {count}}.bytes());
   return binding ? Tensor({dtype, {count}}) : Tensor();
 }
 
@@ -120,6 +141,12 @@ void Site::require_dtype(size_t input, DType wanted) const {
 void Site::require_count(size_t input, int64_t count) const {
   if (!skips(*this, input) && shape(input).count() != count)
     fail("input ", input, " must have ", count, " elements, but is ", shape(input));
+}
+
+void Site::require_short(size_t input) const {
+  const int64_t most = std::max<int64_t>(2 * Shape::kMaxRank, std::ssize(node.outputs));
+  if (!skips(*this, input) && shape(input).count() > most)
+    fail("input ", input, " must be a list of at most ", most, " numbers, but is ", shape(input));
 }
 
 void Site::require_shape(size_t input, const Shape& wanted) const {
@@ -141,6 +168,18 @@ DType as_float_or_int(DType dtype) { return is_float(dtype) ? DType::Float32 : D
 
 DType as_float(DType) { return DType::Float32; }
 
+double operations_of(std::initializer_list<int64_t> factors) {
+  double product = 1;
+  for (const int64_t factor : factors) product *= static_cast<double>(factor);
+  return product;
+}
+
+double operations_of(const Shape& result, std::initializer_list<int64_t> factors_for_each_element) {
+  double product = operations_of(factors_for_each_element);
+  for (const int64_t side : result) product *= static_cast<double>(side);
+  return product;
+}
+
 Definition known(const Tensor& result) {
   return {{result.type()}, [result](Tensors, Tensors out) { convert(result, out[0]); }};
 }
@@ -149,25 +188,6 @@ DType supported_dtype(int64_t onnx_number) {
   const std::optional<DType> dtype = dtype_from_onnx(onnx_number);
   if (!dtype) fail(onnx_element_name(onnx_number), " data is not supported");
   return *dtype;
-}
-
-std::vector<TensorType> infer_with(Define define, const Graph& graph, const Node& node) {
-  for (const ValueId id : taken_inputs(graph, node))
-    if (id != kAbsent) check_size(graph.values[id].type.shape);
-  std::vector<TensorType> types = define({graph, node}).outputs;
-  for (const TensorType& type : types) check_size(type.shape);
-  for (size_t i = types.size(); i < node.outputs.size(); ++i)
-    if (node.outputs[i] != kAbsent) fail("output ", i, " is not supported");
-  types.resize(node.outputs.size());
-  return types;
-}
-
-Kernel bind_with(Define define, const Graph& graph, const Node& node) {
-  const Site site{graph, node, true};
-  Definition definition = define(site);
-  for (const TensorType& type : definition.outputs)
-    if (type.shape.count() > 0) return StagedKernel(site, std::move(definition)).simplified();
-  return [](Tensors, Tensors) {};
 }
 
 int wrap_axis(int64_t axis, int rank) {
@@ -194,3 +214,35 @@ Shape sides_of(const Shape& shape, int first, int last, Shape start) {
 }
 
 }  // namespace sinew::operators
+
+namespace sinew {
+
+Survey Operator::survey(const Graph& graph, const Node& node) const {
+  if (node.inputs.size() > most_inputs)
+    fail("there are ", node.inputs.size(), " inputs, but it takes at most ", most_inputs);
+  for (const ValueId id : taken_inputs(graph, node))
+    if (id != kAbsent) require_within_tensor_limit(graph.values[id].type);
+  const operators::Site site{graph, node};
+  operators::Definition definition = define(site);
+  for (const TensorType& type : definition.outputs) require_within_tensor_limit(type);
+  for (size_t i = definition.outputs.size(); i < node.outputs.size(); ++i)
+    if (node.outputs[i] != kAbsent) fail("output ", i, " is not supported");
+  const Cost cost = operators::cost_of(site, definition);
+  return {std::move(definition.outputs), cost};
+}
+
+std::vector<TensorType> Operator::infer(const Graph& graph, const Node& node) const {
+  std::vector<TensorType> types = survey(graph, node).outputs;
+  types.resize(node.outputs.size());
+  return types;
+}
+
+Kernel Operator::bind(const Graph& graph, const Node& node) const {
+  const operators::Site site{graph, node, true};
+  operators::Definition definition = define(site);
+  for (const TensorType& type : definition.outputs)
+    if (type.shape.count() > 0) return operators::StagedKernel(site, std::move(definition)).simplified();
+  return [](std::span<const Tensor>, std::span<const Tensor>) {};
+}
+
+}  // namespace sinew

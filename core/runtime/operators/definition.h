@@ -5,7 +5,7 @@
 #include "core/runtime/operator.h"
 
 // An operator is written as one function from a Site to a Definition, and listed as one row in its
-// family's table. Operator::infer and Operator::bind each keep their half of the result.
+// family's table. Operator::survey and Operator::bind each keep their half of the result.
 
 namespace sinew::operators {
 
@@ -17,6 +17,8 @@ struct Site {
   const Node& node;
   /// False while only the types are wanted: large tables can then be left unmade.
   bool binding = false;
+  /// What the kernel will hold: `scratch` adds to it, and so does a definition that makes tables.
+  mutable double held_bytes = 0;
 
   bool has(size_t input) const { return node.has_input(input); }
   bool flag(std::string_view attribute, bool fallback = false) const;
@@ -41,6 +43,8 @@ struct Site {
   void require_float(size_t input) const;
   void require_dtype(size_t input, DType wanted) const;
   void require_count(size_t input, int64_t count) const;
+  /// For a list with a number or two for each axis, or one for each output.
+  void require_short(size_t input) const;
   void require_shape(size_t input, const Shape& wanted) const;
   void require_rank(size_t input, int least, int most = Shape::kMaxRank) const;
 };
@@ -59,25 +63,22 @@ struct Definition {
   /// It is given every output, also those that the node leaves out, and is not run if all are empty.
   Kernel kernel;
   View view = nullptr;
+  /// Multiply-adds or their like, where there are many more than elements.
+  double operations = 0;
 };
+
+/// The product of some counts, which may be past any integer.
+double operations_of(std::initializer_list<int64_t> factors);
+double operations_of(const Shape& result, std::initializer_list<int64_t> factors_for_each_element);
 
 /// For a result that is known already.
 Definition known(const Tensor& result);
 
-using Define = Definition (*)(const Site&);
-std::vector<TensorType> infer_with(Define define, const Graph& graph, const Node& node);
-Kernel bind_with(Define define, const Graph& graph, const Node& node);
-
-template <Define define>
-constexpr Operator row(std::string_view name) {
-  return {name, [](const Graph& graph, const Node& node) { return infer_with(define, graph, node); },
-          [](const Graph& graph, const Node& node) { return bind_with(define, graph, node); }};
-}
-
 /// Gives each entry of a table the same definition, which finds its entry again with `entry_of`.
-template <Define define, typename Table>
-void add_rows(std::vector<Operator>& rows, const Table& table) {
-  for (const auto& entry : table) rows.push_back(row<define>(entry.name));
+template <typename Table>
+void add_rows(std::vector<Operator>& rows, const Table& table, Definition (*define)(const Site&),
+              size_t most_inputs) {
+  for (const auto& entry : table) rows.push_back({entry.name, define, most_inputs});
 }
 
 template <typename Table>

@@ -104,13 +104,13 @@ Definition trilu(const Site& site) {
 }  // namespace
 
 std::vector<Operator> generate_operators() {
-  return {row<constant_of_shape>("ConstantOfShape"),
-          row<eye_like>("EyeLike"),
-          row<one_hot>("OneHot"),
-          row<range>("Range"),
-          row<shape>("Shape"),
-          row<size>("Size"),
-          row<trilu>("Trilu")};
+  return {{"ConstantOfShape", constant_of_shape},
+          {"EyeLike", eye_like},
+          {"OneHot", one_hot, 3},
+          {"Range", range, 3},
+          {"Shape", shape},
+          {"Size", size},
+          {"Trilu", trilu, 2}};
 }
 
 }  // namespace sinew::operators

@@ -172,9 +172,11 @@ Definition scatter_at(const Site& site) {
 }  // namespace
 
 std::vector<Operator> indexing_operators() {
-  return {row<gather>("Gather"), row<gather_at<ElementPositions>>("GatherElements"),
-          row<gather_at<BlockPositions>>("GatherND"), row<scatter_at<ElementPositions>>("ScatterElements"),
-          row<scatter_at<BlockPositions>>("ScatterND")};
+  return {{"Gather", gather, 2},
+          {"GatherElements", gather_at<ElementPositions>, 2},
+          {"GatherND", gather_at<BlockPositions>, 2},
+          {"ScatterElements", scatter_at<ElementPositions>, 3},
+          {"ScatterND", scatter_at<BlockPositions>, 3}};
 }
 
 }  // namespace sinew::operators

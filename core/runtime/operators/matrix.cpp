@@ -1,5 +1,7 @@
 // Sums of products.
 
+#include <numeric>
+
 #include "core/runtime/operators/families.h"
 #include "core/runtime/operators/numbers.h"
 #include "core/runtime/operators/walk.h"
@@ -69,11 +71,12 @@ Definition matmul(const Site& site) {
       });
     });
   };
-  return {{{site.dtype(0), shape}}, kernel, as_numbers};
+  return {{{site.dtype(0), shape}}, kernel, as_numbers, operations_of(shape, {multiply.depth})};
 }
 
 Definition gemm(const Site& site) {
   site.require_float(0);
+  for (const size_t input : {1, 2}) site.require_dtype(input, site.dtype(0));
   for (const size_t input : {0, 1}) site.require_rank(input, 2, 2);
   const bool turn_a = site.flag("transA");
   const bool turn_b = site.flag("transB");
@@ -91,7 +94,7 @@ Definition gemm(const Site& site) {
     multiply(in[0].data<float>(), in[1].data<float>(), y);
     walk.for_each([&](const Walk::Offsets& at) { y[at[0]] = alpha * y[at[0]] + (c ? beta * c[at[1]] : 0); });
   };
-  return {{{site.dtype(0), shape}}, kernel, as_float};
+  return {{{site.dtype(0), shape}}, kernel, as_float, operations_of(shape, {b[turn_b]})};
 }
 
 /// An Einsum equation with a label for every axis. The axes under an ellipsis are labelled with digits,
@@ -142,8 +145,7 @@ Ints label_strides(const std::string& labels, const std::string& term, const Sha
 Definition einsum(const Site& site) {
   const Equation equation = parse_equation(site);
   const size_t count = equation.inputs.size();
-  if (count != site.node.inputs.size() || count > 3)
-    fail("the equation must have a term for each of up to 3 inputs");
+  if (count != site.node.inputs.size()) fail("the equation must have a term for each input");
   std::string labels;
   Ints sides;
   for (size_t i = 0; i < count; ++i) {
@@ -176,13 +178,14 @@ Definition einsum(const Site& site) {
       });
     });
   };
-  return {{{site.dtype(0), shape}}, kernel, as_numbers};
+  const double operations = std::accumulate(sides.begin(), sides.end(), 1.0, std::multiplies());
+  return {{{site.dtype(0), shape}}, kernel, as_numbers, operations};
 }
 
 }  // namespace
 
 std::vector<Operator> matrix_operators() {
-  return {row<einsum>("Einsum"), row<gemm>("Gemm"), row<matmul>("MatMul")};
+  return {{"Einsum", einsum, 3}, {"Gemm", gemm, 3}, {"MatMul", matmul, 2}};
 }
 
 }  // namespace sinew::operators

@@ -187,9 +187,14 @@ Definition split(const Site& site) {
 }  // namespace
 
 std::vector<Operator> movement_operators() {
-  return {row<concatenate>("Concat"), row<depth_to_space>("DepthToSpace"), row<expand>("Expand"),
-          row<slice>("Slice"),        row<space_to_depth>("SpaceToDepth"), row<split>("Split"),
-          row<tile>("Tile"),          row<transpose>("Transpose")};
+  return {{"Concat", concatenate, Operator::kAnyCount},
+          {"DepthToSpace", depth_to_space},
+          {"Expand", expand, 2},
+          {"Slice", slice, 5},
+          {"SpaceToDepth", space_to_depth},
+          {"Split", split, 2},
+          {"Tile", tile, 2},
+          {"Transpose", transpose}};
 }
 
 }  // namespace sinew::operators

@@ -100,7 +100,8 @@ Definition batch_normalization(const Site& site) {
 /// Also InstanceNormalization, where each channel is a group.
 Definition group_normalization(const Site& site) {
   const Lanes lanes = channels_of(site);
-  const int64_t groups = site.node.integer("num_groups", lanes.side);
+  const int64_t groups =
+      site.node.op == "GroupNormalization" ? site.node.integer("num_groups", 1) : lanes.side;
   // Opset 18 has a scale and a bias for each group, and later ones for each channel.
   const int64_t parameters = site.shape(1).count();
   if (groups < 1 || lanes.side % groups != 0 || (parameters != groups && parameters != lanes.side) ||
@@ -166,21 +167,21 @@ Definition local_response(const Site& site) {
           }
         }
       };
-  return {{site.type(0)}, kernel, as_float};
+  return {{site.type(0)}, kernel, as_float, operations_of(site.shape(0), {std::min(size, site.shape(0)[1])})};
 }
 
 }  // namespace
 
 std::vector<Operator> normalize_operators() {
-  return {row<batch_normalization>("BatchNormalization"),
-          row<group_normalization>("GroupNormalization"),
-          row<group_normalization>("InstanceNormalization"),
-          row<local_response>("LRN"),
-          row<layer_normalization>("LayerNormalization"),
-          row<log_softmax>("LogSoftmax"),
-          row<lp_normalization>("LpNormalization"),
-          row<layer_normalization>("RMSNormalization"),
-          row<softmax>("Softmax")};
+  return {{"BatchNormalization", batch_normalization, 5},
+          {"GroupNormalization", group_normalization, 3},
+          {"InstanceNormalization", group_normalization, 3},
+          {"LRN", local_response},
+          {"LayerNormalization", layer_normalization, 3},
+          {"LogSoftmax", log_softmax},
+          {"LpNormalization", lp_normalization},
+          {"RMSNormalization", layer_normalization, 2},
+          {"Softmax", softmax}};
 }
 
 }  // namespace sinew::operators

@@ -4,6 +4,7 @@
 #include <cstring>
 #include <limits>
 
+#include "core/model/cast.h"
 #include "core/model/tensor.h"
 
 // Arithmetic that is defined for every input: integers wrap, and floats saturate when they become integers.
@@ -51,22 +52,6 @@ inline constexpr T kHighest = std::is_integral_v<T> ? std::numeric_limits<T>::ma
                                                     : std::numeric_limits<T>::infinity();
 template <typename T>
 inline constexpr T kLowest = std::is_integral_v<T> ? std::numeric_limits<T>::min() : -kHighest<T>;
-
-template <typename To, typename From>
-To cast(From value) {
-  if constexpr (std::is_same_v<From, Half>) {
-    return cast<To>(static_cast<float>(value));
-  } else if constexpr (std::is_same_v<To, Half>) {
-    return Half(static_cast<float>(value));
-  } else if constexpr (std::is_floating_point_v<From> && std::is_integral_v<To> &&
-                       !std::is_same_v<To, bool>) {
-    if (value >= static_cast<From>(std::numeric_limits<To>::max())) return std::numeric_limits<To>::max();
-    if (value <= static_cast<From>(std::numeric_limits<To>::min())) return std::numeric_limits<To>::min();
-    return std::isnan(value) ? 0 : static_cast<To>(value);
-  } else {
-    return static_cast<To>(value);
-  }
-}
 
 /// Casts each element. The tensors have equally many.
 void convert(const Tensor& from, const Tensor& to);

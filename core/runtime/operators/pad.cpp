@@ -106,6 +106,6 @@ Definition pad(const Site& site) {
 
 }  // namespace
 
-std::vector<Operator> pad_operators() { return {row<pad>("Pad")}; }
+std::vector<Operator> pad_operators() { return {{"Pad", pad, 4}}; }
 
 }  // namespace sinew::operators

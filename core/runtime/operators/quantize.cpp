@@ -35,12 +35,13 @@ class Grid {
     const float* zeros = optional_data(in, 2) ? in[2].data<float>() : &none;
     const int64_t zero_step = zeros != &none && in[2].count() > 1;
     const int64_t scale_step = in[1].count() > 1;
+    const int64_t block_step = block_ > 0;
     const float* x = in[0].data<float>();
     float* y = result.data<float>();
     for (int64_t outer = 0; outer < lanes_.outer; ++outer) {
       for (int64_t i = 0; i < lanes_.side; ++i) {
         int64_t k = block_ > 0 ? (outer * blocks_ + i / block_) * lanes_.inner : i;
-        for (int64_t inner = 0; inner<lanes_.inner; ++inner, k += block_> 0)
+        for (int64_t inner = 0; inner < lanes_.inner; ++inner, k += block_step)
           *y++ = function(*x++, in[1].data<float>()[k * scale_step], zeros[k * zero_step]);
       }
     }
@@ -97,8 +98,9 @@ Definition quantize_to_fit(const Site& site) {
 }  // namespace
 
 std::vector<Operator> quantize_operators() {
-  return {row<dequantize>("DequantizeLinear"), row<quantize_to_fit>("DynamicQuantizeLinear"),
-          row<quantize>("QuantizeLinear")};
+  return {{"DequantizeLinear", dequantize, 3},
+          {"DynamicQuantizeLinear", quantize_to_fit},
+          {"QuantizeLinear", quantize, 3}};
 }
 
 }  // namespace sinew::operators

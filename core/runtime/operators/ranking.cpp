@@ -1,5 +1,6 @@
 // Operators that find the largest or smallest elements along an axis.
 
+#include <bit>
 #include <numeric>
 
 #include "core/runtime/operators/families.h"
@@ -116,14 +117,14 @@ Definition top_k(const Site& site) {
   shape[axis] = k;
   return {{{site.dtype(0), shape}, {DType::Int64, shape}},
           TopK{lanes, k, site.flag("largest", true), site.scratch(DType::Int64, k)},
-          as_numbers};
+          as_numbers,
+          operations_of(site.shape(0), {static_cast<int>(std::bit_width(static_cast<uint64_t>(k)))})};
 }
 
 }  // namespace
 
 std::vector<Operator> ranking_operators() {
-  return {row<arg_extreme>("ArgMax"), row<arg_extreme>("ArgMin"), row<hardmax>("Hardmax"),
-          row<top_k>("TopK")};
+  return {{"ArgMax", arg_extreme}, {"ArgMin", arg_extreme}, {"Hardmax", hardmax}, {"TopK", top_k, 2}};
 }
 
 }  // namespace sinew::operators

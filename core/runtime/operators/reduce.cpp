@@ -141,8 +141,8 @@ Definition running_total(const Site& site) {
 }  // namespace
 
 std::vector<Operator> reduce_operators() {
-  std::vector rows{row<running_total>("CumProd"), row<running_total>("CumSum")};
-  add_rows<reduce>(rows, kReductions);
+  std::vector<Operator> rows{{"CumProd", running_total, 2}, {"CumSum", running_total, 2}};
+  add_rows(rows, kReductions, reduce, 2);
   return rows;
 }
 

@@ -66,9 +66,9 @@ Definition unsqueeze(const Site& site) {
 }  // namespace
 
 std::vector<Operator> reshape_operators() {
-  return {row<cast_to>("Cast"),       row<cast_like>("CastLike"), row<flatten>("Flatten"),
-          row<identity>("Identity"),  row<reshape>("Reshape"),    row<squeeze>("Squeeze"),
-          row<unsqueeze>("Unsqueeze")};
+  return {{"Cast", cast_to},          {"CastLike", cast_like, 2}, {"Flatten", flatten},
+          {"Identity", identity},     {"Reshape", reshape, 2},    {"Squeeze", squeeze, 2},
+          {"Unsqueeze", unsqueeze, 2}};
 }
 
 }  // namespace sinew::operators

@@ -47,6 +47,7 @@ struct Axis {
 
 Floats floats_of(const Site& site, size_t input) {
   if (!site.has(input) || site.shape(input).count() == 0) return {};
+  site.require_short(input);
   const Tensor tensor = site.constant(input).as(DType::Float32);
   return {tensor.data<float>(), tensor.data<float>() + tensor.count()};
 }
@@ -76,9 +77,10 @@ std::vector<Axis> axes_of(const Site& site, const Method& method) {
   for (const int64_t side : site.shape(0)) axes.push_back({side, side});
   Ints all_axes(axes.size());
   std::iota(all_axes.begin(), all_axes.end(), 0);
+  const Ints named = site.node.integers("axes", all_axes);
+  axis_set(named, site.rank(0));
   std::vector<Axis*> listed;
-  for (const int64_t axis : site.node.integers("axes", all_axes))
-    listed.push_back(&axes[wrap_axis(axis, site.rank(0))]);
+  for (const int64_t axis : named) listed.push_back(&axes[wrap_axis(axis, site.rank(0))]);
 
   const Floats region = method.mapping == Mapping::Crop ? floats_of(site, 1) : Floats();
   const Floats scales = floats_of(site, 2);
@@ -186,14 +188,29 @@ struct Pass {
   }
 };
 
-std::vector<Pass> passes_of(Shape shape, const std::vector<Axis>& axes, const Method& method) {
+/// The axes that change, the last first. Those that shrink come before the rest, so that no tensor between
+/// two passes is larger than both the input and the output.
+std::vector<int> order_of_passes(const std::vector<Axis>& axes) {
+  std::vector<int> order;
+  for (int index = std::ssize(axes) - 1; index >= 0; --index)
+    if (!axes[index].unchanged()) order.push_back(index);
+  std::stable_partition(order.begin(), order.end(),
+                        [&](int index) { return axes[index].output < axes[index].input; });
+  return order;
+}
+
+/// Their taps are made only for a kernel that will run.
+std::vector<Pass> passes_of(const Site& site, const std::vector<Axis>& axes, const Method& method) {
+  constexpr int64_t kTableBytesForEachPosition = 64;
+  Shape shape = site.shape(0);
   std::vector<Pass> passes;
-  for (int index = shape.rank() - 1; index >= 0; --index) {
+  for (const int index : order_of_passes(axes)) {
     const Axis& axis = axes[index];
-    if (axis.unchanged()) continue;
-    if (!passes.empty()) passes.back().result = Tensor({DType::Float32, shape});
+    if (!passes.empty()) passes.back().result = site.scratch(DType::Float32, shape.count());
     Pass& pass = passes.emplace_back(Pass{Lanes(shape, index)});
-    for (int64_t i = 0; i < axis.output; ++i) pass.taps.push_back(taps_at(axis, method, i));
+    site.held_bytes +=
+        operations_of({std::max(axis.output, method.antialias ? axis.input : 0), kTableBytesForEachPosition});
+    for (int64_t i = 0; site.binding && i < axis.output; ++i) pass.taps.push_back(taps_at(axis, method, i));
     shape[index] = axis.output;
   }
   return passes;
@@ -204,9 +221,9 @@ Definition resize(const Site& site) {
   const std::vector<Axis> axes = axes_of(site, method);
   Shape shape;
   for (const Axis& axis : axes) shape.push_back(axis.output);
+  require_within_tensor_limit({site.dtype(0), shape});
   const bool rounds = !is_float(site.dtype(0));
-  const auto kernel = [passes = site.binding ? passes_of(site.shape(0), axes, method) : std::vector<Pass>(),
-                       rounds,
+  const auto kernel = [passes = passes_of(site, axes, method), rounds,
                        extrapolation = site.node.real("extrapolation_value", 0)](Tensors in, Tensors out) {
     if (passes.empty()) convert(in[0], out[0]);
     const float* from = in[0].data<float>();
@@ -223,7 +240,7 @@ Definition resize(const Site& site) {
 
 }  // namespace
 
-std::vector<Operator> resize_operators() { return {row<resize>("Resize")}; }
+std::vector<Operator> resize_operators() { return {{"Resize", resize, 4}}; }
 
 }  // namespace sinew::operators
 

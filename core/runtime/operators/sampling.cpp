@@ -140,6 +140,9 @@ struct Bins {
   }
 };
 
+/// In one bin, along a side of the image.
+int64_t most_samples(int64_t side) { return 4 * side + 64; }
+
 struct RoiAligner {
   bool take_max;
   bool half_pixel;
@@ -150,7 +153,7 @@ struct RoiAligner {
     const float length = half_pixel ? (high - low) * scale : std::max((high - low) * scale, 1.0f);
     const float size = length / cast<float>(count);
     const int64_t samples = sampling_ratio > 0 ? sampling_ratio : cast<int64_t>(std::ceil(size));
-    if (samples > 4 * side + 64) fail("a region or its sampling ratio is far larger than the image");
+    if (samples > most_samples(side)) fail("a region or its sampling ratio is far larger than the image");
     return {low * scale - (half_pixel ? 0.5f : 0), size, std::max<int64_t>(samples, 0), side};
   }
 
@@ -202,7 +205,11 @@ Definition roi_align(const Site& site) {
       site.choice("mode", {"avg", "max"}) == 1,
       site.choice("coordinate_transformation_mode", {"half_pixel", "output_half_pixel"}) == 0,
       node.real("spatial_scale", 1), node.integer("sampling_ratio", 0)};
-  return {{{site.dtype(0), shape}}, aligner, as_float};
+  const auto samples = [&](int axis) {
+    const int64_t most = most_samples(site.shape(0)[axis]);
+    return aligner.sampling_ratio > 0 ? std::min(aligner.sampling_ratio, most) : most;
+  };
+  return {{{site.dtype(0), shape}}, aligner, as_float, operations_of(shape, {samples(2), samples(3)})};
 }
 
 Taps linear_taps(float position, int64_t side) {
@@ -284,16 +291,20 @@ Definition deform_conv(const Site& site) {
   site.require_count(3, w[0]);
   site.require_shape(4, {x[0], planes, offsets[2], offsets[3]});
   const Tensor patch = site.scratch(DType::Float32, Shape{x[1], w[2], w[3]}.count());
-  return {{{site.dtype(0), {x[0], w[0], offsets[2], offsets[3]}}},
+  const Shape shape{x[0], w[0], offsets[2], offsets[3]};
+  return {{{site.dtype(0), shape}},
           DeformedConvolution{window, groups, offset_groups, patch},
-          as_float};
+          as_float,
+          operations_of(shape, {w[1], w[2], w[3]})};
 }
 
 }  // namespace
 
 std::vector<Operator> sampling_operators() {
-  return {row<deform_conv>("DeformConv"), row<affine_grid>("AffineGrid"), row<grid_sample>("GridSample"),
-          row<roi_align>("RoiAlign")};
+  return {{"DeformConv", deform_conv, 5},
+          {"AffineGrid", affine_grid, 2},
+          {"GridSample", grid_sample, 2},
+          {"RoiAlign", roi_align, 3}};
 }
 
 }  // namespace sinew::operators

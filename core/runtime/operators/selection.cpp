@@ -7,9 +7,13 @@
 namespace sinew::operators {
 namespace {
 
-Ints nonzero_positions(const Tensor& tensor) {
+/// Throws if `rows` of such positions would make too large a tensor.
+Ints nonzero_positions(const Tensor& tensor, int64_t rows = 1) {
   const Tensor truths = tensor.as(DType::Bool);
+  const int64_t count = std::ranges::count(truths.values<bool>(), true);
+  require_within_tensor_limit({DType::Int64, {rows, count}});
   Ints positions;
+  positions.reserve(count);
   for (int64_t i = 0; i < truths.count(); ++i)
     if (truths.data<bool>()[i]) positions.push_back(i);
   return positions;
@@ -17,7 +21,7 @@ Ints nonzero_positions(const Tensor& tensor) {
 
 Definition non_zero(const Site& site) {
   const Shape& shape = site.shape(0);
-  const Ints positions = nonzero_positions(site.constant(0));
+  const Ints positions = nonzero_positions(site.constant(0), shape.rank());
   const Ints strides = strides_of(shape);
   Ints coordinates;
   for (int axis = 0; axis < shape.rank(); ++axis)
@@ -32,6 +36,7 @@ Definition compress(const Site& site) {
   Ints kept = nonzero_positions(site.constant(1));
   std::erase_if(kept, [&](int64_t position) { return position >= lanes.side; });
   shape[axis] = std::ssize(kept);
+  site.held_bytes += static_cast<double>(kept.size() * sizeof(int64_t));
   return {{{site.dtype(0), shape}}, [lanes, kept](Tensors in, Tensors out) {
             const size_t block = lanes.inner * size_of(in[0].dtype());
             std::byte* to = out[0].data();
@@ -88,6 +93,8 @@ Definition non_max_suppression(const Site& site) {
   site.require_rank(1, 3, 3);
   const Shape& shape = site.shape(1);
   site.require_shape(0, {shape[0], shape[2], 4});
+  // Every box may survive in every class.
+  require_within_tensor_limit({DType::Int64, {shape.count(), 3}});
   const auto real = [&](size_t input, float fallback) {
     site.require_count(input, 1);
     return site.has(input) ? cast<float>(site.constant(input).number(0)) : fallback;
@@ -122,8 +129,10 @@ Definition choose_branch(const Site& site) {
 }  // namespace
 
 std::vector<Operator> selection_operators() {
-  return {row<compress>("Compress"), row<choose_branch>("If"), row<non_max_suppression>("NonMaxSuppression"),
-          row<non_zero>("NonZero")};
+  return {{"Compress", compress, 2},
+          {"If", choose_branch, Operator::kAnyCount},
+          {"NonMaxSuppression", non_max_suppression, 5},
+          {"NonZero", non_zero}};
 }
 
 }  // namespace sinew::operators

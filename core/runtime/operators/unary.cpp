@@ -186,10 +186,10 @@ Definition clip(const Site& site) {
 }  // namespace
 
 std::vector<Operator> unary_operators() {
-  std::vector rows{row<invert>("BitwiseNot"), row<clip>("Clip"), row<gelu>("Gelu"), row<is_inf>("IsInf"),
-                   row<invert>("Not")};
-  add_rows<exact>(rows, kExact);
-  add_rows<curve>(rows, kCurves);
+  std::vector<Operator> rows{
+      {"BitwiseNot", invert}, {"Clip", clip, 3}, {"Gelu", gelu}, {"IsInf", is_inf}, {"Not", invert}};
+  add_rows(rows, kExact, exact, 1);
+  add_rows(rows, kCurves, curve, 1);
   return rows;
 }
 

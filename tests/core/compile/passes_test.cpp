@@ -131,6 +131,50 @@ const Case kCases[] = {
        return n.node("CastLike", {n.node("Cast", {x}, {{"to", int64_t{6}}}), x});
      },
      {"Cast", "Cast"}},
+    {"ACastThatSaturatesStays",
+     [](Network& n, ValueId x) {
+       ValueId y = n.node("Mul", {x, n.scalar(1000)});
+       for (const int64_t to : {5, 1, 2, 1}) y = n.node("Cast", {y}, {{"to", to}});
+       return y;
+     },
+     {"Mul", "Cast", "Cast", "Cast", "Cast"}},
+    {"ConcatWithoutAnAxis",
+     [](Network& n, ValueId x) {
+       return n.node("Concat", {x, x});
+     },
+     {"Concat"}},
+    {"AxesAsAnAttribute",
+     [](Network& n, ValueId x) {
+       return n.node("ReduceMax", {x}, {{"axes", Ints{1}}});
+     },
+     {"ReduceMax"}},
+    {"ListsOfAnyRank",
+     [](Network& n, ValueId x) {
+       return n.node("Tile", {x, n.reshape(n.ints({1, 2, 1, 1}), {2, 2})});
+     },
+     {"Tile"}},
+    {"BiasOfAnyRank",
+     [](Network& n, ValueId x) {
+       return n.node("Sub", {n.windowed("Conv", {x, n.weights({3, 1, 1, 4}), n.weights({3, 1})}, {}),
+                             n.weights({3, 1, 1})});
+     },
+     {"Conv"}},
+    {"OneNumberAsABias",
+     [](Network& n, ValueId x) {
+       return n.node("Sub", {n.windowed("Conv", {x, n.weights({3, 1, 1, 4})}, {}), n.scalar(2)});
+     },
+     {"Conv"}},
+    {"BoundOfAnyRank",
+     [](Network& n, ValueId x) {
+       return n.node("Clip", {x, n.reshape(n.node("ReduceMean", {x}), Ints(5, 1))});
+     },
+     {"ReduceMean", "Reshape", "Clip"}},
+    {"OneScaleWithManyZeroPoints",
+     [](Network& n, ValueId x) {
+       const ValueId zeros = n.constant(Tensor::of<int8_t>({4}, {1, 2, 3, 4}));
+       return n.node("DequantizeLinear", {n.node("QuantizeLinear", {x, n.scalar(0.1f), zeros}), n.scalar(1)});
+     },
+     {"Transpose", "QuantizeLinear", "DequantizeLinear", "Transpose"}},
 };
 
 class Passes : public ::testing::TestWithParam<Case> {};

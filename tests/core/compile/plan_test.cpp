@@ -40,6 +40,17 @@ TEST(Pruning, ComesBeforeTheCheckOfOperators) {
   checked_plan(net.graph(), {"head/heatmaps"});
 }
 
+TEST(Pruning, RefusesATensorThatIsNotMadeOnceBeforeItsUse) {
+  Graph cycle = two_sums();
+  cycle.nodes[0].inputs[0] = cycle.outputs[1];
+  cycle.nodes[1].inputs[0] = cycle.outputs[0];
+  EXPECT_ERROR(compile(cycle, {}), "tensor 'y' is used before anything makes it");
+  EXPECT_ERROR(evaluate(cycle, random_inputs(cycle), {}), "tensor 'y' is used before it is made");
+  Graph twice = two_sums();
+  twice.inputs.push_back(twice.outputs[0]);
+  EXPECT_ERROR(compile(twice, {}), "tensor 'x' is made twice");
+}
+
 TEST(Inputs, AreCheckedAgainstWhatTheModelDeclares) {
   Network net;
   net.output(net.node("Abs", {net.input("x", {kFreeSide, 3, kFreeSide, kFreeSide})}), "y");
@@ -95,6 +106,17 @@ TEST(Batches, AreRefusedWhereAStepWouldMixTheItems) {
   };
   EXPECT_TRUE(can_batch(1));
   EXPECT_FALSE(can_batch(0));
+}
+
+TEST(Batches, AreRefusedWhereAResizeWouldSampleBetweenItems) {
+  const auto can_batch = [](float scale) {
+    Network net;
+    const ValueId scales = net.constant(Tensor::of<float>({2}, {scale, 2}));
+    net.output(net.node("Resize", {net.input("x", {1, 3}), kAbsent, scales}, {{"mode", "linear"}}), "y");
+    return batch(compile(net.graph(), {}), 2).has_value();
+  };
+  EXPECT_TRUE(can_batch(1));
+  EXPECT_FALSE(can_batch(1.2f));
 }
 
 TEST(Arena, ReusesMemoryAlongAChain) {

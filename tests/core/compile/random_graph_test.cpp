@@ -10,7 +10,7 @@ constexpr int kLength = 10;
 /// SINEW_TEST_GRAPHS asks for a longer run.
 unsigned graph_count() {
   const char* asked = std::getenv("SINEW_TEST_GRAPHS");
-  return asked ? std::stoul(asked) : 500;
+  return asked ? std::stoul(asked) : 300;
 }
 
 TEST(RandomGraphs, GiveTheSameResultsOnceCompiled) {

@@ -104,7 +104,9 @@ TEST(Operators, NameTheFaultInABadNode) {
       {{"Transpose", {zeros({2, 2})}, {{"perm", Ints{0, 0}}}}, "listed twice"},
       {{"Concat", {zeros({2, 2}), zeros({2})}}, "cannot join"},
       {{"Split", {zeros({4}), ints({5})}}, "cannot split"},
-      {{"Expand", {zeros({1}), ints({1 << 30, 1 << 30, 1 << 30})}}, "too large"},
+      {{"Expand", {zeros({1}), ints({1 << 30, 1 << 30, 1 << 30})}}, "over the limit"},
+      {{"Abs", {image, image}}, "2 inputs, but it takes at most 1"},
+      {{"Gemm", {zeros({1, 1}), ints({1}).reshaped({1, 1})}}, "must hold float32"},
       {{"Conv", {image, zeros({1, 3, 3, 5})}}, "do not fit"},
       {{"Conv", {image, zeros({1, 5, 5, 2})}}, "does not fit"},
       {{"Conv", {image, zeros({1, 1, 1, 2})}, {{"strides", Ints{0, 1}}}}, "strides cannot be 0"},
@@ -130,6 +132,7 @@ TEST(Operators, TellWhenAShapeDependsOnData) {
   for (const std::string op : {"Reshape", "TopK", "Compress", "NonZero"}) {
     GraphBuilder b;
     b.node(op, {b.input("x", {4}), b.input("n", {1}, DType::Int64)});
+    b.graph().nodes[0].inputs.resize(find_operator(op)->most_inputs);
     EXPECT_THROW(find_operator(op)->infer(b.graph(), b.graph().nodes[0]), DataDependentShape) << op;
   }
 }
@@ -191,6 +194,12 @@ TEST(ResizeTaps, EqualTheOperator) {
           << mode << ' ' << mapping;
     }
   }
+}
+
+TEST(Resize, ShrinksBeforeItEnlarges) {
+  constexpr int64_t kSide = 1 << 16;
+  const Graph graph = Call{"Resize", {zeros({kSide, 1}), {}, {}, ints({1, kSide})}}.graph();
+  EXPECT_EQ(evaluate(graph, {}, {}, {.operations = 1e6, .bytes = 1e7})[0].shape(), (Shape{1, kSide}));
 }
 
 TEST(Evaluate, RunsOnlyWhatTheOutputsNeed) {

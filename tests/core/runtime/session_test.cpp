@@ -26,12 +26,14 @@ class BatchingBackend : public Backend {
   bool prefers_batches() const override { return true; }
   std::unique_ptr<Executable> prepare(std::shared_ptr<const Plan> plan) override {
     first_sides.push_back(plan->graph.values[plan->graph.inputs[0]].type.shape[0]);
+    if (first_sides.back() > most_items) fail("the device is full");
     return cpu_->prepare(plan);
   }
   std::shared_ptr<Storage> allocate(size_t bytes) override {
     return allocated.emplace_back(allocate_host(bytes));
   }
 
+  int64_t most_items = INT64_MAX;
   Ints first_sides;
   std::vector<std::shared_ptr<Storage>> allocated;
 
@@ -97,6 +99,8 @@ TEST(Session, MakesABadJobItsOwnError) {
   EXPECT_ERROR(throw_error_of(session, {program, {floats({1}), floats({1, 2})}}),
                "input 'b' takes float32 [1]");
   EXPECT_ERROR(throw_error_of(session, {program, {floats({1}), floats({1})}, 0}), "at least one item");
+  EXPECT_ERROR(throw_error_of(session, {session.prepare({{"x", "y"}}), {}, INT32_MAX}),
+               "over the limit of 8 GiB");
   EXPECT_ERROR(throw_error_of(other, {program, {floats({1}), floats({1})}}), "no program of this session");
 
   Job job{program, {floats({1}), floats({2})}};
@@ -170,6 +174,18 @@ TEST(Session, RunsItemsAsABatchWhereItCanAndOneByOneElsewhere) {
     }
   }
   EXPECT_THAT(backend->first_sides, ElementsAre(1, 3, 1));
+}
+
+TEST(Session, RunsItemsOneByOneIfTheDeviceRefusesTheirBatch) {
+  const auto backend = std::make_shared<BatchingBackend>();
+  backend->most_items = 1;
+  Session session(small_network(), backend);
+  for (const int items : {2, 2, 9, 9}) {
+    Job job{session.prepare({{"y"}}), {random_tensor({items, 8, 4, 4}, 1)}, items};
+    complete(session, job);
+    EXPECT_FALSE(job.error) << items;
+  }
+  EXPECT_THAT(backend->first_sides, ElementsAre(1, 2, 9));
 }
 
 TEST(Session, SharesBatchesBetweenStreamsWithoutAllocating) {
