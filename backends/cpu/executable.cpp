@@ -25,9 +25,11 @@ struct Port {
   std::vector<std::string> names;
   std::vector<TensorType> types;
   std::vector<Binding> bindings;
+  std::map<ValueId, size_t> positions;
 
   Port(std::string role, const Graph& graph, const std::vector<ValueId>& ids) : role(std::move(role)) {
     for (const ValueId id : ids) {
+      positions.emplace(id, names.size());
       names.push_back(graph.values[id].name);
       types.push_back(graph.values[id].type);
     }
@@ -110,7 +112,7 @@ class CpuExecutable final : public Executable {
             "plain|" + constant->key, [&] { return std::make_shared<Tensor>(constant->load()); }));
         values_[id] = *constants_.back();
         info_.weight_bytes += life.bytes;
-      } else if (!position_in(graph.inputs, id) && !position_in(graph.outputs, id)) {
+      } else if (!inputs_.positions.contains(id) && !outputs_.positions.contains(id)) {
         block_of[id] = blocks.size();
         blocks.push_back(life);
       }
@@ -124,21 +126,16 @@ class CpuExecutable final : public Executable {
     for (ValueId id = 0; id < std::ssize(values_); ++id) {
       const TensorType& type = graph.values[id].type;
       const ValueId owner = owners[id];
-      if (const auto input = position_in(graph.inputs, owner)) {
-        inputs_.bindings.push_back({id, type.shape, *input});
-      } else if (const auto output = position_in(graph.outputs, owner)) {
-        outputs_.bindings.push_back({id, type.shape, *output});
+      if (inputs_.positions.contains(owner)) {
+        inputs_.bindings.push_back({id, type.shape, inputs_.positions[owner]});
+      } else if (outputs_.positions.contains(owner)) {
+        outputs_.bindings.push_back({id, type.shape, outputs_.positions[owner]});
       } else if (block_of.contains(owner)) {
         values_[id] = Tensor(type, arena_, layout.offsets[block_of[owner]]);
       } else if (values_[owner]) {
         values_[id] = values_[owner].reshaped(type.shape);
       }
     }
-  }
-
-  static std::optional<size_t> position_in(const std::vector<ValueId>& ids, ValueId id) {
-    const auto found = std::find(ids.begin(), ids.end(), id);
-    return found == ids.end() ? std::nullopt : std::optional<size_t>(found - ids.begin());
   }
 
   /// The gap keeps one task's reads past its end out of the next one's memory.

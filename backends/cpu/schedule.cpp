@@ -42,7 +42,8 @@ class Scheduler {
   }
 
   bool is_output(ValueId value) const {
-    return std::count(graph_.outputs.begin(), graph_.outputs.end(), value);
+    const std::vector<int>& users = usage_.users(value);
+    return std::count(users.begin(), users.end(), kNoNode);
   }
 
   std::unique_ptr<Step> make_step(int index) {

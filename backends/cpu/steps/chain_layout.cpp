@@ -16,6 +16,8 @@ constexpr double kMissCost = 1.5;
 constexpr double kMeetingCost = 40'000;
 
 constexpr size_t kLongestChain = 12;
+// Sizing a ring goes through every row.
+constexpr int kTallestChained = 1 << 15;
 
 double bytes_of(const Shape& shape) { return shape.count() * sizeof(float); }
 
@@ -102,6 +104,7 @@ std::vector<Chain> cut_into_chains(std::span<const Link> links, int threads) {
   for (size_t first = links.size(); first-- > 0;) {
     time_from[first] = std::numeric_limits<double>::infinity();
     for (size_t count = 1; count <= std::min(kLongestChain, links.size() - first); ++count) {
+      if (count > 1 && links[first + count - 1].height() > kTallestChained) break;
       ChainLayout layout = lay_out(links.subspan(first, count), threads);
       const double time = layout.cost + time_from[first + count];
       if (time >= time_from[first]) continue;
