@@ -1,8 +1,10 @@
 fuzz_sources = files(
   'bundle.cpp',
+  'graph_decoder.cpp',
   'models.cpp',
   'npy.cpp',
   'onnx.cpp',
+  'planner.cpp',
   'targets.cpp',
   'tflite.cpp',
 )

@@ -7,14 +7,12 @@ namespace sinew::fuzz {
 extern const Target kBundle;
 extern const Target kNpy;
 extern const Target kOnnx;
+extern const Target kPlanner;
 extern const Target kTflite;
 
 const std::vector<Target>& targets() {
   static const std::vector<Target> all = {
-      kBundle,
-      kNpy,
-      kOnnx,
-      kTflite,
+      kBundle, kNpy, kOnnx, kPlanner, kTflite,
   };
   return all;
 }
