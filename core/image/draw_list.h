@@ -54,9 +54,9 @@ std::optional<Stroke> clipped(Stroke stroke, Size frame);
 /// Each shape moves each sample by round((ink - sample) * coverage * alpha / 255), where the ink is
 /// `rgb_to_samples` of its colour, or opaque for an alpha sample. Coverage is taken where the sample is
 /// sited:
-/// - of a stroke, clamp(0.5 + (radius - distance to the segment) / spacing, 0, 1), where spacing is the mean
-/// of
-///   the component's subsampling across and down (1 for luma, 1.5 for 4:2:2 chroma, 2 for 4:2:0);
+/// - of a stroke, clamp(0.5 + (radius - distance to the segment) / spacing, 0, 1),
+///   where spacing is the mean of the component's subsampling across and down
+///   (1 for luma, 1.5 for 4:2:2 chroma, 2 for 4:2:0);
 /// - of a tint, its mask / 255, sampled as Converter does with Filter::Bilinear and Border::Fill.
 void paint(const DrawList& list, const Image& image);
 

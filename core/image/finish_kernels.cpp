@@ -55,6 +55,15 @@ void narrow_to(const float* numbers, int count, std::byte* out) {
   }
 }
 
+void narrow_to_halves(const float* numbers, int count, std::byte* out) {
+  // Without SIMD, Highway truncates instead of rounding.
+  if constexpr (HWY_TARGET == HWY_SCALAR || HWY_TARGET == HWY_EMU128) {
+    for (int i = 0; i < count; ++i) reinterpret_cast<Half*>(out)[i] = Half(numbers[i]);
+  } else {
+    narrow_to<hwy::float16_t>(numbers, count, out);
+  }
+}
+
 }  // namespace
 
 void finish_line(const Finish& shared, const Channels& lines, int count, float* out) {
@@ -78,7 +87,7 @@ void finish_line(const Finish& shared, const Channels& lines, int count, float* 
 }
 
 void narrow_line(const float* numbers, int count, DType dtype, std::byte* out) {
-  if (dtype == DType::Float16) narrow_to<hwy::float16_t>(numbers, count, out);
+  if (dtype == DType::Float16) narrow_to_halves(numbers, count, out);
   if (dtype == DType::UInt8) narrow_to<uint8_t>(numbers, count, out);
   if (dtype == DType::Int8) narrow_to<int8_t>(numbers, count, out);
   if (dtype == DType::Int32) narrow_to<int32_t>(numbers, count, out);

@@ -41,7 +41,7 @@ void tint_grid(const Grid& grid, const Grid& mask, const PixelBox& covered, cons
 void paint_tint(const Tint& tint, const Grids& grids, const Image& image) {
   const Affine stored_to_mask = tint.mask.to_frame.inverse();
   const PixelBox covered = covered_part(tint.mask.coverage);
-  if (covered.empty() || !is_usable(stored_to_mask)) return;
+  if (covered.empty() || !is_usable(tint.mask.to_frame) || !is_usable(stored_to_mask)) return;
 
   Grid cells = *Grids(image_of(tint.mask.coverage), covered).begin();
   // The samplers load whole words, which the slack after a tensor allows even for the narrowest mask.

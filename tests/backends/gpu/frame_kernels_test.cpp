@@ -4,20 +4,20 @@
 #include <cstring>
 
 #include "backends/gpu/context.h"
-#include "core/image/convert_reference.h"
 #include "core/image/figures.h"
 #include "tests/backends/gpu/devices.h"
-#include "tests/core/image/frame.h"
+#include "tests/core/image/conversions.h"
 #include "tests/support/data.h"
 #include "tests/support/graph_builder.h"
 
 namespace sinew::test {
 namespace {
 
-/// A frame's planes, one after another with no gap, in a buffer on the device.
+/// A frame's planes, one after another, in a buffer on the device.
 class DeviceFrame {
  public:
-  DeviceFrame(gpu::Backend& backend, const Frame& frame, size_t start) : backend_(backend) {
+  DeviceFrame(gpu::Backend& backend, const Frame& frame, std::array<size_t, 3> gaps = {})
+      : backend_(backend) {
     const Image& host = frame.image();
     image = {host.format, host.colorimetry, host.size};
     for (const Grid& grid : Grids(host, pixels_under(frame.bounds(), host.size), Alpha::Include)) {
@@ -26,8 +26,11 @@ class DeviceFrame {
       sizes_[plane] =
           std::max<size_t>(sizes_[plane], grid.row(grid.y.last) + grid.row_bytes - host.planes[plane].data);
     }
-    for (size_t plane = 0; plane < 3; start += sizes_[plane++])
+    size_t start = 0;
+    for (size_t plane = 0; plane < 3; start += sizes_[plane++]) {
+      start += gaps[plane];
       image.planes[plane] = {nullptr, start, host.planes[plane].stride};
+    }
     Tensor bytes({DType::UInt8, {static_cast<int64_t>((start + 3) / 4 * 4)}});
     for (size_t plane = 0; plane < 3; ++plane)
       std::copy_n(host.planes[plane].data, sizes_[plane], bytes.data<uint8_t>() + image.planes[plane].offset);
@@ -66,13 +69,21 @@ int largest_difference(const Frame& a, const Frame& b) {
 class FrameKernels : public ::testing::TestWithParam<std::string> {
  protected:
   /// Any offset or stride at which samples are aligned.
-  int some_bytes(const std::string& format) { return dice_.between(0, 7) * (format.ends_with("LE") ? 2 : 1); }
+  int some_bytes(bool two_a_sample) { return dice_.between(0, 7) * (two_a_sample ? 2 : 1); }
+  DeviceFrame on_device(const Frame& frame) {
+    std::array<size_t, 3> gaps{};
+    for (size_t& gap : gaps) gap = dice_.flip() ? 0 : some_bytes(frame.image().format.bits > 8);
+    return {*backend_, frame, gaps};
+  }
   Tensor on_device(const TensorType& type) { return {type, backend_->allocate(type.bytes())}; }
 
-  /// In sixty-fourths, so that floats and doubles agree on which side of an edge a point lies.
-  float exact(int low, int high) { return static_cast<float>(dice_.between(64 * low, 64 * high)) / 64; }
-  Affine some_map() {
-    return {exact(-3, 3), exact(-1, 1), exact(0, 30), exact(-1, 1), exact(-3, 3), exact(0, 30)};
+  Convert converter() {
+    return [this](const Conversion& job) {
+      const DeviceFrame source = on_device(job.frame);
+      const Tensor tensor = on_device(job.type);
+      kernels_.convert(source.image, job.visible, job.maps, job.sampling, tensor);
+      return backend_->download(tensor);
+    };
   }
 
   DrawList some_figures(Size frame) {
@@ -99,56 +110,46 @@ class FrameKernels : public ::testing::TestWithParam<std::string> {
   gpu::FrameKernels kernels_{backend_};
 };
 
-TEST_P(FrameKernels, ConvertAsTheReferenceDoes) {
-  constexpr std::array kTypes{DType::Float32, DType::Float16, DType::UInt8, DType::Int8, DType::Int32};
-  int round = 0;
-  for (const std::string& format : format_names(true)) {
-    for (const Filter filter : {Filter::Bilinear, Filter::Area, Filter::Nearest}) {
-      const Frame frame(format, {dice_.between(30, 70), dice_.between(20, 50)}, dice_.colorimetry(),
-                        some_bytes(format));
-      const Rect visible = dice_.flip() ? frame.bounds() : Rect{3, 5, 21, 12};
-      const std::vector maps{some_map(), Affine{.xx = NAN}, some_map()};
-      const Sampling sampling{filter,        dice_.flip() ? Border::Fill : Border::Replicate,
-                              114,           dice_.flip() ? ChannelOrder::Rgb : ChannelOrder::Bgr,
-                              {10, 120, 30}, {1, 0.9f, 2}};
-      const TensorType type{kTypes[round++ % kTypes.size()], {3, 9, 13, dice_.one_of<int>({3, 3, 1})}};
-      const Tensor expected(type);
-      convert_reference(frame.image(), visible, maps, sampling, expected);
+TEST_P(FrameKernels, ConvertAsTheReferenceDoes) { check_random_conversions(converter(), 200, 0.03); }
 
-      const DeviceFrame source(*backend_, frame, some_bytes(format));
-      const Tensor tensor = on_device(type);
-      kernels_.convert(source.image, visible, maps, sampling, tensor);
-      const Tensor actual = backend_->download(tensor);
-      // One step of the type, where a number falls between two.
-      const double tolerance = type.dtype == DType::Float32 ? 0.03 : type.dtype == DType::Float16 ? 0.125 : 1;
-      double total = 0;
-      for (int64_t i = 0; i < expected.count(); ++i) {
-        ASSERT_NEAR(actual.number(i), expected.number(i), tolerance)
-            << format << " to " << type << ", filter " << static_cast<int>(filter) << ", at " << i;
-        total += std::abs(actual.number(i) - expected.number(i));
-      }
-      EXPECT_LT(total / expected.count(), 0.03) << format << " to " << type;
-    }
-  }
-}
+TEST_P(FrameKernels, ColourBarsAreWithinTwoLevels) { check_colour_bars(converter()); }
 
 TEST_P(FrameKernels, PaintAsTheCpuDoesAndLeavePaddingAlone) {
   for (const std::string& format : format_names(false)) {
     for (const Size size : {Size{dice_.between(60, 90), dice_.between(30, 50)}, Size{1, 9}}) {
       const Colorimetry colorimetry = dice_.colorimetry();
-      const int padding = some_bytes(format);
+      const int padding = some_bytes(format.ends_with("LE"));
       const Frame expected(format, size, colorimetry, padding);
       const Frame actual(format, size, colorimetry, padding);
       const DrawList list = some_figures(size);
       paint(list, expected.image());
       ASSERT_GT(largest_difference(actual, expected), 0);
 
-      const DeviceFrame canvas(*backend_, actual, some_bytes(format));
+      const DeviceFrame canvas = on_device(actual);
       kernels_.paint(list, canvas.image)->wait();
       canvas.copy_to(actual);
       EXPECT_LE(largest_difference(actual, expected), 1) << format << ", " << size.width << " wide";
       EXPECT_EQ(actual.padding(), expected.padding()) << format;
     }
+  }
+}
+
+TEST_P(FrameKernels, PaintWildNumbersInsideTheFrame) {
+  const auto wild = [&] { return dice_.wild(); };
+  const Tensor coverage = Tensor::of<uint8_t>({2, 2}, {255, 0, 9, 255});
+  for (const char* format : {"NV12", "YUY2", "RGB", "BGRA"}) {
+    const Frame before(format, {35, 19}, {}, 4);
+    const Frame after(format, {35, 19}, {}, 4);
+    DrawList list;
+    for (int i = 0; i < 100; ++i) {
+      list.strokes.push_back({{wild(), wild()}, {wild(), wild()}, wild(), {255, 0, 0}});
+      list.tints.push_back({{coverage, {wild(), wild(), wild(), wild(), wild(), wild()}}, {0, 255, 0}});
+    }
+    const DeviceFrame canvas = on_device(after);
+    kernels_.paint(list, canvas.image)->wait();
+    canvas.copy_to(after);
+    EXPECT_GT(largest_difference(after, before), 0) << format;
+    EXPECT_EQ(after.padding(), before.padding()) << format;
   }
 }
 
@@ -164,7 +165,7 @@ TEST_P(FrameKernels, ShowAsTheCpuDoes) {
       const Frame expected(format, kSize, {}, 8);
       const Frame actual(format, kSize, {}, 8);
       tensor_to_image(tensor, levels, expected.image());
-      const DeviceFrame canvas(*backend_, actual, 4);
+      const DeviceFrame canvas(*backend_, actual, {4});
       kernels_.show(dice_.flip() ? tensor : upload(*backend_, tensor, 4), levels, canvas.image)->wait();
       canvas.copy_to(actual);
       EXPECT_EQ(largest_difference(actual, expected), 0) << format << " from " << tensor.type();
@@ -175,7 +176,7 @@ TEST_P(FrameKernels, ShowAsTheCpuDoes) {
 
 TEST_P(FrameKernels, RefuseWhatTheyCannotReach) {
   const Frame frame("I420", {16, 16});
-  DeviceFrame source(*backend_, frame, 0);
+  DeviceFrame source(*backend_, frame);
   const std::array maps{Affine()};
   const TensorType type{DType::Float32, {1, 4, 4, 3}};
   EXPECT_ERROR(kernels_.convert(source.image, frame.bounds(), maps, {}, Tensor(type)), "is not on");

@@ -2,8 +2,9 @@
 
 #include "core/image/convert_reference.h"
 #include "core/image/tensor_image.h"
-#include "tests/core/image/fixtures.h"
-#include "tests/core/image/frame.h"
+#include "tests/core/image/conversions.h"
+#include "tests/core/image/simd_targets.h"
+#include "tests/support/allocations.h"
 #include "tests/support/data.h"
 
 namespace sinew::test {
@@ -33,68 +34,23 @@ std::vector<float> stretched(const Frame& frame, Size size, const Sampling& samp
                    channels);
 }
 
-/// The largest difference between a converter and the reference.
-double error_of(Converter& converter, const Frame& frame, const Rect& visible,
-                const std::vector<Affine>& maps, const Sampling& sampling, const Tensor& actual) {
-  const Tensor expected(actual.type());
-  converter.convert(frame.image(), visible, maps, sampling, actual);
-  convert_reference(frame.image(), visible, maps, sampling, expected);
-  double largest = 0;
-  for (int64_t i = 0; i < actual.count(); ++i) {
-    const double error = std::abs(actual.number(i) - expected.number(i));
-    largest = std::isnan(error) ? INFINITY : std::max(largest, error);
-  }
-  return largest;
-}
-
 Frame grey_row(const std::vector<int>& levels) {
   Frame frame("GRAY8", {static_cast<int>(levels.size()), 1}, kFullRange);
   for (int x = 0; x < std::ssize(levels); ++x) frame.set_sample(0, x, 0, levels[x]);
   return frame;
 }
 
-Frame flat_yuv(const std::string& format, const Colorimetry& colorimetry, std::array<int, 3> samples) {
-  Frame frame(format, {8, 2}, colorimetry);
-  for (int c = 0; c < 3; ++c) {
-    const Size size = frame.samples_in(c);
-    for (int i = 0; i < size.width * size.height; ++i)
-      frame.set_sample(c, i % size.width, i / size.width, samples[c]);
-  }
-  return frame;
+/// One converter for all calls, so that what it keeps from one must not show in the next.
+Convert on_the_cpu() {
+  return [converter = std::make_shared<Converter>()](const Conversion& job) {
+    const Tensor tensor(job.type);
+    converter->convert(job.frame.image(), job.visible, job.maps, job.sampling, tensor);
+    return tensor;
+  };
 }
 
 TEST(Convert, ColourBarsAreWithinTwoLevels) {
-  const std::vector<Triple> colours{{255, 255, 255}, {255, 255, 0}, {0, 255, 255}, {0, 255, 0},
-                                    {255, 0, 255},   {255, 0, 0},   {0, 0, 255},   {0, 0, 0}};
-  // The standards' samples for full-strength bars, in that order.
-  // clang-format off
-  const std::vector<std::pair<Colorimetry, std::vector<std::array<int, 3>>>> tables{
-      {{ColorMatrix::Bt601, false}, {{235, 128, 128}, {210, 16, 146}, {170, 166, 16}, {145, 54, 34},
-                                     {106, 202, 222}, {81, 90, 240}, {41, 240, 110}, {16, 128, 128}}},
-      {{ColorMatrix::Bt709, false}, {{235, 128, 128}, {219, 16, 138}, {188, 154, 16}, {173, 42, 26},
-                                     {78, 214, 230}, {63, 102, 240}, {32, 240, 118}, {16, 128, 128}}},
-      {{ColorMatrix::Bt601, true}, {{255, 128, 128}, {226, 1, 149}, {179, 171, 1}, {150, 44, 21},
-                                    {105, 212, 235}, {76, 85, 255}, {29, 255, 107}, {0, 128, 128}}},
-      {{ColorMatrix::Bt709, true}, {{255, 128, 128}, {237, 1, 140}, {201, 157, 1}, {182, 30, 12},
-                                    {73, 226, 244}, {54, 99, 255}, {18, 255, 116}, {0, 128, 128}}}};
-  // clang-format on
-  for (const auto& [colorimetry, bars] : tables) {
-    for (size_t bar = 0; bar < bars.size(); ++bar) {
-      const auto [y, u, v] = bars[bar];
-      for (const char* format : {"NV12", "NV21", "I420", "YV12", "Y42B", "Y444", "YUY2", "UYVY"}) {
-        EXPECT_THAT(stretched(flat_yuv(format, colorimetry, {y, u, v}), {1, 1}),
-                    Pointwise(FloatNear(2), colours[bar]))
-            << format << ", bar " << bar;
-      }
-      EXPECT_THAT(rgb_to_yuv(colorimetry, 8)(colours[bar]), Pointwise(FloatNear(0.51f), std::array{y, u, v}));
-    }
-  }
-  for (const char* format : {"P010_10LE", "I420_10LE"}) {
-    EXPECT_THAT(stretched(flat_yuv(format, {ColorMatrix::Bt709}, {250, 409, 960}), {1, 1}),
-                Pointwise(FloatNear(0.5f), Triple{255, 0, 0}));
-    EXPECT_THAT(stretched(flat_yuv(format, {ColorMatrix::Bt2020}, {658, 189, 100}), {1, 1}),
-                Pointwise(FloatNear(0.5f), Triple{0, 255, 0}));
-  }
+  on_each_simd_target([] { check_colour_bars(on_the_cpu()); });
 }
 
 TEST(Convert, HdrGreysLandWhereSdrHasThem) {
@@ -176,12 +132,14 @@ TEST(Convert, NormalisesInTheTensorsOrderAndClampsIntegers) {
 }
 
 TEST(Convert, RowPaddingIsNotReadAsPixels) {
-  Converter converter;
   for (const auto& [width, padding] : {std::pair{257, 3}, {353, 3}, {641, 3}, {642, 2}, {1280, 640}}) {
     for (const char* format : {"NV12", "I420", "RGB", "YUY2"}) {
       Frame frame(format, {width, 9}, {}, padding);
       const Affine map = fit_area({97, 4}, frame.bounds(), Fit::Stretch);
-      EXPECT_LT(error_of(converter, frame, frame.bounds(), {map}, {}, picture_tensor({97, 4})), 0.2);
+      const Tensor expected = picture_tensor({97, 4});
+      convert_reference(frame.image(), frame.bounds(), {&map, 1}, {}, expected);
+      EXPECT_THAT(std::vector(expected.data<float>(), expected.data<float>() + expected.count()),
+                  Pointwise(FloatNear(0.2f), stretched(frame, {97, 4})));
       frame.draw([](Point) { return Triple{100, 100, 100}; });
       for (const Filter filter : kFilters) {
         EXPECT_THAT(stretched(frame, {97, 4}, {filter}), Each(FloatNear(100, 1)))
@@ -191,57 +149,8 @@ TEST(Convert, RowPaddingIsNotReadAsPixels) {
   }
 }
 
-/// A fit in any orientation, or a free crop. Its numbers are multiples of 1/64, so that floats compute
-/// positions exactly and a nearest pixel is never in doubt.
-Affine random_map(Dice& dice, const Frame& frame, const Rect& visible, Size tensor) {
-  const FrameGeometry geometry{frame.image().size, visible, dice.flip() ? 1 : dice.real(0.5f, 2),
-                               static_cast<Orientation>(dice.between(0, 7))};
-  Affine map = geometry.upright_to_stored() *
-               fit_area(tensor, geometry.upright_bounds(), static_cast<Fit>(dice.between(0, 2)));
-  if (dice.flip()) {
-    map = Affine::shift(dice.real(-10, 60), dice.real(-10, 40)) * Affine::rotation(dice.real(-4, 4)) *
-          Affine::scale(dice.real(0.1f, 5), dice.real(0.1f, 5));
-  }
-  for (float* number : {&map.xx, &map.xy, &map.x0, &map.yx, &map.yy, &map.y0})
-    *number = std::round(*number * 64) / 64;
-  return map;
-}
-
-void check_random_conversion(Converter& converter, unsigned seed) {
-  Dice dice(seed);
-  const std::string format = dice.one_of(format_names(true));
-  const Size stored{dice.between(2, seed % 8 == 0 ? 6 : 90), dice.between(2, 60)};
-  const Frame frame(format, stored, dice.colorimetry(), 2 * dice.between(0, 5), seed);
-  Rect visible = frame.bounds();
-  if (dice.flip()) {
-    visible = {1.0f * dice.between(0, stored.width - 2), 1.0f * dice.between(0, stored.height - 2),
-               1.0f * dice.between(2, stored.width), 1.0f * dice.between(2, stored.height)};
-  }
-  const Size size{dice.between(1, 35), dice.between(1, 20)};
-  const std::vector maps{random_map(dice, frame, visible, size), random_map(dice, frame, visible, size)};
-  const Sampling sampling{dice.one_of(kFilters),
-                          dice.flip() ? Border::Fill : Border::Replicate,
-                          dice.real(0, 255),
-                          dice.flip() ? ChannelOrder::Rgb : ChannelOrder::Bgr,
-                          {dice.real(0, 128), dice.real(0, 128), dice.real(0, 128)},
-                          {dice.real(1, 2), dice.real(1, 2), dice.real(1, 2)}};
-  const DType dtype =
-      dice.one_of<DType>({DType::Float32, DType::Float16, DType::UInt8, DType::Int8, DType::Int32});
-
-  // One step of the type, and for HDR one of the tone table.
-  const double step = dtype == DType::Float32 ? 0.01 : dtype == DType::Float16 ? 0.125 : 1;
-  const double tolerance = step + (frame.image().colorimetry.transfer == Transfer::Standard ? 0 : 0.25);
-  EXPECT_LE(error_of(converter, frame, visible, maps, sampling,
-                     picture_tensor(size, dice.flip() ? 3 : 1, dtype, 2)),
-            tolerance)
-      << format << ", seed " << seed;
-}
-
 TEST(Convert, RandomFormatsAndGeometriesEqualTheReference) {
-  on_each_simd_target([] {
-    Converter converter;
-    for (unsigned seed = 1; seed <= 1500; ++seed) check_random_conversion(converter, seed);
-  });
+  on_each_simd_target([] { check_random_conversions(on_the_cpu(), 1500, 0.01); });
 }
 
 TEST(Convert, WildNumbersAreHarmless) {

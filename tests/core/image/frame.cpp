@@ -25,7 +25,7 @@ PixelFormat rgb(const std::string& order) {
 
 using NamedFormats = std::vector<std::pair<std::string, PixelFormat>>;
 
-NamedFormats all_formats() {
+NamedFormats list_formats() {
   NamedFormats formats{
       {"NV12", yuv({}, {1, 0, 2, 1, 1}, {1, 1, 2, 1, 1})},
       {"NV21", yuv({}, {1, 1, 2, 1, 1}, {1, 0, 2, 1, 1})},
@@ -47,6 +47,11 @@ NamedFormats all_formats() {
     formats.emplace_back(order, rgb(order));
   }
   return formats;
+}
+
+const NamedFormats& all_formats() {
+  static const NamedFormats kFormats = list_formats();
+  return kFormats;
 }
 
 PixelFormat format_named(const std::string& wanted) {
@@ -83,18 +88,19 @@ std::vector<std::string> format_names(bool with_bayer) {
   return names;
 }
 
-Frame::Frame(const std::string& format, Size size, const Colorimetry& colorimetry, int padding, unsigned seed)
+Frame::Frame(const std::string& format, Size size, const Colorimetry& colorimetry, std::array<int, 3> padding,
+             unsigned seed)
     : image_{format_named(format), colorimetry, size}, padding_(padding) {
   for (int channel = 0; channel < channels(); ++channel) {
     const Component& component = image_.format.components[channel];
     int& stride = image_.planes[component.plane].stride;
-    stride = std::max(stride, samples_in(channel).width * component.step + padding);
+    stride = std::max(stride, samples_in(channel).width * component.step + padding[component.plane]);
     rows_[component.plane] = samples_in(channel).height;
   }
   Dice dice(seed);
   for (int index = 0; index < 3 && rows_[index] > 0; ++index) {
     Plane& plane = image_.planes[index];
-    const size_t bytes = static_cast<size_t>(plane.stride) * rows_[index] - padding;
+    const size_t bytes = static_cast<size_t>(plane.stride) * rows_[index] - padding[index];
     const auto memory = allocate_before_guard(bytes);
     plane.data = memory.get();
     std::generate_n(plane.data, bytes, [&] { return static_cast<uint8_t>(dice.between(0, 255)); });
@@ -157,10 +163,14 @@ std::vector<uint8_t> Frame::padding() const {
   for (int index = 0; index < 3; ++index) {
     for (int row = 1; row < rows_[index]; ++row) {
       const uint8_t* const next_row = image_.planes[index].data + row * image_.planes[index].stride;
-      bytes.insert(bytes.end(), next_row - padding_, next_row);
+      bytes.insert(bytes.end(), next_row - padding_[index], next_row);
     }
   }
   return bytes;
+}
+
+float Dice::wild() {
+  return one_of<float>({NAN, INFINITY, -INFINITY, 3e38f, -3e38f, 3e9f, -1e7f, 1e-40f, 0, 5, 17, 30});
 }
 
 Colorimetry Dice::colorimetry() {

@@ -17,7 +17,11 @@ class Frame {
  public:
   /// Every byte, padding too, starts as noise.
   Frame(const std::string& format, Size size, const Colorimetry& colorimetry = {}, int padding = 0,
-        unsigned seed = 1);
+        unsigned seed = 1)
+      : Frame(format, size, colorimetry, {padding, padding, padding}, seed) {}
+  /// With each plane's own padding.
+  Frame(const std::string& format, Size size, const Colorimetry& colorimetry, std::array<int, 3> padding,
+        unsigned seed);
 
   const Image& image() const { return image_; }
   Rect bounds() const { return FrameGeometry::whole(image_.size).visible; }
@@ -36,7 +40,7 @@ class Frame {
   uint8_t* address(int channel, int x, int y) const;
 
   Image image_;
-  int padding_;
+  std::array<int, 3> padding_;
   std::array<int, 3> rows_{};
   std::vector<std::shared_ptr<void>> mappings_;
 };
@@ -56,6 +60,8 @@ class Dice {
     return choices[next() % choices.size()];
   }
   Colorimetry colorimetry();
+  /// NaN, infinite, huge or tiny, and now and then ordinary.
+  float wild();
 
  private:
   uint32_t next() {

@@ -1,9 +1,11 @@
 #include <cmath>
 
 #include "core/image/convert.h"
+#include "core/image/figures.h"
 #include "core/pose/drawing.h"
-#include "tests/core/image/fixtures.h"
 #include "tests/core/image/frame.h"
+#include "tests/core/image/simd_targets.h"
+#include "tests/support/allocations.h"
 #include "tests/support/data.h"
 
 namespace sinew::test {
@@ -136,12 +138,9 @@ TEST(Paint, AStrokeToFarAwayKeepsItsDirection) {
   }
 }
 
-const std::vector<float> kWildNumbers{NAN,   INFINITY, -INFINITY, 3e38f, -3e38f, 3e9f,
-                                      -1e7f, 1e-40f,   0,         5,     17,     30};
-
 TEST(Paint, SurvivesWildNumbers) {
   Dice dice(1);
-  const auto wild = [&] { return dice.one_of(kWildNumbers); };
+  const auto wild = [&] { return dice.wild(); };
   const Tensor coverage = Tensor::of<uint8_t>({2, 2}, {255, 0, 9, 255});
   for (const std::string& format : format_names(false)) {
     const Frame frame(format, {35, 19}, {}, 4);
@@ -154,6 +153,15 @@ TEST(Paint, SurvivesWildNumbers) {
     paint(list, frame.image());
     EXPECT_EQ(frame.padding(), padding) << format;
   }
+}
+
+TEST(Paint, LeavesOutAMaskThatDevicesLeaveOut) {
+  Frame frame("GRAY8", {4, 4});
+  frame.set_sample(0, 1, 1, 0);
+  const DrawList list{{{{Tensor::of<uint8_t>({1, 1}, {255}), Affine::scale(3e9f, 3e9f)}, {255, 255, 255}}}};
+  paint(list, frame.image());
+  EXPECT_TRUE(painted_part(list, frame.image().size).empty());
+  EXPECT_EQ(frame.sample(0, 1, 1), 0);
 }
 
 TEST(Paint, RefusesBayerAndMisshapenMasks) {
@@ -247,18 +255,22 @@ TEST(DrawPoses, BoxesAndMasksTakeTheirPersonsColour) {
   EXPECT_TRUE(drawn(set, {.masks = true}).tints.empty());
 }
 
-TEST(DrawPoses, WildPosesGiveModestNumbers) {
+TEST(DrawPoses, WildPosesGiveModestNumbersAndPaintInsideTheFrame) {
+  const Frame frame("NV12", {35, 19}, {}, 4);
+  const auto padding = frame.padding();
   Dice dice(2);
-  const auto wild = [&] { return dice.one_of(kWildNumbers); };
+  const auto wild = [&] { return dice.wild(); };
   for (int trial = 0; trial < 500; ++trial) {
     PoseSet set = person();
     set.poses[0].id = dice.between(-9, 9);
     set.poses[0].box = {wild(), wild(), wild(), wild()};
     for (Keypoint& joint : set.poses[0].keypoints) joint = {wild(), wild(), 0, wild()};
-    for (const Stroke& s : drawn(set, {.line_width = dice.flip() ? 0 : wild(), .boxes = true}).strokes) {
+    const DrawList list = drawn(set, {.line_width = dice.flip() ? 0 : wild(), .boxes = true});
+    for (const Stroke& s : list.strokes)
       ASSERT_THAT((std::array{s.from.x, s.from.y, s.to.x, s.to.y, s.radius}), Each(FloatNear(0, 20000)));
-    }
+    paint(list, frame.image());
   }
+  EXPECT_EQ(frame.padding(), padding);
 }
 
 TEST(DrawPoses, AllocatesNothingInASteadyStream) {
