@@ -42,7 +42,8 @@ Catalog parse_catalog(std::string_view text) {
   const Json json = Json::parse(text);
   Catalog catalog;
   for (const Json& given : json.at("entries")) {
-    CatalogEntry entry{given.at("name"), given.value("about", ""), given.at("licence")};
+    CatalogEntry entry{given.at("name"), given.value("about", ""), given.at("licence"),
+                       given.value("model", true)};
     for (const Json& name : given.at("files")) entry.files.push_back(read_catalog_file(json, name));
     if (entry.files.empty()) fail(entry.name, " has no files");
     catalog.push_back(std::move(entry));

@@ -36,6 +36,8 @@ struct CatalogEntry {
   std::string name;
   std::string about;
   std::string licence;
+  /// False for other things that `sinew fetch` gets, such as the demo's video.
+  bool is_model = true;
   /// For a model in two stages, the detector comes first.
   std::vector<CatalogFile> files;
 };

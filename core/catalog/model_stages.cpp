@@ -38,6 +38,10 @@ ModelStages from_catalog(const CatalogEntry& entry, Regions regions) {
 
 /// Tells the stages apart by what they are, whatever their order.
 ModelStages sorted_by_role(const std::string& model, const std::vector<std::string>& paths) {
+  const auto refuse = [&] {
+    fail(model, " is not one person detector and one model that finds a pose in each of its regions");
+  };
+  if (paths.size() != 2) refuse();
   ModelStages stages;
   for (const std::string& path : paths) {
     const auto description = describe(*load_model(path));
@@ -45,8 +49,7 @@ ModelStages sorted_by_role(const std::string& model, const std::vector<std::stri
     if (description->role == Role::Detector) stages.detector = path;
     if (description->role == Role::TopDown) stages.poses = path;
   }
-  if (paths.size() != 2 || stages.detector.empty() || stages.poses.empty())
-    fail(model, " is not one person detector and one model that finds a pose in each of its regions");
+  if (stages.detector.empty() || stages.poses.empty()) refuse();
   return stages;
 }
 
@@ -83,7 +86,8 @@ ModelStages from_file(const std::string& path, Regions regions) {
 
 ModelStages from_any(const std::string& model, Regions regions) {
   if (const auto path = find_file(model)) return from_file(*path, regions);
-  const Catalog catalog = load_catalog();
+  Catalog catalog = load_catalog();
+  std::erase_if(catalog, [](const CatalogEntry& entry) { return !entry.is_model; });
   if (const CatalogEntry* entry = find_entry(catalog, model)) return from_catalog(*entry, regions);
   if (model.find(',') != std::string::npos) return from_list(model);
   fail("the model '", model, "' is neither a file nor one of the catalog's: ", entry_names(catalog));
