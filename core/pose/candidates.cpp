@@ -3,9 +3,13 @@
 #include <algorithm>
 
 #include "core/pose/family.h"
+#include "core/pose/shortlist.h"
 
 namespace sinew {
 namespace {
+
+/// The tracker prefers people it knows, so it needs to see more of them than it may keep.
+constexpr int kSparePeople = 4;
 
 /// False for NaN, and for numbers so large that later arithmetic could overflow.
 bool is_sane(float value) { return std::abs(value) < 1e6f; }
@@ -72,8 +76,8 @@ Decoded decode_crop(const ModelDescription& model, const Inference& inference, c
   }
   std::optional<Head> mask;
   if (options.masks && !model.mask_tensors.empty()) mask = find_head(inference, model.mask_tensors[0], crop);
-  // The tracker prefers people it knows, so it needs to see more of them than it may keep.
-  const int max_poses = std::min(options.max_poses, 1 << 20) + 4;
+  // A detector's `max_poses` is not that of the second stage.
+  const int max_poses = model.role == Role::Detector ? kMaxPeople : options.max_poses + kSparePeople;
   return model.recipe->decode({model, heads, mask ? &*mask : nullptr, inference.input_size,
                                options.min_score.value_or(model.settings.min_score), max_poses});
 }
@@ -86,6 +90,7 @@ Candidates find_candidates(const ModelDescription& model, const Inference& infer
   const Rect picture = to_scale(inference.frame.geometry.upright_bounds());
   const float min_score = options.min_score.value_or(model.settings.min_score);
   Candidates found;
+  Shortlist<Candidate> people(kMaxPeople + kSparePeople);
   for (int index = 0; index < std::ssize(inference.selection.crops); ++index) {
     const Crop& crop = inference.selection.crops[index];
     const Affine map = to_scale * crop.tensor_to_upright;
@@ -97,12 +102,12 @@ Candidates find_candidates(const ModelDescription& model, const Inference& infer
       move_to_picture(person, map, crop.region.angle);
       auto next = model.recipe->follow ? model.recipe->follow(person, picture) : std::nullopt;
       if (next && !is_worth_a_look(*next, picture)) next.reset();
-      found.people.push_back({std::move(person.pose), std::move(person.mask), next, index,
-                              crop.region.track_id, crop.region.score});
+      const float score = person.pose.score;
+      people.add(score, {std::move(person.pose), std::move(person.mask), next, index, crop.region.track_id,
+                         crop.region.score});
     }
   }
-  std::stable_sort(found.people.begin(), found.people.end(),
-                   [](const Candidate& a, const Candidate& b) { return a.pose.score > b.pose.score; });
+  found.people = std::move(people).take();
   return found;
 }
 

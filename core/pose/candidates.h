@@ -21,7 +21,7 @@ struct Candidate {
 };
 
 struct Candidates {
-  /// Best first.
+  /// Best first, and hardly more than kMaxPeople.
   std::vector<Candidate> people;
   /// Those that are not of one person.
   std::vector<Mask> masks;

@@ -24,7 +24,7 @@ void DecoderInput::require(bool fits, const Head& head, std::string_view expecte
        " model with ", joint_count(), " joints should give ", expected);
 }
 
-Grid::Grid(const DecoderInput& input, const Head& head, int channels, int spare) : data_(head.data()) {
+HeadMap::HeadMap(const DecoderInput& input, const Head& head, int channels, int spare) : data_(head.data()) {
   const Shape& shape = head.shape();
   const auto holds_channels = [&](int axis) {
     return shape.rank() == 4 && head.tensor.count() > 0 && shape[axis] >= channels &&
@@ -40,7 +40,7 @@ Grid::Grid(const DecoderInput& input, const Head& head, int channels, int spare)
   channel_step_ = first ? shape[2] * shape[3] : 1;
 }
 
-float Grid::sample(Point cell, int channel) const {
+float HeadMap::sample(Point cell, int channel) const {
   const float x = clamp_to_cells(cell.x, width_);
   const float y = clamp_to_cells(cell.y, height_);
   const int left = static_cast<int>(x);
@@ -64,7 +64,7 @@ float peak_offset(float before, float peak, float after) {
   return curvature > 0 ? std::clamp((after - before) / (2 * curvature), -0.5f, 0.5f) : 0;
 }
 
-Mask mask_from_logits(const Grid& logits, int upscale, const Affine& cell_to_tensor) {
+Mask mask_from_logits(const HeadMap& logits, int upscale, const Affine& cell_to_tensor) {
   const int width = logits.width() * upscale;
   const int height = logits.height() * upscale;
   const float step = 1.0f / static_cast<float>(upscale);
@@ -80,18 +80,14 @@ Mask mask_from_logits(const Grid& logits, int upscale, const Affine& cell_to_ten
   return mask;
 }
 
-void suppress_overlaps(std::vector<Sighting>& people, float max_overlap, int max_poses) {
-  std::stable_sort(people.begin(), people.end(),
-                   [](const Sighting& a, const Sighting& b) { return a.pose.score > b.pose.score; });
-  std::vector<Sighting> kept;
-  for (Sighting& person : people) {
+std::vector<BoxedRow> suppress_overlaps(std::span<const BoxedRow> rows, float max_overlap, int max_poses) {
+  std::vector<BoxedRow> kept;
+  for (const BoxedRow& row : rows) {
     if (std::ssize(kept) >= max_poses) break;
-    const auto hides = [&](const Sighting& better) {
-      return overlap(better.pose.box, person.pose.box) > max_overlap;
-    };
-    if (std::none_of(kept.begin(), kept.end(), hides)) kept.push_back(std::move(person));
+    const auto hides = [&](const BoxedRow& better) { return overlap(better.box, row.box) > max_overlap; };
+    if (std::none_of(kept.begin(), kept.end(), hides)) kept.push_back(row);
   }
-  people = std::move(kept);
+  return kept;
 }
 
 std::optional<Region> follow_box(const Sighting& person, const Rect& /*picture*/) {

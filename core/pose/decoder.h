@@ -41,6 +41,7 @@ struct DecoderInput {
   const Head* mask = nullptr;
   Size size;
   float min_score = 0;
+  /// A decoder gives no more people than this.
   int max_poses = 0;
 
   int joint_count() const { return static_cast<int>(model.skeleton->joints.size()); }
@@ -49,10 +50,10 @@ struct DecoderInput {
 };
 
 /// A [1, H, W, C] or [1, C, H, W] tensor.
-class Grid {
+class HeadMap {
  public:
   /// Throws unless the tensor has that many channels, or up to `spare` more.
-  Grid(const DecoderInput& input, const Head& head, int channels, int spare = 0);
+  HeadMap(const DecoderInput& input, const Head& head, int channels, int spare = 0);
 
   int width() const { return width_; }
   int height() const { return height_; }
@@ -80,10 +81,16 @@ float mean_score(std::span<const Keypoint> joints);
 float peak_offset(float before, float peak, float after);
 
 /// Samples the logits `upscale` times a cell, which keeps the edge of a coarse mask sharp.
-Mask mask_from_logits(const Grid& logits, int upscale, const Affine& cell_to_tensor);
+Mask mask_from_logits(const HeadMap& logits, int upscale, const Affine& cell_to_tensor);
 
-/// Best first, without those whose box overlaps a better one's by more than `max_overlap`.
-void suppress_overlaps(std::vector<Sighting>& people, float max_overlap, int max_poses);
+/// A row of a model's table of people.
+struct BoxedRow {
+  Rect box;
+  int64_t row = 0;
+};
+
+/// The first `max_poses` rows whose box overlaps no earlier one of them by more than `max_overlap`.
+std::vector<BoxedRow> suppress_overlaps(std::span<const BoxedRow> rows, float max_overlap, int max_poses);
 
 // Each family's decoder is in decoders/.
 Decoded decode_posenet(const DecoderInput& input);

@@ -3,14 +3,13 @@
 #include <algorithm>
 #include <cmath>
 
+#include "core/base/limits.h"
 #include "core/pose/family.h"
 #include "core/pose/model_info.h"
 #include "core/pose/skeletons.h"
 
 namespace sinew {
 namespace {
-
-constexpr int kMaxInputSide = 16384;
 
 /// For models of no known family: the whole picture, from 0 to 1.
 const ImageInput kPlainInput{.fit = Fit::Stretch, .sampling = {.std = {255, 255, 255}}};
@@ -91,7 +90,7 @@ void adopt(ModelDescription& description, const Recognition& found) {
   description.family = family.name;
   description.recipe = &family;
   description.settings = {.min_score = family.min_score, .values_per_joint = found.values_per_joint};
-  description.skeleton = skeleton_with(found.joints);
+  description.skeleton = skeleton_with(static_cast<int>(found.joints));
   description.pose_tensors = found.heads;
   if (found.mask) description.mask_tensors = {*found.mask};
 
@@ -115,8 +114,9 @@ Size ImageInput::size_for(const Rect& picture, std::optional<Size> requested) co
   float scale = default_side > 0 ? default_side / std::max(width, height) : 1;
   if (fixed_size.width > 0) scale = fixed_size.width / width;
   if (fixed_size.height > 0) scale = fixed_size.height / height;
+  const int longest = kMaxInputSide - (kMaxInputSide - side_extra) % side_step;
   const auto following = [&](float side) {
-    return side_holding(*this, std::min<float>(side * scale, kMaxInputSide));
+    return side_holding(*this, std::min<float>(side * scale, longest));
   };
   const Size free = default_size.value_or(Size{following(width), following(height)});
   return {fixed_size.width > 0 ? fixed_size.width : free.width,
@@ -124,29 +124,36 @@ Size ImageInput::size_for(const Rect& picture, std::optional<Size> requested) co
 }
 
 std::shared_ptr<const ModelDescription> describe(const Graph& model) {
-  const ModelInfo info = ModelInfo::beside(model);
+  return describe(model, ModelInfo::beside(model));
+}
+
+std::shared_ptr<const ModelDescription> describe(const Graph& model, const ModelInfo& info) {
   const IniEntry* named = info.family();
   const auto found = recognise(model, named ? named->value : "", info.tensor_of_id());
   if (named && !found) reject_family(*named, model);
+  const bool is_pose = found && found->joints <= kMaxJoints;
 
   auto description = std::make_shared<ModelDescription>();
   description->path = model.path;
   for (const ValueId id : model.outputs) description->default_outputs.push_back(model.values[id].name);
   for (const ValueId id : model.inputs) {
-    const auto input = describe_input(model.values[id], found ? found->family->input : kPlainInput, info);
+    const auto input = describe_input(model.values[id], is_pose ? found->family->input : kPlainInput, info);
     if (input) description->image_inputs.push_back(*input);
   }
 
   if (description->image_inputs.empty()) {
     description->why_not_pose =
         concat(model.path,
-               " takes no picture: expected an input of [N, H, W, 3] or [N, 3, H, W], but its inputs are ",
-               list_tensors(model, model.inputs));
+               " takes no picture: expected an input of [N, H, W, 3] or [N, 3, H, W] with sides of at most ",
+               kMaxInputSide, ", but its inputs are ", list_tensors(model, model.inputs));
   } else if (!found) {
     description->why_not_pose =
         concat(model.path, " is not a pose model that Sinew knows: its outputs are ",
                list_tensors(model, model.outputs), ". If it is one, name its family (", family_names(),
                ") in ", model.path, ".modelinfo, as docs/models.md describes");
+  } else if (!is_pose) {
+    description->why_not_pose =
+        concat(model.path, " gives ", found->joints, " joints, over the limit of ", kMaxJoints);
   } else {
     adopt(*description, *found);
   }

@@ -58,7 +58,8 @@ struct Recognition {
   const Family* family = nullptr;
   std::vector<std::string> heads;
   std::optional<std::string> mask;
-  int joints = 0;
+  /// As the model states it, which may be over the limit.
+  int64_t joints = 0;
   int values_per_joint = 3;
 };
 

@@ -1,5 +1,4 @@
 core_sources += files(
-  'drawing.cpp',
   'candidates.cpp',
   'decoder.cpp',
   'decoders/blazepose.cpp',
@@ -11,6 +10,7 @@ core_sources += files(
   'decoders/simcc.cpp',
   'decoders/yolo.cpp',
   'description.cpp',
+  'drawing.cpp',
   'families.cpp',
   'ini.cpp',
   'measure.cpp',
@@ -22,6 +22,7 @@ core_sources += files(
   'pose_json.cpp',
   'recognise.cpp',
   'selector.cpp',
+  'skeleton_keys.cpp',
   'skeletons.cpp',
   'tracker.cpp',
 )

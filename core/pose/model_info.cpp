@@ -4,9 +4,12 @@
 
 #include <algorithm>
 #include <cmath>
+#include <set>
+#include <unordered_map>
 
 #include "core/base/file.h"
-#include "core/pose/skeletons.h"
+#include "core/base/limits.h"
+#include "core/pose/skeleton_keys.h"
 
 namespace sinew {
 namespace {
@@ -22,8 +25,23 @@ constexpr std::string_view kInputKeys[] = {"id",     "group-id", "type", "dims",
                                            "border", "fill"};
 
 std::string read_text(const std::string& path) {
-  const std::vector<std::byte> bytes = read_file(path);
-  return {reinterpret_cast<const char*>(bytes.data()), bytes.size()};
+  std::string text;
+  read_file(path, [&](size_t size) {
+    if (size > kMaxModelInfoBytes)
+      fail(path, " has ", size, " bytes, over the limit of ", kMaxModelInfoBytes, " for such a file");
+    text.resize(size);
+    return reinterpret_cast<std::byte*>(text.data());
+  });
+  return text;
+}
+
+/// A file may name as many tensors as the model has, too many for Graph::find.
+using TensorIndex = std::unordered_map<std::string_view, ValueId>;
+
+TensorIndex index_tensors(const Graph& model) {
+  TensorIndex index;
+  for (ValueId id = 0; id < std::ssize(model.values); ++id) index.emplace(model.values[id].name, id);
+  return index;
 }
 
 void check_keys(const IniSection& section, Keys known) {
@@ -44,16 +62,17 @@ void check_dims(const IniEntry& entry, const Shape& shape) {
 }
 
 /// A file that contradicts the model was written for another one.
-void check_tensor(const IniSection& section, const Graph& model) {
-  const ValueId id = model.find(section.name);
-  if (id == kAbsent) {
+void check_tensor(const IniSection& section, const Graph& model, const TensorIndex& index) {
+  const auto found = index.find(section.name);
+  if (found == index.end()) {
     std::vector<std::string> names;
     for (const auto* ends : {&model.inputs, &model.outputs}) {
       for (const ValueId end : *ends) names.push_back(model.values[end].name);
     }
-    fail(section.place, ": the model has no tensor '", section.name, "'; its inputs and outputs are ",
-         join(names));
+    fail(section.place, ": the model has no tensor '", excerpt(section.name),
+         "'; its inputs and outputs are ", join(names));
   }
+  const ValueId id = found->second;
   const Value& value = model.values[id];
   const bool is_input = std::count(model.inputs.begin(), model.inputs.end(), id) > 0;
   check_keys(section, is_input ? Keys(kInputKeys) : Keys(kOutputKeys));
@@ -79,19 +98,21 @@ std::array<float, 3> per_channel(const IniEntry& entry) {
 float number_within(const IniEntry& entry, float low, float high) {
   const std::vector<float> values = entry.numbers();
   if (values.size() != 1 || values[0] < low || values[0] > high)
-    entry.reject("expected a number from ", low, " to ", high);
+    entry.reject("expected one number from ", low, " to ", high, ", with a decimal point");
   return values[0];
 }
 
 /// Each pair is what levels 0 and 255 become.
 void apply_ranges(const IniEntry& entry, Sampling& sampling) {
-  const std::vector<float> ends = entry.numbers(",;");
-  if ((ends.size() != 2 && ends.size() != 6) || split_list(entry.value, ";").size() * 2 != ends.size()) {
-    entry.reject("expected MIN,MAX, or three such pairs with semicolons between");
-  }
+  const std::vector<std::string> pairs = entry.names(";");
   for (size_t channel = 0; channel < 3; ++channel) {
-    const float low = ends[channel * 2 % ends.size()];
-    const float high = ends[channel * 2 % ends.size() + 1];
+    IniEntry pair = entry;
+    if (pairs.size() == 3) pair.value = pairs[channel];
+    const std::vector<float> ends = pair.numbers(",;");
+    if (ends.size() != 2 || (pairs.size() != 1 && pairs.size() != 3))
+      entry.reject("expected MIN,MAX with decimal points, or three such pairs with semicolons between");
+    const float low = ends[0];
+    const float high = ends[1];
     sampling.std[channel] = 255 / (high - low);
     if (!std::isnormal(sampling.std[channel])) entry.reject("a range cannot be empty");
     sampling.mean[channel] = -low * sampling.std[channel];
@@ -143,41 +164,25 @@ void apply_choice(const IniSection& section, std::string_view key,
   if (const auto* entry = section.find(key)) target = static_cast<Enum>(entry->choice(choices));
 }
 
-int joint_index(const IniEntry& entry, const Skeleton& skeleton, const std::string& joint) {
-  const auto named = std::find(skeleton.joints.begin(), skeleton.joints.end(), joint);
-  if (named != skeleton.joints.end()) return static_cast<int>(named - skeleton.joints.begin());
-  guint64 index = 0;
-  if (!g_ascii_string_to_unsigned(joint.c_str(), 10, 0, skeleton.joints.size() - 1, &index, nullptr)) {
-    entry.reject("there is no joint '", joint, "'");
+void check_general(const IniSection& section, const TensorIndex& index) {
+  check_keys(section, kGeneralKeys);
+  if (const auto* version = section.find("version");
+      version && version->value != "1" && !version->value.starts_with("1.")) {
+    version->reject("only version 1 is known");
   }
-  return static_cast<int>(index);
+  const auto* outputs = section.find("outputs");
+  if (!outputs) return;
+  const std::vector<std::string> names = outputs->names(",");
+  if (names.empty()) outputs->reject("expected the tensors' names");
+  for (const std::string& name : names) {
+    if (!index.contains(name)) outputs->reject("the model has no tensor '", excerpt(name), "'");
+  }
 }
 
-std::vector<Bone> read_bones(const IniEntry& entry, const Skeleton& skeleton) {
-  std::vector<Bone> bones;
-  for (const std::string& chain : split_list(entry.value)) {
-    const std::vector<std::string> joints = split_list(chain, "-");
-    if (joints.size() < 2) entry.reject("'", chain, "' is not a chain of joints, such as hip-knee-ankle");
-    for (size_t i = 1; i < joints.size(); ++i) {
-      bones.push_back({joint_index(entry, skeleton, joints[i - 1]), joint_index(entry, skeleton, joints[i])});
-    }
-  }
-  return bones;
-}
-
-std::shared_ptr<const Skeleton> read_skeleton(const IniSection& section, Skeleton skeleton) {
-  const auto* name = section.find("skeleton");
-  if (const auto* joints = section.find("joints")) {
-    skeleton = {.joints = split_list(joints->value)};
-    if (skeleton.joints.empty()) joints->reject("expected the joints' names");
-    skeleton.name = name ? name->value : concat("custom-", skeleton.joints.size());
-  } else if (name) {
-    const auto known = find_skeleton(name->value);
-    if (!known) name->reject("expected one of ", join(skeleton_names()), ", or else a list in joints=");
-    skeleton = *known;
-  }
-  if (const auto* bones = section.find("bones")) skeleton.bones = read_bones(*bones, skeleton);
-  return std::make_shared<Skeleton>(std::move(skeleton));
+std::vector<std::string> without_repeats(std::vector<std::string> names) {
+  std::set<std::string> seen;
+  std::erase_if(names, [&](const std::string& name) { return !seen.insert(name).second; });
+  return names;
 }
 
 std::vector<std::string> read_labels(const IniEntry& entry, const std::string& info_path) {
@@ -185,7 +190,11 @@ std::vector<std::string> read_labels(const IniEntry& entry, const std::string& i
     entry.reject("expected the name of a file in the same folder");
   const std::string path = info_path.substr(0, info_path.rfind('/') + 1) + entry.value;
   try {
-    std::vector<std::string> labels = text_lines(read_text(path), path);
+    std::vector<std::string> labels;
+    for_each_line(read_text(path), path, [&](size_t number, std::string_view line) {
+      if (number > kMaxListItems) fail(path, " is over the limit of ", kMaxListItems, " lines");
+      labels.emplace_back(line);
+    });
     while (!labels.empty() && labels.back().empty()) labels.pop_back();
     return labels;
   } catch (const Error& error) {
@@ -196,30 +205,32 @@ std::vector<std::string> read_labels(const IniEntry& entry, const std::string& i
 }  // namespace
 
 ModelInfo::ModelInfo(std::string_view content, const std::string& path, const Graph& model) : path_(path) {
-  for (IniSection& section : parse_ini(content, path)) {
+  const TensorIndex index = index_tensors(model);
+  for_each_section(content, path, [&](IniSection section) {
     const bool general = g_ascii_strcasecmp(section.name.c_str(), "modelinfo") == 0;
-    if (general ? !general_.name.empty() : section_of(section.name) != nullptr) {
+    if (general ? !general_.name.empty() : tensors_.contains(section.name)) {
       fail(section.place, ": [", section.name, "] is there twice");
     }
     if (general) {
-      check_keys(section, kGeneralKeys);
+      check_general(section, index);
       general_ = std::move(section);
     } else {
-      check_tensor(section, model);
-      tensors_.push_back(std::move(section));
+      check_tensor(section, model, index);
+      add_tensor(section);
     }
-  }
+  });
   if (general_.name.empty() && tensors_.empty()) fail(path, " is empty; fill it in, or remove it");
-  if (const auto* version = general_.find("version");
-      version && version->value != "1" && !version->value.starts_with("1.")) {
-    version->reject("only version 1 is known");
-  }
-  if (const auto* outputs = general_.find("outputs")) {
-    if (split_list(outputs->value).empty()) outputs->reject("expected the tensors' names");
-    for (const std::string& name : split_list(outputs->value)) {
-      if (model.find(name) == kAbsent) outputs->reject("the model has no tensor '", name, "'");
+}
+
+void ModelInfo::add_tensor(const IniSection& section) {
+  if (const auto* id = section.find("id")) {
+    if (const auto earlier = tensor_of_id_.find(id->value); earlier != tensor_of_id_.end()) {
+      g_log("Sinew", G_LOG_LEVEL_WARNING, "%s: id=%s replaces the same id at %s", id->place.c_str(),
+            excerpt(id->value).c_str(), tensors_.at(earlier->second).find("id")->place.c_str());
     }
+    tensor_of_id_[id->value] = section.name;
   }
+  tensors_.emplace(section.name, section);
 }
 
 ModelInfo ModelInfo::beside(const Graph& model) {
@@ -233,17 +244,8 @@ ModelInfo ModelInfo::beside(const Graph& model) {
 }
 
 const IniSection* ModelInfo::section_of(const std::string& tensor) const {
-  const auto found = std::find_if(tensors_.begin(), tensors_.end(),
-                                  [&](const IniSection& section) { return section.name == tensor; });
-  return found == tensors_.end() ? nullptr : &*found;
-}
-
-std::map<std::string, std::string> ModelInfo::tensor_of_id() const {
-  std::map<std::string, std::string> tensors;
-  for (const IniSection& section : tensors_) {
-    if (const auto* id = section.find("id")) tensors[id->value] = section.name;
-  }
-  return tensors;
+  const auto found = tensors_.find(tensor);
+  return found == tensors_.end() ? nullptr : &found->second;
 }
 
 std::optional<bool> ModelInfo::channels_first(const std::string& input) const {
@@ -272,8 +274,8 @@ void ModelInfo::apply(ModelDescription& description) const {
   if (const auto* score = general_.find("min-score"))
     description.settings.min_score = number_within(*score, 0, 1);
   if (const auto* outputs = general_.find("outputs"))
-    description.default_outputs = split_list(outputs->value);
-  if (const auto* labels = general_.find("labels")) description.labels = split_list(labels->value);
+    description.default_outputs = without_repeats(outputs->names(","));
+  if (const auto* labels = general_.find("labels")) description.labels = labels->items(labels->separator());
   if (const auto* file = general_.find("labels-file")) description.labels = read_labels(*file, path_);
 }
 

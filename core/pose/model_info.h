@@ -2,7 +2,6 @@
 
 #include <map>
 #include <string>
-#include <vector>
 
 #include "core/pose/description.h"
 #include "core/pose/ini.h"
@@ -22,7 +21,7 @@ class ModelInfo {
 
   /// Null unless the file names a family.
   const IniEntry* family() const { return general_.find("family"); }
-  std::map<std::string, std::string> tensor_of_id() const;
+  const std::map<std::string, std::string>& tensor_of_id() const { return tensor_of_id_; }
 
   /// Each overrides what the file has a word on.
   void apply(ImageInput& input) const;
@@ -32,11 +31,16 @@ class ModelInfo {
   std::optional<bool> channels_first(const std::string& input) const;
 
  private:
+  void add_tensor(const IniSection& section);
   const IniSection* section_of(const std::string& tensor) const;
 
   std::string path_;
   IniSection general_;
-  std::vector<IniSection> tensors_;
+  std::map<std::string, IniSection> tensors_;
+  std::map<std::string, std::string> tensor_of_id_;
 };
+
+/// As `describe(model)`, with this file instead of the one beside the model.
+std::shared_ptr<const ModelDescription> describe(const Graph& model, const ModelInfo& info);
 
 }  // namespace sinew

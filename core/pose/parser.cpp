@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <atomic>
 
+#include "core/base/limits.h"
 #include "core/pose/tracker.h"
 
 namespace sinew {
@@ -100,6 +101,8 @@ PoseParser::PoseParser(std::shared_ptr<const ModelDescription> model) : state_(s
 PoseParser::~PoseParser() = default;
 
 void PoseParser::update(const Inference& inference, const ParserOptions& options) {
+  if (options.max_poses < 1 || options.max_poses > kMaxPeople)
+    fail("max-poses is ", options.max_poses, ", and must be from 1 to the limit of ", kMaxPeople);
   State& state = *state_;
   if (state.source && (inference.frame.time < state.source->time ||
                        !scale_between(state.picture(), inference.frame.geometry.upright_bounds()))) {
@@ -119,6 +122,10 @@ PoseSet PoseParser::poses_at(const FrameStamp& frame, const ParserOptions& optio
   const State& state = *state_;
   PoseSet set{.skeleton = state.model->skeleton};
   if (!state.source || frame.time - state.source->time > options.max_age) return set;
+  // The frames may have changed size since that result. If their shape has changed, so has the scene.
+  const Rect then = state.picture();
+  const Rect now = frame.geometry.upright_bounds();
+  if (!scale_between(then, now)) return set;
 
   set.source_pts = state.source->pts;
   if (options.masks) set.masks = state.masks;
@@ -132,9 +139,6 @@ PoseSet PoseParser::poses_at(const FrameStamp& frame, const ParserOptions& optio
     set.masks.push_back({track.mask->coverage, moved * track.mask->to_frame});
   }
 
-  // The frames may have changed size since that result.
-  const Rect then = state.picture();
-  const Rect now = frame.geometry.upright_bounds();
   transform(set, frame.geometry.upright_to_stored() * Affine::scale(state.unit() * now.width / then.width,
                                                                     state.unit() * now.height / then.height));
   return set;

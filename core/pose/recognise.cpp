@@ -1,5 +1,7 @@
 // Matches a model's tensors against the table of families.
 
+#include <glib.h>
+
 #include <algorithm>
 #include <cstdio>
 
@@ -7,9 +9,6 @@
 
 namespace sinew {
 namespace {
-
-/// More than any skeleton has, and few enough to give each a name.
-constexpr int kMaxJoints = 4096;
 
 /// How well a tensor fits a pattern, from worst to best.
 enum class Match { None, Rank, Possible, Exact };
@@ -57,17 +56,18 @@ class Binder {
   Binder(const Graph& model, const Family& family, const std::map<std::string, std::string>& tensor_of_id,
          bool trusted)
       : model_(model), tensor_of_id_(tensor_of_id), trusted_(trusted), free_(model.outputs) {
-    if (family.cut_before.empty()) return;
     for (const Node& node : model.nodes) {
-      if (node.op.find(family.cut_before) != std::string::npos) free_ = node.inputs;
+      if (!family.cut_before.empty() && node.op.find(family.cut_before) != std::string::npos)
+        free_ = node.inputs;
     }
     std::erase(free_, kAbsent);
+    for (const HeadPattern& head : family.heads) std::erase(free_, told(head));
   }
 
   /// The name of the tensor that fits best, of those not yet taken.
   std::optional<std::string> take(const HeadPattern& head) {
-    const auto told = tensor_of_id_.find(std::string(head.id));
-    const ValueId id = told != tensor_of_id_.end() ? model_.find(told->second) : best_for(head);
+    ValueId id = told(head);
+    if (id == kAbsent) id = best_for(head);
     if (id == kAbsent) return std::nullopt;
     std::erase(free_, id);
     const Value& value = model_.values[id];
@@ -78,6 +78,18 @@ class Binder {
   int64_t joints() const { return joints_; }
 
  private:
+  /// The tensor that a `.modelinfo` file gives the head's id, in any case, or kAbsent.
+  ValueId told(const HeadPattern& head) const {
+    const std::string wanted(head.id);
+    auto found = tensor_of_id_.find(wanted);
+    if (found == tensor_of_id_.end()) {
+      found = std::ranges::find_if(tensor_of_id_, [&](const auto& entry) {
+        return g_ascii_strcasecmp(entry.first.c_str(), wanted.c_str()) == 0;
+      });
+    }
+    return found == tensor_of_id_.end() ? kAbsent : model_.find(found->second);
+  }
+
   ValueId best_for(const HeadPattern& head) const {
     ValueId best = kAbsent;
     std::pair<Match, int> best_fit;
@@ -106,9 +118,9 @@ void read_joint_metadata(const Graph& model, Recognition& found) {
   int joints = 0;
   int values = 0;
   if (entry == model.metadata.end() ||
-      std::sscanf(entry->second.c_str(), " %*1[[(]%4d ,%1d", &joints, &values) != 2)
+      std::sscanf(entry->second.c_str(), " %*1[[(]%9d ,%1d", &joints, &values) != 2)
     return;
-  if (joints < 1 || joints > kMaxJoints || values < 2) return;
+  if (joints < 1 || values < 2) return;
   found.joints = joints;
   found.values_per_joint = values;
 }
@@ -127,8 +139,7 @@ std::optional<Recognition> try_family(const Graph& model, const Family& family,
     found.heads.push_back(*tensor);
   }
   if (family.mask) found.mask = binder.take(*family.mask);
-  if (binder.joints() > kMaxJoints) return std::nullopt;
-  if (binder.joints() > 0) found.joints = static_cast<int>(binder.joints());
+  if (binder.joints() > 0) found.joints = binder.joints();
   read_joint_metadata(model, found);
   return found;
 }

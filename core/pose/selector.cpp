@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/base/limits.h"
 #include "core/pose/decoder.h"
 
 namespace sinew {
@@ -12,6 +13,8 @@ constexpr float kTileOverlap = 1 / 3.0f;
 /// In sizes of a region. A proposal this near to someone who is being followed is that person.
 constexpr float kAlreadyFollowed = 0.15f;
 constexpr float kFollowFadeSeconds = 0.5f;
+/// Of one frame.
+constexpr int kMaxCrops = kMaxPeople;
 
 Crop crop_of_area(const Rect& area, Size input, Fit fit, Placement placement) {
   const Affine map = fit_area(input, area, fit, placement);
@@ -41,9 +44,15 @@ std::vector<Region> tiles_of(const Rect& picture, Size input, int across) {
   if (across < 2) return {};
   const float side = longer_side(picture) / (across - (across - 1) * kTileOverlap);
   const float scale = side / (picture.width >= picture.height ? input.width : input.height);
+  const std::vector<float> columns = tile_centres(picture.width, scale * input.width);
+  const std::vector<float> rows = tile_centres(picture.height, scale * input.height);
+  if (const int64_t count = std::ssize(columns) * std::ssize(rows); count > kMaxCrops) {
+    fail("an input of ", input.width, "x", input.height, " needs ", count, " tiles, over the limit of ",
+         kMaxCrops, "; set tiles lower");
+  }
   std::vector<Region> tiles;
-  for (const float y : tile_centres(picture.height, scale * input.height)) {
-    for (const float x : tile_centres(picture.width, scale * input.width)) {
+  for (const float y : rows) {
+    for (const float x : columns) {
       tiles.push_back({{x, y}, scale * input.width, scale * input.height});
     }
   }
@@ -79,6 +88,8 @@ std::vector<Region> newcomers(std::vector<Region> proposed, const std::vector<Re
 }
 
 Selection select_boxes(const std::vector<Region>& boxes, const Rect& picture, Size input, float margin) {
+  if (std::ssize(boxes) > kMaxCrops)
+    fail("a frame has ", boxes.size(), " regions, over the limit of ", kMaxCrops);
   Selection selection;
   for (const Region& box : boxes) {
     const Region region{box.centre, box.width * margin, box.height * margin, box.angle};

@@ -1,6 +1,7 @@
 #include "core/pose/tracker.h"
 
 #include <algorithm>
+#include <limits>
 
 namespace sinew {
 namespace {
@@ -9,6 +10,10 @@ using namespace std::chrono_literals;
 
 /// How long a person who is out of sight keeps their id.
 constexpr Time kMemory = 1500ms;
+/// How many such people are remembered, beyond `max_poses`. Time alone is no bound, as it may stand still.
+constexpr int kSpareMemories = 100;
+/// How many of the nearest people a track is compared with, joint by joint.
+constexpr size_t kMaxRivals = 64;
 /// Without a detector, someone who scores too little to start a track at once is believed after this many
 /// results.
 constexpr int kPersuasiveStreak = 3;
@@ -53,6 +58,49 @@ bool is_same_person(const Pose& a, const Pose& b) {
   const float tolerance = overlap(a.box, b.box) > 0.6f ? 2 * kSamePose : kSamePose;
   return joint_distance(a, b) <= tolerance * size;
 }
+
+/// People from left to right, so that in a crowd a track need look only at its neighbours.
+class Crowd {
+ public:
+  /// Leaves out those whose crop follows a track.
+  explicit Crowd(const std::vector<Candidate>& people) {
+    for (int index = 0; index < std::ssize(people); ++index) {
+      if (people[index].track_id != 0) continue;
+      const Rect& box = people[index].pose.box;
+      members_.push_back({centre(box), longer_side(box), index});
+      largest_ = std::max(largest_, longer_side(box));
+    }
+    std::ranges::sort(members_, {}, x_of);
+  }
+
+  /// The squared distances and indices of those within `reach` times their own size or `size`.
+  std::vector<std::pair<float, int>> rivals(Point place, float size, float reach) const {
+    const float window = reach * std::max(size, largest_);
+    std::vector<std::pair<float, int>> found;
+    for (auto near = std::ranges::lower_bound(members_, place.x - window, {}, x_of);
+         near != members_.end() && near->centre.x <= place.x + window; ++near) {
+      const float limit = reach * std::max(size, near->size);
+      const float squared = squared_distance(place, near->centre);
+      if (squared <= limit * limit) found.emplace_back(squared, near->index);
+    }
+    if (found.size() > kMaxRivals) {
+      std::nth_element(found.begin(), found.begin() + kMaxRivals, found.end());
+      found.resize(kMaxRivals);
+    }
+    return found;
+  }
+
+ private:
+  struct Member {
+    Point centre;
+    float size;
+    int index;
+  };
+  static float x_of(const Member& member) { return member.centre.x; }
+
+  std::vector<Member> members_;
+  float largest_ = 0;
+};
 
 void confirm(Track& track, Time time) {
   if (time <= track.confirmed_at) return;
@@ -100,7 +148,22 @@ void Tracker::update(std::vector<Candidate> people, Time time, const Proposals* 
     return is_disproved(track, time) ||
            (!track.present && (track.id == 0 || time - track.motion.time() > kMemory));
   });
+  limit_memories(options.max_poses + kSpareMemories);
   first_result_ = false;
+}
+
+// Those who have been out of sight the longest are forgotten first.
+void Tracker::limit_memories(int most) {
+  const auto last_seen = [](const Track& track) { return std::pair(track.motion.time(), track.id); };
+  std::vector<std::pair<Time, int>> absent;
+  for (const Track& track : tracks_) {
+    if (!track.present) absent.push_back(last_seen(track));
+  }
+  if (std::ssize(absent) <= most) return;
+  const auto oldest_kept = absent.end() - most;
+  std::nth_element(absent.begin(), oldest_kept, absent.end());
+  std::erase_if(tracks_,
+                [&](const Track& track) { return !track.present && last_seen(track) < *oldest_kept; });
 }
 
 void Tracker::forget() {
@@ -150,33 +213,20 @@ std::vector<int> Tracker::assign(const std::vector<Candidate>& people, Time time
     int person;
     auto operator<=>(const Pair&) const = default;
   };
-  // Sorted from left to right, so that in a crowd a track need look only at its neighbours.
-  std::vector<std::pair<float, int>> by_x;
   std::vector<Pair> pairs;
-  float largest = 0;
   for (int p = 0; p < std::ssize(people); ++p) {
-    if (const Track* track = find(people[p].track_id)) {
+    if (const Track* track = find(people[p].track_id))
       pairs.push_back({-1, static_cast<int>(track - tracks_.data()), p});
-      continue;
-    }
-    by_x.emplace_back(centre(people[p].pose.box).x, p);
-    largest = std::max(largest, longer_side(people[p].pose.box));
   }
-  std::sort(by_x.begin(), by_x.end());
+  const Crowd crowd(people);
   for (int t = 0; t < std::ssize(tracks_); ++t) {
     const Track& track = tracks_[t];
     const Point shift = travel(track, time);
     const Point from = centre(track.motion.pose().box);
     const Point expected{from.x + shift.x, from.y + shift.y};
     const float reach = std::min(kReach + kReachPerSecond * seconds(time - track.motion.time()), kMaxReach);
-    const float window = reach * std::max(track.motion.size(), largest);
-    for (auto near = std::lower_bound(by_x.begin(), by_x.end(), std::pair{expected.x - window, 0});
-         near != by_x.end() && near->first <= expected.x + window; ++near) {
-      const int p = near->second;
-      const Pose& pose = people[p].pose;
-      const float limit = reach * std::max(track.motion.size(), longer_side(pose.box));
-      if (squared_distance(expected, centre(pose.box)) > limit * limit) continue;
-      const float cost = distance_from(track, pose, shift);
+    for (const auto& [unused, p] : crowd.rivals(expected, track.motion.size(), reach)) {
+      const float cost = distance_from(track, people[p].pose, shift);
       // What is too faint to start a track may take one up only where it was left.
       const bool faint = people[p].detector_score > 0 && people[p].detector_score < start_score;
       if (cost > (faint ? 2 * kSamePose : reach)) continue;
@@ -212,7 +262,7 @@ void Tracker::admit(const std::vector<Candidate>& people, const std::vector<int>
                                 ? std::min(person.detector_score, person.pose.score) >= needed
                                 : person.pose.score >= needed || track.streak >= kPersuasiveStreak;
     if (track.id != 0 || !convincing) continue;
-    track.id = ++last_id_;
+    track.id = last_id_ = last_id_ % std::numeric_limits<int>::max() + 1;
     --room;
   }
 }

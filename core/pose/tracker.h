@@ -55,6 +55,7 @@ class Tracker {
   void admit(const std::vector<Candidate>& people, const std::vector<int>& track_of,
              const TrackerOptions& options);
   void check_against(const Proposals& search, float min_score);
+  void limit_memories(int most);
 
   std::vector<Track> tracks_;
   int last_id_ = 0;

@@ -20,7 +20,7 @@ struct Refined {
 };
 
 /// Moves a regressed point to the centre of the heat around it, if there is any.
-Refined refine(Point at, const Grid& heat, int point, Size size) {
+Refined refine(Point at, const HeadMap& heat, int point, Size size) {
   constexpr int kReach = 3;
   const Point cell_size{static_cast<float>(size.width) / heat.width(),
                         static_cast<float>(size.height) / heat.height()};
@@ -53,7 +53,7 @@ Decoded decode_blazepose(const DecoderInput& input) {
                 points, "[1, 195], with a skeleton of 33 joints");
   input.require(presence.tensor.count() == 1, presence, "[1, 1]");
   input.require(world.tensor.count() == kAllPoints * 3, world, "[1, 117]");
-  std::optional<Grid> heat;
+  std::optional<HeadMap> heat;
   if (input.heads.size() > 3) heat.emplace(input, input.heads[3], kAllPoints);
   if (!(*presence.data() >= input.min_score)) return {};
 
@@ -74,7 +74,7 @@ Decoded decode_blazepose(const DecoderInput& input) {
   }
   person.pose.score = *presence.data() * (1 - kPlacementShare * (1 - mean_heat));
   if (input.mask) {
-    const Grid logits(input, *input.mask, 1);
+    const HeadMap logits(input, *input.mask, 1);
     const Affine to_tensor = Affine::scale(static_cast<float>(input.size.width) / logits.width(),
                                            static_cast<float>(input.size.height) / logits.height());
     person.mask = mask_from_logits(logits, 1, to_tensor * Affine::shift(0.5f, 0.5f));

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/pose/decoder.h"
+#include "core/pose/shortlist.h"
 
 namespace sinew {
 namespace {
@@ -58,6 +59,23 @@ Sighting blend(std::span<const Face> faces) {
   return {.pose = {.score = faces[0].score, .box = faces[0].box}, .axis = axis};
 }
 
+/// Each face joins the best one that it overlaps, or else starts a group.
+std::vector<std::vector<Face>> group_faces(std::span<const Face> faces, int max_groups) {
+  std::vector<std::vector<Face>> groups;
+  std::vector<Rect> boxes;
+  for (const Face& face : faces) {
+    const auto same = std::ranges::find_if(
+        boxes, [&](const Rect& box) { return overlap(face.box, box) > kSameFaceOverlap; });
+    if (same != boxes.end()) {
+      groups[same - boxes.begin()].push_back(face);
+    } else if (std::ssize(groups) < max_groups) {
+      groups.push_back({face});
+      boxes.push_back(face.box);
+    }
+  }
+  return groups;
+}
+
 }  // namespace
 
 Decoded decode_blazepose_detector(const DecoderInput& input) {
@@ -70,25 +88,18 @@ Decoded decode_blazepose_detector(const DecoderInput& input) {
   input.require(rows.tensor.count() == count * kRowLength, rows, "12 values for each anchor");
 
   const float min_logit = logit_of(input.min_score);
-  std::vector<Face> faces;
+  Shortlist<Face> faces;
   for (int64_t i = 0; i < count; ++i) {
     if (!(logits.data()[i] >= min_logit)) continue;
     const float* row = rows.data() + i * kRowLength;
     const Point origin = anchor(layers, input.size, i);
     const auto point = [&](int at) { return Point{origin.x + row[at], origin.y + row[at + 1]}; };
-    faces.push_back({sigmoid(logits.data()[i]), around(point(0), row[2], row[3]), {point(4), point(6)}});
+    const float score = sigmoid(logits.data()[i]);
+    faces.add(score, {score, around(point(0), row[2], row[3]), {point(4), point(6)}});
   }
-  std::stable_sort(faces.begin(), faces.end(),
-                   [](const Face& a, const Face& b) { return a.score > b.score; });
-
   Decoded decoded;
-  for (auto best = faces.begin(); best != faces.end();) {
-    const auto rest = std::stable_partition(best + 1, faces.end(), [&](const Face& face) {
-      return overlap(face.box, best->box) > kSameFaceOverlap;
-    });
-    decoded.people.push_back(blend({best, rest}));
-    best = rest;
-  }
+  for (const auto& group : group_faces(std::move(faces).take(), input.max_poses))
+    decoded.people.push_back(blend(group));
   return decoded;
 }
 

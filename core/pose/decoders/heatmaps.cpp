@@ -8,7 +8,7 @@ namespace sinew {
 namespace {
 
 /// In cells. The peak is a run of equal cells where a model saturates, and then its middle counts.
-Keypoint find_peak(const Grid& heat, int joint) {
+Keypoint find_peak(const HeadMap& heat, int joint) {
   float peak = -std::numeric_limits<float>::infinity();
   int column = 0;
   int row = 0;
@@ -34,7 +34,7 @@ Keypoint find_peak(const Grid& heat, int joint) {
 }  // namespace
 
 Decoded decode_heatmaps(const DecoderInput& input) {
-  const Grid heat(input, input.heads[0], input.joint_count(), 1);
+  const HeadMap heat(input, input.heads[0], input.joint_count(), 1);
   Pose pose;
   for (int joint = 0; joint < input.joint_count(); ++joint) {
     Keypoint peak = find_peak(heat, joint);

@@ -1,6 +1,7 @@
 // MoveNet decodes its own heatmaps, and gives (y, x, score) triples as shares of the input's sides.
 
 #include "core/pose/decoder.h"
+#include "core/pose/shortlist.h"
 
 namespace sinew {
 namespace {
@@ -35,11 +36,14 @@ Decoded decode_movenet_multi(const DecoderInput& input) {
   input.require(head.shape().rank() == 3 && head.shape().back() == row_length, head,
                 "[1, people, 3 * joints + 5]");
   const Affine to_pixels = Affine::scale(input.size.width, input.size.height);
-  Decoded decoded;
+  Shortlist<const float*> rows(input.max_poses);
   for (int64_t start = 0; start < head.tensor.count(); start += row_length) {
-    const float* row = head.data() + start;
+    const float score = head.data()[start + row_length - 1];
+    if (score >= input.min_score) rows.add(score, head.data() + start);
+  }
+  Decoded decoded;
+  for (const float* row : std::move(rows).take()) {
     const float* box = row + row_length - 5;
-    if (!(box[4] >= input.min_score)) continue;
     decoded.people.push_back({{.score = box[4],
                                .box = to_pixels(from_corners({box[1], box[0]}, {box[3], box[2]})),
                                .keypoints = read_joints(input, row)}});

@@ -2,8 +2,10 @@
 
 #include <algorithm>
 #include <bit>
+#include <map>
 
 #include "core/pose/decoder.h"
+#include "core/pose/shortlist.h"
 
 namespace sinew {
 namespace {
@@ -17,11 +19,18 @@ constexpr Bone kTree[kLimbs] = {{0, 1},   {1, 3},   {0, 2}, {2, 4}, {0, 5},  {5,
 constexpr int kRefinements = 5;
 /// In input pixels. Like joints this close are the same joint.
 constexpr float kSameJointRadius = 20;
+constexpr int kMaskUpscale = 4;
 
 struct Seed {
   Keypoint keypoint;
   int joint = 0;
 };
+
+float stride_of(Size input, const HeadMap& map) {
+  const int pixels = std::max(input.width, input.height) - 1;
+  const int cells = std::max({map.width(), map.height(), 2}) - 1;
+  return static_cast<float>(std::bit_floor(static_cast<unsigned>(std::max(pixels / cells, 1))));
+}
 
 class Maps {
  public:
@@ -33,25 +42,22 @@ class Maps {
         backward_(input, input.heads.back(), (merged_ ? 4 : 2) * kLimbs),
         stride_(stride_of(input.size, heat_)) {}
 
-  float stride() const { return stride_; }
-
   /// Best first.
   std::vector<Seed> seeds(float min_score) const {
     const float min_logit = logit_of(min_score);
-    std::vector<Seed> found;
+    Shortlist<Seed> found;
     for (int y = 0; y < heat_.height(); ++y) {
       for (int x = 0; x < heat_.width(); ++x) {
         for (int joint = 0; joint < kJoints; ++joint) {
           const float logit = heat_.at(x, y, joint);
           if (!(logit >= min_logit) || !is_peak(x, y, joint)) continue;
           const Point at = moved({x * stride_, y * stride_}, offsets_, joint, kJoints);
-          found.push_back({{at.x, at.y, 0, sigmoid(logit)}, joint});
+          const float score = sigmoid(logit);
+          found.add(score, {{at.x, at.y, 0, score}, joint});
         }
       }
     }
-    std::stable_sort(found.begin(), found.end(),
-                     [](const Seed& a, const Seed& b) { return a.keypoint.score > b.keypoint.score; });
-    return found;
+    return std::move(found).take();
   }
 
   /// The limbs form a tree, so two sweeps reach every joint: towards the nose, then away from it.
@@ -60,7 +66,7 @@ class Maps {
     std::array<bool, kJoints> placed{};
     joints[seed.joint] = scored(position(seed.keypoint), seed.joint);
     placed[seed.joint] = true;
-    const auto step = [&](int from, int to, const Grid& displacements, int channel) {
+    const auto step = [&](int from, int to, const HeadMap& displacements, int channel) {
       if (!placed[from] || placed[to]) return;
       Point at = moved(position(joints[from]), displacements, channel, kLimbs);
       for (int i = 0; i < kRefinements; ++i) at = moved(at, offsets_, to, kJoints);
@@ -75,12 +81,6 @@ class Maps {
   }
 
  private:
-  static float stride_of(Size input, const Grid& grid) {
-    const int pixels = std::max(input.width, input.height) - 1;
-    const int cells = std::max({grid.width(), grid.height(), 2}) - 1;
-    return static_cast<float>(std::bit_floor(static_cast<unsigned>(std::max(pixels / cells, 1))));
-  }
-
   bool is_peak(int x, int y, int joint) const {
     for (int row = std::max(y - 1, 0); row < std::min(y + 2, heat_.height()); ++row) {
       for (int column = std::max(x - 1, 0); column < std::min(x + 2, heat_.width()); ++column) {
@@ -93,7 +93,7 @@ class Maps {
   Point cell_of(Point at) const { return {at.x / stride_, at.y / stride_}; }
 
   /// A field holds `count` y components, then as many x.
-  Point moved(Point at, const Grid& field, int channel, int count) const {
+  Point moved(Point at, const HeadMap& field, int channel, int count) const {
     const Point cell = cell_of(at);
     return {std::clamp(at.x + field.sample(cell, channel + count), 0.0f, (heat_.width() - 1) * stride_),
             std::clamp(at.y + field.sample(cell, channel), 0.0f, (heat_.height() - 1) * stride_)};
@@ -105,25 +105,41 @@ class Maps {
 
   /// Both directions' displacements are in one tensor.
   bool merged_;
-  Grid heat_;
-  Grid offsets_;
-  Grid forward_;
-  Grid backward_;
+  HeadMap heat_;
+  HeadMap offsets_;
+  HeadMap forward_;
+  HeadMap backward_;
   float stride_;
 };
 
-bool is_taken(std::span<const Sighting> people, int joint, const Keypoint& keypoint) {
-  return std::any_of(people.begin(), people.end(), [&](const Sighting& person) {
-    return squared_distance(position(person.pose.keypoints[joint]), position(keypoint)) <=
-           kSameJointRadius * kSameJointRadius;
-  });
-}
+/// The joints of the poses found so far.
+class TakenJoints {
+ public:
+  void add(std::span<const Keypoint> joints) {
+    for (int joint = 0; joint < kJoints; ++joint) {
+      if (!std::isnan(joints[joint].x)) y_by_x_[joint].emplace(joints[joint].x, joints[joint].y);
+    }
+  }
+
+  bool has(int joint, Point at) const {
+    const auto& taken = y_by_x_[joint];
+    for (auto near = taken.lower_bound(at.x - kSameJointRadius);
+         near != taken.end() && near->first <= at.x + kSameJointRadius; ++near) {
+      if (squared_distance({near->first, near->second}, at) <= kSameJointRadius * kSameJointRadius)
+        return true;
+    }
+    return false;
+  }
+
+ private:
+  std::array<std::multimap<float, float>, kJoints> y_by_x_;
+};
 
 /// Joints that an earlier pose has do not count, which is what sinks a second pose of the same person.
-float score_of_own_joints(std::span<const Keypoint> joints, std::span<const Sighting> earlier) {
+float score_of_own_joints(std::span<const Keypoint> joints, const TakenJoints& taken) {
   float sum = 0;
   for (int joint = 0; joint < kJoints; ++joint) {
-    if (!is_taken(earlier, joint, joints[joint])) sum += joints[joint].score;
+    if (!taken.has(joint, position(joints[joint]))) sum += joints[joint].score;
   }
   return sum / kJoints;
 }
@@ -134,20 +150,25 @@ Decoded decode_posenet(const DecoderInput& input) {
   input.require(input.joint_count() == kJoints, input.heads[0], "17 heatmaps, with a skeleton to match");
   const Maps maps(input);
   Decoded decoded;
+  TakenJoints taken;
   for (const Seed& seed : maps.seeds(input.min_score)) {
     if (std::ssize(decoded.people) >= input.max_poses) break;
-    if (is_taken(decoded.people, seed.joint, seed.keypoint)) continue;
+    if (taken.has(seed.joint, position(seed.keypoint))) continue;
     Pose pose{.keypoints = maps.grow(seed)};
-    pose.score = score_of_own_joints(pose.keypoints, decoded.people);
-    if (pose.score >= input.min_score) decoded.people.push_back({std::move(pose)});
+    pose.score = score_of_own_joints(pose.keypoints, taken);
+    if (!(pose.score >= input.min_score)) continue;
+    taken.add(pose.keypoints);
+    decoded.people.push_back({std::move(pose)});
   }
 
   // The model counts from the centre of the first pixel.
   const Affine to_corner = Affine::shift(0.5f, 0.5f);
   for (Sighting& person : decoded.people) transform(person.pose, to_corner);
   if (input.mask) {
-    decoded.mask = mask_from_logits(Grid(input, *input.mask, 1), 4,
-                                    to_corner * Affine::scale(maps.stride(), maps.stride()));
+    const HeadMap logits(input, *input.mask, 1);
+    const float stride = stride_of(input.size, logits);
+    decoded.mask = mask_from_logits(logits, std::min(static_cast<int>(stride), kMaskUpscale),
+                                    to_corner * Affine::scale(stride, stride));
   }
   return decoded;
 }

@@ -1,6 +1,7 @@
 // RTMO as MMDeploy exports it: boxes with scores, and each box's joints, in input pixels.
 
 #include "core/pose/decoder.h"
+#include "core/pose/shortlist.h"
 
 namespace sinew {
 
@@ -13,18 +14,21 @@ Decoded decode_rtmo(const DecoderInput& input) {
   const int64_t people = boxes.tensor.count() / kBoxLength;
   input.require(joints.tensor.count() == people * input.joint_count() * 3, joints, "[1, people, joints, 3]");
 
+  Shortlist<BoxedRow> rows;
+  for (int64_t row = 0; row < people; ++row) {
+    const float* box = boxes.data() + row * kBoxLength;
+    if (box[4] >= input.min_score) rows.add(box[4], {from_corners({box[0], box[1]}, {box[2], box[3]}), row});
+  }
   Decoded decoded;
-  for (int64_t i = 0; i < people; ++i) {
-    const float* box = boxes.data() + i * kBoxLength;
-    if (!(box[4] >= input.min_score)) continue;
-    Pose pose{.score = box[4], .box = from_corners({box[0], box[1]}, {box[2], box[3]})};
+  for (const auto& [box, row] :
+       suppress_overlaps(std::move(rows).take(), kSamePersonOverlap, input.max_poses)) {
+    Pose pose{.score = boxes.data()[row * kBoxLength + 4], .box = box};
     for (int joint = 0; joint < input.joint_count(); ++joint) {
-      const float* values = joints.data() + (i * input.joint_count() + joint) * 3;
+      const float* values = joints.data() + (row * input.joint_count() + joint) * 3;
       pose.keypoints.push_back({values[0], values[1], 0, values[2]});
     }
     decoded.people.push_back({std::move(pose)});
   }
-  suppress_overlaps(decoded.people, kSamePersonOverlap, input.max_poses);
   return decoded;
 }
 

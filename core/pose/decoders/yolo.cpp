@@ -1,6 +1,7 @@
 // YOLO-pose as Ultralytics exports it: for each anchor a box, class scores and joints.
 
 #include "core/pose/decoder.h"
+#include "core/pose/shortlist.h"
 
 namespace sinew {
 namespace {
@@ -56,8 +57,9 @@ Pose read_pose(const DecoderInput& input, const Table& table, int64_t row) {
              values > 2 ? table.at(row, column + 2) : pose.score};
     column += values;
   }
-  // TFLite exports give shares of the input's sides, and nobody is two pixels tall.
-  if (longer_side(pose.box) < 2) transform(pose, Affine::scale(input.size.width, input.size.height));
+  // TFLite exports give shares of the input's sides, and nobody is two pixels tall in its very corner.
+  if (std::max({longer_side(pose.box), pose.box.x, pose.box.y}) < 2)
+    transform(pose, Affine::scale(input.size.width, input.size.height));
   return pose;
 }
 
@@ -65,11 +67,14 @@ Pose read_pose(const DecoderInput& input, const Table& table, int64_t row) {
 
 Decoded decode_yolo(const DecoderInput& input) {
   const Table table = read_table(input);
-  Decoded decoded;
+  Shortlist<BoxedRow> rows;
   for (int64_t row = 0; row < table.rows; ++row) {
-    if (table.score(row) >= input.min_score) decoded.people.push_back({read_pose(input, table, row)});
+    if (const float score = table.score(row); score >= input.min_score)
+      rows.add(score, {table.box(row), row});
   }
-  suppress_overlaps(decoded.people, kSamePersonOverlap, input.max_poses);
+  Decoded decoded;
+  for (const BoxedRow& kept : suppress_overlaps(std::move(rows).take(), kSamePersonOverlap, input.max_poses))
+    decoded.people.push_back({read_pose(input, table, kept.row)});
   return decoded;
 }
 

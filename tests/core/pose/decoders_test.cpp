@@ -122,6 +122,30 @@ TEST(Decoders, YoloInEachFormThatItIsExportedIn) {
   }
 }
 
+TEST(Decoders, YoloLeavesATinyBoxInPixelsAndLetsNoInfinityHideAnyone) {
+  const Tensor table = filled({1, 2, 56}, 300);
+  put(&at(table, {0, 0}), {300, 300, 1, 1, INFINITY});
+  put(&at(table, {1, 0}), {300, 300, 1, 1, 0.9f});
+  const PoseSet set =
+      parse(describe(signature({1, 3, 640, 640}, {{"out", table.shape()}})), {{"out", table}});
+  ASSERT_EQ(set.poses.size(), 1u);
+  EXPECT_THAT(set.poses[0].keypoints[0], IsAt(600, 600, 0.01));
+}
+
+TEST(Decoders, BodyPixPlacesAMaskThatIsFinerThanItsHeatmaps) {
+  const auto maps = [](int64_t channels) { return filled({1, 17, 33, channels}, -9); };
+  const PoseSet set = parse(describe(bodypix()),
+                            {{"heatmaps", maps(17)},
+                             {"offsets", maps(34)},
+                             {"fwd", maps(32)},
+                             {"bwd", maps(32)},
+                             {"segments", filled({1, 257, 513, 1})}},
+                            {.masks = true});
+  const Mask& mask = set.masks.at(0);
+  EXPECT_EQ(mask.coverage.shape(), (Shape{257, 513}));
+  EXPECT_THAT(mask.to_frame(Point{513, 257}), IsAt(1026, 514, 0.01));
+}
+
 TEST(Decoders, SimCcReadsBinsFinerThanPixels) {
   const Tensor x = filled({1, 17, 384}), y = filled({1, 17, 512});
   for (int joint = 0; joint < 17; ++joint) {

@@ -1,6 +1,8 @@
 test_programs += {'name': 'pose', 'dependencies': json_dep, 'sources': files(
   'decoders_test.cpp',
   'description_test.cpp',
+  'limits_test.cpp',
+  'model_info_test.cpp',
   'pose_json_test.cpp',
   'steadiness_test.cpp',
   'steering_test.cpp',

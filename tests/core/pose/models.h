@@ -2,6 +2,7 @@
 
 // Models that are nothing but a signature, and results made up for them.
 
+#include <cmath>
 #include <utility>
 
 #include "core/base/file.h"
@@ -27,6 +28,15 @@ inline std::shared_ptr<const ModelDescription> describe_with(
   write_file_atomically(folder / file, model_info);
   return describe(graph);
 }
+
+inline Graph posenet() {
+  return signature({-1, 3, -1, -1}, {{"displacement_bwd", {-1, 32, -1, -1}},
+                                     {"displacement_fwd", {-1, 32, -1, -1}},
+                                     {"heatmaps", {-1, 17, -1, -1}},
+                                     {"offsets", {-1, 34, -1, -1}}});
+}
+
+inline Graph plain_heatmaps() { return signature({1, 192, 192, 3}, {{"maps", {1, 96, 96, 3}}}); }
 
 inline Graph rtmo() {
   return signature({1, 3, 640, 640}, {{"dets", {1, -1, 5}}, {"keypoints", {1, -1, 17, 3}}});

@@ -1,11 +1,10 @@
 #include "core/pose/pose_json.h"
 
-#include <clocale>
-#include <cstdlib>
+#include <cmath>
 #include <nlohmann/json.hpp>
 
 #include "core/pose/skeletons.h"
-#include "tests/support/data.h"
+#include "tests/support/comma_locale.h"
 
 namespace sinew::test {
 namespace {
@@ -42,15 +41,20 @@ TEST(PoseJson, HasOptionalFieldsAndStaysValidWhateverTheyHold) {
   EXPECT_EQ(line["poses"][0]["world"][0][0], 0);
 }
 
+TEST(PoseJson, TakesAnyByteInAName) {
+  for (int byte = 0; byte < 256; ++byte) {
+    const std::string name{'a', static_cast<char>(byte), 'z'};
+    const std::string text = pose_json_line({.stream = name}, {std::make_shared<Skeleton>(Skeleton{name})});
+    EXPECT_EQ(text.find('\n'), text.size() - 1);
+    const auto line = nlohmann::json::parse(text);
+    EXPECT_EQ(line["stream"], byte > 0 && byte < 128 ? name : "a\ufffdz");
+    EXPECT_EQ(line["skeleton"], line["stream"]);
+  }
+}
+
 TEST(PoseJson, IgnoresADecimalCommaLocale) {
-  const ScratchFolder folder;
-  ASSERT_EQ(std::system(("localedef -i de_DE -f ISO-8859-1 '" + folder / "comma" + "'").c_str()), 0);
-  setenv("LOCPATH", folder.path().c_str(), 1);
-  ASSERT_NE(std::setlocale(LC_NUMERIC, "comma"), nullptr);
-  EXPECT_EQ(std::to_string(0.5), "0,500000");
+  const CommaLocale locale;
   EXPECT_EQ(pose_json_line({33333333ns, {1280, 720}}, one_pose()), kOnePose);
-  std::setlocale(LC_NUMERIC, "C");
-  unsetenv("LOCPATH");
 }
 
 }  // namespace

@@ -1,6 +1,7 @@
 // Ids, smoothing and prediction, which are the same for every family. RTMO's tensors are the simplest to make
 // up.
 
+#include <map>
 #include <random>
 #include <set>
 
@@ -118,17 +119,41 @@ TEST(Smoothing, CanBeSwitchedOff) {
   }
 }
 
-TEST(Identities, SurviveACrossingInWhichOneIsHidden) {
-  for (const int fps : {10, 30}) {
+TEST(Identities, SurviveShuffledDetectionsAndAShortOcclusion) {
+  for (const int fps : {5, 30}) {
+    Stream stream;
+    stream.noise = 2;
+    std::map<size_t, int> ids;
+    for (int frame = 0; frame <= 3 * fps; ++frame) {
+      const double time = 1.0 * frame / fps;
+      const std::vector<Person> all = row_of(8, 100 + 30 * static_cast<float>(time));
+      std::vector<Person> seen = all;
+      const bool hidden = time > 1 && time < 2;
+      if (hidden) seen.erase(seen.begin() + 3, seen.begin() + 5);
+      const auto poses = stream.show(time, seen);
+      ASSERT_THAT(poses, SizeIs(seen.size()));
+      for (size_t i = 0; i < all.size(); ++i) {
+        if (hidden && (i == 3 || i == 4)) continue;
+        const int id = nearest(poses, all[i].nose).id;
+        ASSERT_EQ(id, ids.emplace(i, id).first->second) << "person " << i << " in frame " << frame;
+      }
+    }
+  }
+}
+
+TEST(Identities, SurviveACrossingWhetherOrNotOneIsHidden) {
+  for (const auto& [fps, hiding] : {std::pair{10, 25}, {30, 25}, {10, 0}, {30, 0}}) {
     Stream stream;
     stream.noise = 1;
     int rightward_id = 0;
     for (int frame = 0; frame <= 4 * fps; ++frame) {
       const float way = 100.0f * frame / fps;
       const Person rightward{{100 + way, 100}}, leftward{{500 - way, 104}};
-      const bool hidden = std::abs(way - 200) < 25;
+      const bool hidden = std::abs(way - 200) < static_cast<float>(hiding);
       const auto poses =
           stream.show(1.0 * frame / fps, hidden ? std::vector{rightward} : std::vector{rightward, leftward});
+      // On the very same spot, one box suppresses the other.
+      if (!hidden && way == 200) continue;
       ASSERT_THAT(poses, SizeIs(hidden ? 1 : 2));
       if (frame == 0) rightward_id = nearest(poses, rightward.nose).id;
       ASSERT_EQ(nearest(poses, rightward.nose).id, rightward_id) << "frame " << frame;
@@ -207,6 +232,14 @@ TEST(Blinking, AResultLastsUntilMaxAgeOrAnEmptyOne) {
   EXPECT_EQ(stream.parser.poses_at(frame_at(1.51), stream.options).source_pts, std::nullopt);
   stream.show(2, row_of(2));
   EXPECT_THAT(stream.show(2.1, {}), IsEmpty());
+}
+
+TEST(Blinking, AResultIsNotStretchedOntoFramesOfAnotherShape) {
+  Stream stream;
+  stream.show(1, row_of(2));
+  const PoseSet set = stream.parser.poses_at(frame_at(1.03, {360, 640}), stream.options);
+  EXPECT_THAT(set.poses, IsEmpty());
+  EXPECT_EQ(set.source_pts, std::nullopt);
 }
 
 TEST(Prediction, LeadsSteadyMotionButNeverFliesOff) {

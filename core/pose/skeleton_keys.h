@@ -1,0 +1,13 @@
+#pragma once
+
+#include <memory>
+
+#include "core/pose/ini.h"
+#include "core/pose/pose.h"
+
+namespace sinew {
+
+/// What the `skeleton`, `joints` and `bones` keys of a `.modelinfo` file make of the family's own skeleton.
+std::shared_ptr<const Skeleton> read_skeleton(const IniSection& section, Skeleton skeleton);
+
+}  // namespace sinew
