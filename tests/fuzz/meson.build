@@ -1,6 +1,7 @@
 fuzz_sources = files(
   'bundle.cpp',
   'graph_decoder.cpp',
+  'modelinfo.cpp',
   'models.cpp',
   'npy.cpp',
   'onnx.cpp',

@@ -5,6 +5,7 @@ namespace sinew::fuzz {
 
 // Each is defined in the file of its name.
 extern const Target kBundle;
+extern const Target kModelInfo;
 extern const Target kNpy;
 extern const Target kOnnx;
 extern const Target kPlanner;
@@ -12,7 +13,7 @@ extern const Target kTflite;
 
 const std::vector<Target>& targets() {
   static const std::vector<Target> all = {
-      kBundle, kNpy, kOnnx, kPlanner, kTflite,
+      kBundle, kModelInfo, kNpy, kOnnx, kPlanner, kTflite,
   };
   return all;
 }
