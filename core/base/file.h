@@ -14,7 +14,7 @@ std::vector<std::byte> read_file(const std::string& path);
 /// The same, into the memory that `allocate` gives for the file's size.
 void read_file(const std::string& path, const std::function<std::byte*(size_t)>& allocate);
 
-/// Readers see the old content or the new, never a part. Creates the folder if need be.
+/// Readers see the old content or the new, whatever befalls the writer. Creates the folder if need be.
 void write_file_atomically(const std::string& path, std::string_view content);
 
 /// `name` under Sinew's folder in the user's cache.
