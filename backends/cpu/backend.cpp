@@ -34,12 +34,14 @@ class CpuBackend final : public Backend {
     return {"cpu", device_, uses_fp16_ ? Precision::Fp16 : Precision::Fp32};
   }
 
-  std::unique_ptr<Executable> prepare(std::shared_ptr<const Plan> plan) override {
+  std::unique_ptr<Executable> prepare(std::shared_ptr<const Plan> plan) override try {
     weights_.forget_unused();
     const Kernels& kernels = *instructions_.kernels;
     const Target target{kernels, uses_fp16_ ? *instructions_.fp16 : kernels.fp32, instructions_.integer,
                         pool_->threads(), weights_};
     return make_executable(target, pool_, *plan);
+  } catch (const std::bad_alloc&) {
+    fail("out of memory while preparing the model for ", device_);
   }
 
  private:

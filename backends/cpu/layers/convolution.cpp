@@ -111,7 +111,9 @@ class PatchConvolution final : public MatrixLayer {
         patches_offset_(scratch_bytes) {
     const size_t patch_bytes = patch_stride(window.y.taps, window.x.taps) * sizeof(float);
     const int64_t pixels = int64_t{y_phases_[0].outputs} * x_phases_[0].outputs;
-    block_pixels_ = std::min<int64_t>(pixels, std::max(least_pixels, kLeastBlockPixels));
+    // Two patches have room for the segments of one, too.
+    const int64_t affordable = std::max<size_t>(2, kMostBlockBytes / patch_bytes);
+    block_pixels_ = std::min<int64_t>({pixels, affordable, std::max(least_pixels, kLeastBlockPixels)});
     scratch_bytes += block_pixels_ * patch_bytes;
   }
 
@@ -137,6 +139,7 @@ class PatchConvolution final : public MatrixLayer {
 
  private:
   static constexpr int kLeastBlockPixels = 96;
+  static constexpr size_t kMostBlockBytes = 16 << 20;
   // With fewer in a row, the pixels at its ends would take too much of the time.
   static constexpr int kLeastPixelsInPlace = 48;
 

@@ -14,25 +14,26 @@ class MatMulStep final : public Step {
         columns_(b.back()),
         rows_(a[a.rank() - 2]),
         panel_columns_(kernels_.fp32.panel_vectors * kernels_.lanes),
-        zeros_(panel_columns_) {
-    for (int64_t product = 0; product < result.count() / (rows_ * columns_); ++product) {
-      matrices_.emplace_back(matrix_of(a, result, product), matrix_of(b, result, product));
-    }
+        zeros_(panel_columns_),
+        a_(a),
+        b_(b),
+        result_(result),
+        products_(result.count() / (rows_ * columns_)) {
     kernel = "matmul";
     multiply_adds = result.count() * depth_;
     reads = node.inputs;
     writes = node.outputs;
-    tasks = tasks_for(multiply_adds, matrices_.size() * panels(), target.threads);
+    tasks = tasks_for(multiply_adds, products_ * panels(), target.threads);
     scratch_bytes = depth_ * panel_columns_ * sizeof(float);
   }
 
   void run(Values values, Share task, std::byte* scratch) override {
-    const Range pieces = task.of(matrices_.size() * panels());
+    const Range pieces = task.of(products_ * panels());
     for (int64_t piece = pieces.begin; piece < pieces.end; ++piece) {
       const int64_t product = piece / panels();
       const int64_t column = piece % panels() * panel_columns_;
       const size_t columns = std::min(panel_columns_, columns_ - column);
-      const auto [a, b] = matrices_[product];
+      const int64_t a = matrix_of(a_, result_, product), b = matrix_of(b_, result_, product);
       kernels_.spread({.in = values[reads[1]].data<float>() + b * depth_ * columns_ + column,
                        .in_stride = static_cast<size_t>(columns_),
                        .runs = static_cast<size_t>(depth_),
@@ -73,7 +74,10 @@ class MatMulStep final : public Step {
   int64_t rows_;
   int64_t panel_columns_;
   std::vector<float> zeros_;
-  std::vector<std::pair<int64_t, int64_t>> matrices_;
+  Shape a_;
+  Shape b_;
+  Shape result_;
+  int64_t products_;
 };
 
 }  // namespace
