@@ -21,6 +21,20 @@ std::string own_file() {
   return real_path(map && map->l_name[0] != '\0' ? map->l_name : "/proc/self/exe");
 }
 
+bool is_in_build_tree() { return own_file().starts_with(real_path(SINEW_BUILD_ROOT) + "/"); }
+
+/// As seen from the library, the plugin and the command, so that an installation can be moved.
+std::vector<std::string> installed_folders() {
+  const std::string own = own_file();
+  std::vector<std::string> folders;
+  for (const char* relative : {"/sinew", "/../sinew", "/../" SINEW_LIBDIR "/sinew"}) {
+    g_autofree char* path = g_canonicalize_filename((own.substr(0, own.rfind('/')) + relative).c_str(), "/");
+    folders.emplace_back(path);
+  }
+  folders.emplace_back(SINEW_PREFIX "/" SINEW_LIBDIR "/sinew");
+  return folders;
+}
+
 std::vector<std::string> module_folders(std::string_view backend) {
   std::vector<std::string> folders;
   if (const char* path = g_getenv("SINEW_MODULE_PATH")) {
@@ -29,17 +43,20 @@ std::vector<std::string> module_folders(std::string_view backend) {
       if (!folder.empty()) folders.push_back(folder);
     }
   }
-  const std::string own = own_file();
-  if (const std::string build = real_path(SINEW_BUILD_ROOT); own.starts_with(build + "/")) {
+  if (is_in_build_tree()) {
     folders.push_back(concat(real_path(SINEW_BUILT_MODULES), "/", backend));
-    folders.push_back(concat(build, "/gst-plugins/memory/", backend));
+    folders.push_back(concat(real_path(SINEW_BUILD_ROOT), "/gst-plugins/memory/", backend));
   }
-  // From the library, the plugin and the command, so that an installation can be moved.
-  const std::string folder = own.substr(0, own.rfind('/'));
-  for (const char* relative : {"/sinew", "/../sinew", "/../" SINEW_LIBDIR "/sinew"})
-    folders.push_back(folder + relative);
-  folders.emplace_back(SINEW_PREFIX "/" SINEW_LIBDIR "/sinew");
+  std::ranges::move(installed_folders(), std::back_inserter(folders));
   return folders;
+}
+
+[[noreturn]] void fail_for_lack_of(const std::string& name) {
+  if (is_in_build_tree()) fail(name, " is not installed, and was not built in ", real_path(SINEW_BUILD_ROOT));
+  const std::vector<std::string> folders = installed_folders();
+  const auto is_home = [](const std::string& folder) { return folder.ends_with(SINEW_LIBDIR "/sinew"); };
+  fail(name, " is not installed; it belongs in ", *std::ranges::find_if(folders, is_home),
+       " or a folder of SINEW_MODULE_PATH");
 }
 
 }  // namespace
@@ -55,10 +72,7 @@ std::string find_module(std::string_view backend, std::string_view part) {
 void* load_module(std::string_view backend, std::string_view part, const char* symbol) {
   const std::string name = concat("sinew-", backend, part, ".so");
   const std::string path = find_module(backend, part);
-  if (path.empty()) {
-    fail(name, " is not installed; it belongs in ",
-         SINEW_PREFIX "/" SINEW_LIBDIR "/sinew or a folder of SINEW_MODULE_PATH");
-  }
+  if (path.empty()) fail_for_lack_of(name);
   void* module = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
   void* entry = module ? dlsym(module, symbol) : nullptr;
   if (!entry) fail("cannot load ", name, ": ", dlerror());

@@ -5,6 +5,7 @@
 #include <mutex>
 
 #include "backends/cpu/backend.h"
+#include "backends/cpu/processor.h"
 #include "backends/gpu/backend.h"
 #include "backends/modules.h"
 #include "backends/race.h"
@@ -121,9 +122,9 @@ std::shared_ptr<Backend> choose_backend(const BackendOptions& options, const Gra
   // The CPU may lack halves, and must still take part.
   BackendOptions on_cpu = options;
   if (on_cpu.precision == Precision::Fp16) on_cpu.precision = Precision::Auto;
-  contenders.insert(contenders.begin(),
-                    {concat("cpu ", options.threads, " ", static_cast<int>(options.precision)),
-                     [on_cpu] { return cpu::open_backend(on_cpu); }});
+  contenders.insert(contenders.begin(), {concat(cpu::processor_name(), " ", options.threads, " ",
+                                                static_cast<int>(options.precision)),
+                                         [on_cpu] { return cpu::open_backend(on_cpu); }});
   return race(contenders, std::make_shared<const Plan>(compile(model, request)));
 }
 

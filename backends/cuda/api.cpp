@@ -76,7 +76,11 @@ Nvrtc load_nvrtc(int driver_version) {
   const int newest = driver_version / 1000;
   void* library = nullptr;
   for (int major = newest; major >= 10 && !library; --major) {
-    library = open_from_toolkit(concat("libnvrtc.so.", major, major < 12 ? ".2" : ""));
+    // From 12 on, the name has no minor version. All from 11.2 on are named 11.2.
+    for (const char* minor : {"", ".2", ".1", ".0"}) {
+      if (!library && (major >= 12) == (*minor == '\0'))
+        library = open_from_toolkit(concat("libnvrtc.so.", major, minor));
+    }
   }
   if (!library) {
     fail("NVRTC, which compiles the kernels, is not installed for CUDA ", newest,

@@ -18,8 +18,7 @@ Program::Program(ContextRef context, const gpu::KernelSpec& spec, const std::str
     fail(hardware.traits.name, " (CUDA) cannot run ", spec.file, " in groups of ", threads, " threads with ",
          spec.slots.size(), " bindings");
   }
-  if (!binary_.empty() && load() == kSuccess) return;
-  binary_ = compiler().compile(spec.file, text, hardware.architecture);
+  if (binary_.empty()) binary_ = compiler().compile(spec.file, text, hardware.architecture);
   context_->check(load(), "load " + spec.file);
 }
 

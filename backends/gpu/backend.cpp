@@ -20,8 +20,10 @@ class DeviceBackend final : public Backend, public Joiner {
 
   DeviceInfo info() const override { return describe(context_->target.traits, context_->precision); }
 
-  std::unique_ptr<sinew::Executable> prepare(std::shared_ptr<const Plan> plan) override {
+  std::unique_ptr<sinew::Executable> prepare(std::shared_ptr<const Plan> plan) override try {
     return make_executable(context_, std::move(plan));
+  } catch (const std::bad_alloc&) {
+    fail("out of host memory while preparing the model for ", context_->label());
   }
 
   // Kernels read whole words, and no API has empty buffers.

@@ -1,5 +1,7 @@
 #include "backends/gpu/context.h"
 
+#include <glib.h>
+
 #include <cstring>
 
 #include "backends/gpu/shaders.h"
@@ -51,22 +53,52 @@ std::shared_ptr<Program> Context::program(const KernelSpec& spec) {
     fail(label(), ": ", spec.file, " needs ", x * y * z, " threads and ", spec.slots.size(),
          " bindings, and the limits are ", limits().group_size, " and ", limits().buffer_bindings);
   }
-  const std::string text = program_text(spec, target.traits.prelude);
-  const std::string name = digest(text);
-  const std::string cached = cache.read(name);
-  const std::shared_ptr<Program> program = device->build(spec, text, std::as_bytes(std::span(cached)));
-  if (cached.empty()) {
-    ++counts.compilations;
-    const std::vector<std::byte> binary = program->binary();
-    cache.write(name, {reinterpret_cast<const char*>(binary.data()), binary.size()});
-  }
+  const std::shared_ptr<Program> program = build(spec);
   lock.lock();
   return programs_.emplace(spec, program).first->second;
+}
+
+std::shared_ptr<Program> Context::build(const KernelSpec& spec) {
+  const auto log = [](const Error& error) { g_log("Sinew", G_LOG_LEVEL_INFO, "%s", error.what()); };
+  const std::string text = program_text(spec, target.traits.prelude);
+  const std::string name = digest(text);
+  try {
+    if (const std::string cached = cache.read(name); !cached.empty())
+      return device->build(spec, text, std::as_bytes(std::span(cached)));
+  } catch (const Error& error) {
+    log(error);
+  }
+
+  std::shared_ptr<Program> program = device->build(spec, text, {});
+  ++counts.compilations;
+  try {
+    const std::vector<std::byte> binary = program->binary();
+    cache.write(name, {reinterpret_cast<const char*>(binary.data()), binary.size()});
+  } catch (const Error& error) {
+    log(error);
+  }
+  return program;
 }
 
 std::shared_ptr<Buffer> Context::allocate(size_t bytes, Memory memory) {
   ++counts.allocations;
   return device->allocate(bytes, memory);
+}
+
+std::shared_ptr<Arena> Context::shared_arena(const std::shared_ptr<Arena>& own) {
+  const std::lock_guard lock(arena_mutex_);
+  std::shared_ptr<Arena> shared = arena_.lock();
+  if (!shared || shared->buffer->size() < own->buffer->size()) arena_ = shared = own;
+  return shared;
+}
+
+std::shared_ptr<Arena> Context::shared_arena(size_t bytes) {
+  std::unique_lock lock(arena_mutex_);
+  std::shared_ptr<Arena> shared = arena_.lock();
+  // Inferences must not wait for the allocation.
+  lock.unlock();
+  if (shared && shared->buffer->size() >= bytes) return shared;
+  return shared_arena(std::make_shared<Arena>(allocate(bytes, Memory::Device)));
 }
 
 std::shared_ptr<Buffer> Context::constant(const Block& block) {
@@ -83,15 +115,19 @@ std::shared_ptr<Buffer> Context::constant(const Block& block) {
     with_mapped(*staging, Access::Write, write);
     uploads_.push_back(Copy{{staging, 0, bytes.size()}, {buffer, 0, bytes.size()}});
   }
-  std::erase_if(constants_, [](const auto& entry) { return entry.second.expired(); });
+  if (constants_.size() > 2 * constants_swept_) {
+    std::erase_if(constants_, [](const auto& entry) { return entry.second.expired(); });
+    constants_swept_ = constants_.size();
+  }
   constants_[block.key] = buffer;
   return buffer;
 }
 
+// A thread repeats the uploads that another has begun, since that one may be waiting for it to pump.
 void Context::finish_uploads(bool may_submit) {
-  const std::lock_guard uploading(uploading_mutex_);
   std::unique_lock lock(constants_mutex_);
   const std::vector<Command> copies = uploads_;
+  const size_t end = uploads_done_ + copies.size();
   lock.unlock();
   if (copies.empty()) return;
 
@@ -106,7 +142,9 @@ void Context::finish_uploads(bool may_submit) {
     scheduler.run(submission);
   }
   lock.lock();
-  uploads_.erase(uploads_.begin(), uploads_.begin() + std::ssize(copies));
+  if (end <= uploads_done_) return;
+  uploads_.erase(uploads_.begin(), uploads_.begin() + static_cast<ptrdiff_t>(end - uploads_done_));
+  uploads_done_ = end;
 }
 
 Tactic Context::tactic_for(const Problem& problem) const {
@@ -117,16 +155,19 @@ Tactic Context::tactic_for(const Problem& problem) const {
   return default_tactic(target, problem);
 }
 
+void Context::check_addressable(size_t bytes) const {
+  if (bytes <= limits().binding_bytes) return;
+  fail(label(), ": a tensor takes ", bytes, " bytes, and a kernel can address ", limits().binding_bytes,
+       "; use a smaller input, or fp16");
+}
+
 void Context::check(const Binding& binding, bool is_copy) const {
   if (binding.offset + binding.bytes > binding.buffer->size()) {
     fail(label(), ": a tensor of ", binding.bytes, " bytes at ", binding.offset, " overruns its buffer of ",
          binding.buffer->size());
   }
   if (is_copy) return;
-  if (binding.bytes > limits().binding_bytes) {
-    fail(label(), ": a tensor takes ", binding.bytes, " bytes, and a kernel can address ",
-         limits().binding_bytes, "; use a smaller input, or fp16");
-  }
+  check_addressable(binding.bytes);
   if (binding.offset % limits().offset_alignment != 0)
     fail(label(), ": offset ", binding.offset, " is not aligned");
 }

@@ -18,6 +18,15 @@ bool with_mapped(Buffer& buffer, Access access, Use use) {
   return true;
 }
 
+/// Memory for the activations of an inference. Nothing in it outlasts the inference, so the executables of a
+/// back end, such as one for each size of batch, take turns in one.
+struct Arena {
+  explicit Arena(std::shared_ptr<Buffer> memory) : buffer(std::move(memory)) {}
+
+  const std::shared_ptr<Buffer> buffer;
+  std::mutex in_use;
+};
+
 /// What a back end shares with its executables. Any thread may call it.
 class Context {
  public:
@@ -29,12 +38,18 @@ class Context {
 
   std::shared_ptr<Program> program(const KernelSpec& spec);
   std::shared_ptr<Buffer> allocate(size_t bytes, Memory memory);
+  /// The arena that executables share, if it is as large as `own`. Otherwise `own` becomes that one.
+  std::shared_ptr<Arena> shared_arena(const std::shared_ptr<Arena>& own);
+  /// The same, but a new one where it has fewer bytes.
+  std::shared_ptr<Arena> shared_arena(size_t bytes);
   /// The one copy of a constant block. It holds its contents after `finish_uploads`.
   std::shared_ptr<Buffer> constant(const Block& block);
   /// Waits for the pump, unless the calling thread is the one that pumps.
   void finish_uploads(bool may_submit = false);
   /// The tuned one, or else the default.
   Tactic tactic_for(const Problem& problem) const;
+  /// Throws unless one binding can cover that many bytes.
+  void check_addressable(size_t bytes) const;
   /// Checks the commands against the limits first.
   std::unique_ptr<CommandList> record(std::span<const Command> commands, ListUse use);
 
@@ -52,15 +67,20 @@ class Context {
   } counts;
 
  private:
+  std::shared_ptr<Program> build(const KernelSpec& spec);
   void check(const Binding& binding, bool is_copy) const;
 
   std::mutex programs_mutex_;
   std::map<KernelSpec, std::shared_ptr<Program>> programs_;
   std::mutex constants_mutex_;
   std::map<std::string, std::weak_ptr<Buffer>> constants_;
-  /// Held until the uploads are complete, so that no other thread runs ahead of them.
-  std::mutex uploading_mutex_;
+  /// How many were left when the dead ones were last swept out.
+  size_t constants_swept_ = 0;
+  /// Those not known to be complete, and how many came before them.
   std::vector<Command> uploads_;
+  size_t uploads_done_ = 0;
+  std::mutex arena_mutex_;
+  std::weak_ptr<Arena> arena_;
 };
 
 inline Binding whole(const std::shared_ptr<Buffer>& buffer) { return {buffer, 0, buffer->size()}; }

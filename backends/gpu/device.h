@@ -218,8 +218,8 @@ class Device {
   virtual std::shared_ptr<Buffer> import_dmabuf(int /*fd*/, size_t /*bytes*/) { return nullptr; }
 
   /// `text` is whole: constants, prelude and kernel. Its entry point is `sinew_kernel` (`main` in GLSL).
-  /// `binary` is empty, or is what Program::binary gave for the same text and Traits::driver; if the driver
-  /// refuses it, the text is compiled. Throws with the compiler's log, or if the work-group is too large.
+  /// `binary` is empty, or is what Program::binary gave for the same text and Traits::driver.
+  /// Throws with the compiler's log, if the driver refuses the binary, or if the work-group is too large.
   virtual std::shared_ptr<Program> build(const KernelSpec& spec, const std::string& text,
                                          std::span<const std::byte> binary) = 0;
   virtual std::vector<OwnConvolution> own_convolutions() const { return {}; }

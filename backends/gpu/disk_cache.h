@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <string>
 #include <string_view>
 
@@ -8,9 +9,13 @@ namespace sinew::gpu {
 /// A short name that stands for any text.
 std::string digest(std::string_view text);
 
-/// A folder in the user's cache. Trouble with it costs time and nothing else, so nothing here throws.
+/// A folder in the user's cache, which any number of threads and processes may use. Trouble with it costs
+/// time and nothing else, so nothing here throws.
 class DiskCache {
  public:
+  /// Of all such folders together, those of other versions too. Past it, what has lain unused longest goes.
+  static constexpr size_t kMostBytes = 256 << 20;
+
   explicit DiskCache(const std::string& folder);
 
   /// Empty if the entry is missing or damaged.
@@ -19,6 +24,7 @@ class DiskCache {
 
  private:
   std::string path_;
+  mutable std::atomic<unsigned> writes_ = 0;
 };
 
 }  // namespace sinew::gpu

@@ -33,6 +33,7 @@ class PlanExecutable final : public Executable {
 
   void run(Tensors inputs, Tensors outputs) override {
     const Clock::time_point start = begin(inputs, outputs);
+    const std::unique_lock turn = take_arena();
     if (budget_.count() > 0 && measured_runs_ < kMeasuringRuns) {
       Recording recording = record_body(inputs, outputs, timed_use(), budget_ms());
       std::vector<StepTime> times;
@@ -46,6 +47,7 @@ class PlanExecutable final : public Executable {
 
   std::vector<StepTime> profile(Tensors inputs, Tensors outputs) override {
     begin(inputs, outputs);
+    const std::unique_lock turn = take_arena();
     Recording recording = record_body(inputs, outputs, timed_use(), 0, !context_->limits().timestamps);
     const Clock::time_point start = Clock::now();
     std::vector<StepTime> times;
@@ -73,6 +75,8 @@ class PlanExecutable final : public Executable {
       fail(plan_->graph.path, ": a recorded plan needs all its tensors on the device");
     }
     upload(true);
+    // Nothing says when the host program plays the list.
+    stop_sharing_arena();
     std::vector<Task> tasks = body_tasks(inputs, outputs);
     for (size_t index = 0; index < outputs.size(); ++index)
       tasks.push_back(transfers_.task_for(index, outputs[index]));
@@ -97,6 +101,28 @@ class PlanExecutable final : public Executable {
   void upload(bool may_submit) {
     if (!is_uploaded_) context_->finish_uploads(may_submit);
     is_uploaded_ = true;
+  }
+
+  /// Keeps other executables out of the arena. Rather than wait for one, this takes an arena of its own.
+  std::unique_lock<std::mutex> take_arena() {
+    if (!shares_arena_) return {};
+    move_to(context_->shared_arena(network_.arena()));
+    std::unique_lock turn(network_.arena()->in_use, std::try_to_lock);
+    if (turn) return turn;
+    stop_sharing_arena();
+    return {};
+  }
+
+  void stop_sharing_arena() {
+    if (!shares_arena_) return;
+    move_to(std::make_shared<Arena>(context_->allocate(network_.activation_bytes(), Memory::Device)));
+    shares_arena_ = false;
+  }
+
+  void move_to(std::shared_ptr<Arena> arena) {
+    if (arena == network_.arena()) return;
+    network_.move_to(std::move(arena));
+    recordings_.clear();
   }
 
   void check(Tensors tensors, const std::vector<ValueId>& values) const {
@@ -226,6 +252,7 @@ class PlanExecutable final : public Executable {
   Transfers transfers_;
   std::shared_ptr<Fence> fence_;
   bool is_uploaded_ = false;
+  bool shares_arena_ = network_.arena() != nullptr;
 
   std::chrono::microseconds budget_{0};
   int measured_runs_ = 0;

@@ -1,19 +1,42 @@
 #include "backends/gpu/network.h"
 
+#include <glib.h>
+
 #include <set>
 #include <utility>
 
 #include "core/compile/arena.h"
 
 namespace sinew::gpu {
+namespace {
+
+// Kernels count an input's bytes, and the outputs' floats, in ints.
+constexpr size_t kMostInputBytes = size_t{1} << 31;
+constexpr int64_t kMostOutputFloats = int64_t{1} << 30;
+
+// It takes so few registers that any device has room for its work-group.
+constexpr Tactic kPlainest{.group_size = 16};
+
+}  // namespace
 
 Network::Network(Context& context, const Plan& plan)
     : context_(context), lowered_(lower(plan, context.precision)), bindings_(lowered_.blocks.size()) {
   for (const ValueId input : plan.graph.inputs) inputs_.push_back(plan.graph.values[input]);
+  check_sizes();
   place_results();
   place_activations();
   place_constants();
-  retune();
+  make_body();
+}
+
+// Before any memory is taken, and so that a plan which cannot run is refused when it is prepared.
+void Network::check_sizes() const {
+  for (size_t input = 0; input < inputs_.size(); ++input) {
+    if (lowered_.imports[input]) context_.check_addressable(inputs_[input].type.bytes());
+  }
+  for (const Step& step : lowered_.steps) {
+    for (const Use& use : step.uses) context_.check_addressable(lowered_.blocks[use.block].bytes());
+  }
 }
 
 void Network::place_results() {
@@ -30,11 +53,13 @@ void Network::place_results() {
         export_starts_.back(), offsets[entry.from.block] / sizeof(float), entry.from.channels(), entry.plane);
     table.insert(table.end(), words.begin(), words.end());
   }
-  if (bytes / sizeof(float) > INT32_MAX) fail(context_.label(), ": the outputs are too large for a GPU");
+  context_.check_addressable(bytes);
+  if (std::max<int64_t>(export_starts_.back(), bytes / sizeof(float)) > kMostOutputFloats)
+    fail(context_.label(), ": the outputs hold over ", kMostOutputFloats,
+         " numbers, the most that a GPU can give");
   results_ = {context_.allocate(bytes, Memory::Device), 0, bytes};
   for (const auto& [block, offset] : offsets)
     bindings_[block] = {results_.buffer, offset, lowered_.blocks[block].bytes()};
-  arena_bytes_ += bytes;
   const Block block = table_block(std::move(table));
   export_table_ = {context_.constant(block), 0, block.bytes()};
 }
@@ -57,10 +82,22 @@ void Network::place_activations() {
   std::vector<Lifetime> listed;
   for (const auto& [id, lifetime] : lifetimes) listed.push_back(lifetime);
   const ArenaLayout layout = plan_arena(listed, context_.limits().offset_alignment);
-  const std::shared_ptr<Buffer> arena = context_.allocate(layout.bytes, Memory::Device);
-  auto offset = layout.offsets.begin();
-  for (const auto& [id, lifetime] : lifetimes) bindings_[id] = {arena, *offset++, lifetime.bytes};
-  arena_bytes_ += layout.bytes;
+  activation_bytes_ = layout.bytes;
+  arena_ = context_.shared_arena(layout.bytes);
+  for (const auto& [id, lifetime] : lifetimes) {
+    bindings_[id] = {arena_->buffer, layout.offsets[activations_.size()], lifetime.bytes};
+    activations_.push_back(id);
+  }
+}
+
+void Network::move_to(std::shared_ptr<Arena> arena) {
+  for (const BlockId id : activations_) bindings_[id].buffer = arena->buffer;
+  for (Task& task : body_) {
+    for (Binding& binding : std::get<Dispatch>(task.command).bindings) {
+      if (binding.buffer == arena_->buffer) binding.buffer = arena->buffer;
+    }
+  }
+  arena_ = std::move(arena);
 }
 
 void Network::place_constants() {
@@ -76,20 +113,36 @@ void Network::place_constants() {
 }
 
 bool Network::retune() {
+  if (tuning_revision_ == context_.tuning.revision()) return false;
+  const std::vector<Tactic> before = tactics_;
+  make_body();
+  return tactics_ != before;
+}
+
+void Network::make_body() {
   const uint64_t revision = context_.tuning.revision();
-  if (tuning_revision_ == revision) return false;
   std::vector<Tactic> tactics;
   std::vector<Task> body;
-  for (const Step& step : lowered_.steps) {
-    const Problem problem{step, lowered_.blocks};
-    std::vector<Binding> bindings;
-    for (const Use& use : step.uses) bindings.push_back(bindings_[use.block]);
-    body.push_back(
-        make_task(context_, problem, tactics.emplace_back(context_.tactic_for(problem)), bindings));
-  }
+  for (const Step& step : lowered_.steps)
+    body.push_back(body_task(step, tactics.emplace_back(context_.tactic_for({step, lowered_.blocks}))));
   tuning_revision_ = revision;
   body_ = std::move(body);
-  return std::exchange(tactics_, tactics) != tactics;
+  tactics_ = std::move(tactics);
+}
+
+// A driver may refuse a large tile, for want of registers.
+Task Network::body_task(const Step& step, Tactic& tactic) const {
+  const Problem problem{step, lowered_.blocks};
+  std::vector<Binding> bindings;
+  for (const Use& use : step.uses) bindings.push_back(bindings_[use.block]);
+  try {
+    return make_task(context_, problem, tactic, bindings);
+  } catch (const Error& error) {
+    if (!step.tiling) throw;
+    Task task = make_task(context_, problem, tactic = kPlainest, bindings);
+    g_log("Sinew", G_LOG_LEVEL_WARNING, "'%s' runs on a slower kernel: %s", step.name.c_str(), error.what());
+    return task;
+  }
 }
 
 Binding Network::aligned(const Binding& range) const {
@@ -102,6 +155,10 @@ Task Network::import_task(size_t input, const Binding& from) const {
   const DType dtype = inputs_[input].type.dtype;
   const bool is_signed = dtype == DType::Int8 || dtype == DType::Int16 || dtype == DType::Int32;
   const Binding source = aligned(from);
+  if (source.bytes > kMostInputBytes) {
+    fail(context_.label(), ": input '", inputs_[input].name, "' ends at byte ", source.bytes,
+         ", and a kernel can count to ", kMostInputBytes);
+  }
   const Step step{
       .name = inputs_[input].name,
       .file = "import.kernel",
@@ -118,7 +175,7 @@ Task Network::export_task(size_t first, size_t last, const Binding& to) const {
   const Step step{.name = "outputs",
                   .file = "export.kernel",
                   .uses = std::vector<Use>(3, {"", lowered_.exports[first].from.block}),
-                  .parameters = parameter_words(export_starts_[first], export_starts_[last],
+                  .parameters = parameter_words(export_starts_[first], export_starts_[last], first, last - 1,
                                                 (to.offset - result.offset) / sizeof(float)),
                   .threads = export_starts_[last] - export_starts_[first]};
   const Problem problem{step, lowered_.blocks};

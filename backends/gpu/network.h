@@ -10,11 +10,16 @@ class Network {
   Network(Context& context, const Plan& plan);
 
   const LoweredPlan& lowered() const { return lowered_; }
-  size_t arena_bytes() const { return arena_bytes_; }
+  size_t arena_bytes() const { return activation_bytes_ + results_.bytes; }
   size_t weight_bytes() const { return weight_bytes_; }
 
   /// The steps between the imports and the exports.
   const std::vector<Task>& body() const { return body_; }
+  /// Null if the network has no activations.
+  const std::shared_ptr<Arena>& arena() const { return arena_; }
+  size_t activation_bytes() const { return activation_bytes_; }
+  /// Tasks that were made before still name the earlier arena.
+  void move_to(std::shared_ptr<Arena> arena);
   /// Takes up what the tuner has found since the last call. True if the body has changed.
   bool retune();
 
@@ -26,9 +31,12 @@ class Network {
   size_t export_offset(size_t index) const { return export_starts_[index] * sizeof(float); }
 
  private:
+  void check_sizes() const;
   void place_results();
   void place_activations();
   void place_constants();
+  void make_body();
+  Task body_task(const Step& step, Tactic& tactic) const;
   Binding aligned(const Binding& range) const;
 
   Context& context_;
@@ -36,16 +44,19 @@ class Network {
   std::vector<Value> inputs_;
   /// One for each block that is used.
   std::vector<Binding> bindings_;
+  std::shared_ptr<Arena> arena_;
+  size_t activation_bytes_ = 0;
+  /// The blocks that lie in it.
+  std::vector<BlockId> activations_;
   /// The exported blocks share a buffer, so that one dispatch reads them all.
   Binding results_;
   Binding export_table_;
   std::vector<int64_t> export_starts_{0};
-  size_t arena_bytes_ = 0;
   size_t weight_bytes_ = 0;
 
   std::vector<Task> body_;
   std::vector<Tactic> tactics_;
-  std::optional<uint64_t> tuning_revision_;
+  uint64_t tuning_revision_ = 0;
 };
 
 }  // namespace sinew::gpu

@@ -22,10 +22,12 @@ void write(Buffer& buffer, const Tensor& tensor) {
   with_mapped(buffer, Access::Write, [&](std::byte* to) { std::memcpy(to, tensor.data(), tensor.bytes()); });
 }
 
-std::optional<size_t> export_of(const LoweredPlan& lowered, ValueId value) {
-  const auto found = std::ranges::find(lowered.exports, value, &Export::value);
-  return found == lowered.exports.end() ? std::nullopt
-                                        : std::optional<size_t>(found - lowered.exports.begin());
+/// For each of the graph's values, its place among the exports.
+std::vector<std::optional<size_t>> export_places(const Graph& graph, const LoweredPlan& lowered) {
+  std::vector<std::optional<size_t>> places(graph.values.size());
+  for (size_t index = 0; index < lowered.exports.size(); ++index)
+    places[lowered.exports[index].value] = index;
+  return places;
 }
 
 }  // namespace
@@ -35,16 +37,17 @@ Transfers::Transfers(Context& context, const Plan& plan, const Network& network)
       network_(network),
       staging_(plan.graph.inputs.size()),
       readback_bytes_(network.export_offset(network.lowered().exports.size())) {
-  for (const ValueId output : plan.graph.outputs) outputs_.push_back({export_of(network.lowered(), output)});
+  const auto exported = export_places(plan.graph, network.lowered());
+  for (const ValueId output : plan.graph.outputs) outputs_.push_back({exported[output]});
   if (network.lowered().tail) prepare_tail(plan);
 }
 
 void Transfers::prepare_tail(const Plan& plan) {
   const std::shared_ptr<const Plan>& tail = network_.lowered().tail;
   tail_ = cpu::open_backend({.threads = 1, .precision = Precision::Fp32})->prepare(tail);
+  const auto exported = export_places(plan.graph, network_.lowered());
   for (const ValueId value : tail->graph.inputs) {
-    TailInput entry{.exported = export_of(network_.lowered(), value),
-                    .copy = Tensor(plan.graph.values[value].type)};
+    TailInput entry{.exported = exported[value], .copy = Tensor(plan.graph.values[value].type)};
     if (entry.exported) {
       entry.readback_offset = network_.export_offset(*entry.exported);
     } else {
@@ -135,8 +138,11 @@ void Transfers::read_back(Tensors inputs, Tensors outputs) {
 }
 
 void Transfers::run_tail(Tensors inputs, Tensors outputs, std::vector<StepTime>* times) {
-  tail_arguments_.clear();
-  tail_results_.clear();
+  // Holding the caller's tensors would keep them from their pools.
+  struct Release {
+    std::vector<Tensor>& tensors;
+    ~Release() { tensors.clear(); }
+  } const arguments{tail_arguments_}, results{tail_results_};
   for (const TailInput& entry : tail_inputs_) {
     tail_arguments_.push_back(!entry.exported && inputs[entry.input].on_host() ? inputs[entry.input]
                                                                                : entry.copy);
@@ -152,9 +158,6 @@ void Transfers::run_tail(Tensors inputs, Tensors outputs, std::vector<StepTime>*
   } else {
     tail_->run(tail_arguments_, tail_results_);
   }
-  // Holding the caller's tensors would keep them from their pools.
-  tail_arguments_.clear();
-  tail_results_.clear();
 
   for (size_t index = 0; index < outputs.size(); ++index) {
     if (!comes_from_tail(index) || !is_on_device(outputs[index])) continue;

@@ -25,19 +25,9 @@ using Variation = std::function<void(Tactic&)>;
 
 std::vector<Variation> variations(const Target& target) {
   std::vector<Variation> all;
-  for (const auto& [pixels, slices] : {std::pair{1, 1},
-                                       {2, 1},
-                                       {4, 1},
-                                       {8, 1},
-                                       {1, 2},
-                                       {2, 2},
-                                       {4, 2},
-                                       {6, 2},
-                                       {8, 2},
-                                       {2, 4},
-                                       {3, 4},
-                                       {4, 4},
-                                       {6, 4}}) {
+  static constexpr std::pair<int, int> kTiles[]{{1, 1}, {2, 1}, {4, 1}, {8, 1}, {1, 2}, {2, 2}, {4, 2},
+                                                {6, 2}, {8, 2}, {2, 4}, {3, 4}, {4, 4}, {6, 4}};
+  for (const auto& [pixels, slices] : kTiles) {
     all.push_back([pixels = pixels, slices = slices](Tactic& t) {
       t = {pixels, slices, t.group_size, 0, t.texels};
     });
@@ -71,17 +61,26 @@ Block noise_like(const Block& block, uint32_t seed) {
   return noise;
 }
 
-/// Runs one step by itself, on noise.
+/// Runs one step by itself, on noise. As in a network, all but its constants lie inside one buffer.
 class Bench {
  public:
   Bench(Context& context, const Problem& problem)
       : context_(context), problem_(problem), result_(problem.block(problem.step.uses.size() - 1)) {
+    const size_t alignment = context.limits().offset_alignment;
+    size_t arena_bytes = alignment;
+    std::vector<Binding> noises;
     for (uint32_t use = 0; use < problem.step.uses.size(); ++use) {
       const Block& block = problem.block(use);
-      bindings_.push_back({context.constant(noise_like(block, use)), 0, block.bytes()});
+      noises.push_back({context.constant(noise_like(block, use)), 0, block.bytes()});
+      bindings_.push_back(block.fill ? noises.back() : Binding{nullptr, arena_bytes, block.bytes()});
+      if (!block.fill) arena_bytes += round_up(block.bytes(), alignment);
     }
-    stale_ = std::exchange(bindings_.back(),
-                           {context.allocate(result_.bytes(), Memory::Device), 0, result_.bytes()});
+    const std::shared_ptr<Buffer> arena = context.allocate(arena_bytes, Memory::Device);
+    for (size_t use = 0; use < bindings_.size(); ++use) {
+      if (bindings_[use].buffer) continue;
+      bindings_[use].buffer = arena;
+      refill_.push_back(Copy{noises[use], bindings_[use]});
+    }
     readback_ = {context.allocate(result_.bytes(), Memory::Readback), 0, result_.bytes()};
     context.finish_uploads();
   }
@@ -93,7 +92,7 @@ class Bench {
 
   std::vector<float> result_of(std::vector<Command> commands) {
     // What an earlier candidate wrote must not pass for this one's.
-    commands.insert(commands.begin(), Copy{stale_, bindings_.back()});
+    commands.insert(commands.begin(), refill_.begin(), refill_.end());
     commands.push_back(Copy{bindings_.back(), readback_});
     run(*context_.record(commands, ListUse::Once));
     std::vector<float> numbers(4 * result_.count);
@@ -130,7 +129,7 @@ class Bench {
   Problem problem_;
   const Block& result_;
   std::vector<Binding> bindings_;
-  Binding stale_;
+  std::vector<Command> refill_;
   Binding readback_;
   std::shared_ptr<Fence> fence_ = context_.device->create_fence();
 };
@@ -218,14 +217,14 @@ void tune(Context& context, const Plan& plan, const TuneOptions& options) {
   }
 
   Search search(context, options, problems.size());
-  TuningTable::Entries found;
   for (const auto& [work, problem] : problems) {
     // Steps that a budget does not reach keep their default, so that the next start searches nothing.
     const TuningTable::Entry entry = search.solve(problem);
     if (!entry.is_complete && options.stop.stop_requested()) break;
-    found[problem.key()] = entry;
+    // Each is saved at once, so that a kill or a failure loses only the search that it cuts short.
+    context.tuning.add(problem.key(), entry);
   }
-  if (!found.empty()) context.tuning.add(found);
+  if (!problems.empty()) context.tuning.announce();
 }
 
 }  // namespace sinew::gpu

@@ -5,8 +5,7 @@
 namespace sinew::gpu {
 namespace {
 
-/// Timings hold only for the kernels and the limits that they were taken with.
-std::string file_for(const Target& target) {
+std::string conditions_of(const Target& target) {
   const Limits& limits = target.traits.limits;
   std::string text =
       concat(limits.group_size, " ", limits.shared_bytes, " ", limits.texels, " ", limits.half_arithmetic);
@@ -14,50 +13,42 @@ std::string file_for(const Target& target) {
     text += shader_file(file);
   for (const OwnConvolution& own : target.own_convolutions)
     text += program_text(own.kernel, target.traits.prelude);
-  return "tuning-" + digest(text);
+  return digest(text);
 }
 
 }  // namespace
 
-TuningTable::TuningTable(DiskCache cache, const Target& target)
-    : cache_(std::move(cache)), file_(file_for(target)), entries_(load()) {}
+TuningTable::TuningTable(const DiskCache& cache, const Target& target)
+    : cache_(cache), conditions_(conditions_of(target)) {}
 
-TuningTable::Entries TuningTable::load() const {
-  std::istringstream lines(cache_.read(file_));
-  lines.imbue(std::locale::classic());
-  Entries entries;
-  std::string key;
-  Tactic t;
-  bool is_complete = false;
-  while (lines >> key >> t.pixels >> t.slices >> t.group_size >> t.across >> t.texels >> t.own >>
-         is_complete) {
-    entries[key] = {t, is_complete};
+// A short search has another name, so that it never takes the place of a full one.
+std::string TuningTable::name_of(const std::string& key, bool is_complete) const {
+  return concat("tuning-", digest(conditions_ + key), is_complete ? "" : "-short");
+}
+
+std::optional<TuningTable::Entry> TuningTable::load(const std::string& key) const {
+  for (const bool is_complete : {true, false}) {
+    std::istringstream text(cache_.read(name_of(key, is_complete)));
+    text.imbue(std::locale::classic());
+    Tactic t;
+    if (text >> t.pixels >> t.slices >> t.group_size >> t.across >> t.texels >> t.own)
+      return Entry{t, is_complete};
   }
-  return entries;
+  return std::nullopt;
 }
 
 std::optional<TuningTable::Entry> TuningTable::find(const std::string& key) const {
   const std::lock_guard lock(mutex_);
   const auto found = entries_.find(key);
-  return found == entries_.end() ? std::nullopt : std::optional(found->second);
+  return found != entries_.end() ? found->second : entries_.emplace(key, load(key)).first->second;
 }
 
-void TuningTable::add(const Entries& entries) {
+void TuningTable::add(const std::string& key, const Entry& entry) {
+  const Tactic& t = entry.tactic;
+  const std::array<int, 6> fields{t.pixels, t.slices, t.group_size, t.across, t.texels, t.own};
+  cache_.write(name_of(key, entry.is_complete), join(fields, " "));
   const std::lock_guard lock(mutex_);
-  Entries all = entries;
-  all.merge(load());
-  all.merge(entries_);
-  entries_ = std::move(all);
-  ++revision_;
-
-  std::string text;
-  for (const auto& [key, entry] : entries_) {
-    const Tactic& t = entry.tactic;
-    const std::array<int, 7> fields{t.pixels, t.slices, t.group_size,     t.across,
-                                    t.texels, t.own,    entry.is_complete};
-    text += concat(key, " ", join(fields, " "), "\n");
-  }
-  cache_.write(file_, text);
+  entries_[key] = entry;
 }
 
 }  // namespace sinew::gpu

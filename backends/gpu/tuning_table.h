@@ -9,6 +9,7 @@
 namespace sinew::gpu {
 
 /// The tactics that the tuner chose on one device, by Problem::key. Any thread may call it.
+/// Each is an entry of its own in the cache, so that no process can undo what another has saved.
 class TuningTable {
  public:
   struct Entry {
@@ -16,23 +17,27 @@ class TuningTable {
     /// False if the search ran out of time.
     bool is_complete = false;
   };
-  using Entries = std::map<std::string, Entry>;
 
-  TuningTable(DiskCache cache, const Target& target);
+  TuningTable(const DiskCache& cache, const Target& target);
 
+  /// The cache is asked once for each key, so the answer changes only by `add`.
   std::optional<Entry> find(const std::string& key) const;
-  /// Also saves them, beside what other processes have saved meanwhile.
-  void add(const Entries& entries);
-  /// Grows with each `add`.
+  /// Also saves it.
+  void add(const std::string& key, const Entry& entry);
+
+  /// Has executables take up what was added, at their next inference.
+  void announce() { ++revision_; }
   uint64_t revision() const { return revision_; }
 
  private:
-  Entries load() const;
+  std::string name_of(const std::string& key, bool is_complete) const;
+  std::optional<Entry> load(const std::string& key) const;
 
-  DiskCache cache_;
-  std::string file_;
+  const DiskCache& cache_;
+  /// Stands for the kernels and the limits, since timings hold only for those that they were taken with.
+  std::string conditions_;
   mutable std::mutex mutex_;
-  Entries entries_;
+  mutable std::map<std::string, std::optional<Entry>> entries_;
   std::atomic<uint64_t> revision_ = 0;
 };
 

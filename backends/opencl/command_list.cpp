@@ -21,11 +21,12 @@ void CommandList::record(std::span<const gpu::Command> commands) {
     entry.views.clear();
     if (const auto* dispatch = std::get_if<gpu::Dispatch>(&commands[index])) prepare(entry, *dispatch);
     if (const auto* copy = std::get_if<gpu::Copy>(&commands[index])) {
-      note_use(copy->from);
-      note_use(copy->to);
+      buffers_.insert(buffers_.end(), {&buffer_of(copy->from), &buffer_of(copy->to)});
     }
     entry.command = commands[index];
   }
+  std::ranges::sort(buffers_);
+  buffers_.erase(std::unique(buffers_.begin(), buffers_.end()), buffers_.end());
 }
 
 // A buffer goes to the kernel whole, with an offset, since sub-buffers are slow to make and cannot be nested.
@@ -50,7 +51,7 @@ void CommandList::prepare(Entry& entry, const gpu::Dispatch& dispatch) {
       pass(std::array{static_cast<const Texture&>(*binding.texture).image.get()});
       continue;
     }
-    note_use(binding);
+    buffers_.push_back(&buffer_of(binding));
     if (slot == gpu::Slot::Buffer) {
       pass(std::array{buffer_of(binding).handle()});
       pass(std::array{static_cast<cl_uint>(binding.offset)});
@@ -59,10 +60,6 @@ void CommandList::prepare(Entry& entry, const gpu::Dispatch& dispatch) {
     }
   }
   pass(dispatch.parameters);
-}
-
-void CommandList::note_use(const gpu::Binding& binding) {
-  if (std::ranges::count(buffers_, &buffer_of(binding)) == 0) buffers_.push_back(&buffer_of(binding));
 }
 
 void CommandList::play_into(void* native) {

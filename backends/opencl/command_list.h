@@ -23,7 +23,6 @@ class CommandList final : public gpu::CommandList {
   };
 
   void prepare(Entry& entry, const gpu::Dispatch& dispatch);
-  void note_use(const gpu::Binding& binding);
   void enqueue(const Entry& entry, cl_command_queue queue, cl_event* event) const;
 
   ConnectionRef connection_;

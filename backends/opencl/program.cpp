@@ -8,7 +8,7 @@ namespace sinew::opencl {
 Program::Program(ConnectionRef connection, gpu::KernelSpec kernel, const std::string& text,
                  std::span<const std::byte> binary)
     : spec(std::move(kernel)), connection_(std::move(connection)) {
-  if (!load(binary)) compile(text);
+  binary.empty() ? compile(text) : load(binary);
   // The more registers a kernel takes, the fewer threads it may have.
   const auto most = query<size_t>(clGetKernelWorkGroupInfo, make_kernel().get(), connection_->device,
                                   CL_KERNEL_WORK_GROUP_SIZE);
@@ -17,13 +17,13 @@ Program::Program(ConnectionRef connection, gpu::KernelSpec kernel, const std::st
     connection_->refuse(concat("it needs ", x * y * z, " threads, and may have ", most), "build ", spec.file);
 }
 
-bool Program::load(std::span<const std::byte> binary) {
-  if (binary.empty()) return false;
+void Program::load(std::span<const std::byte> binary) {
+  cl_int status = CL_SUCCESS;
   const size_t size = binary.size();
   const auto* bytes = reinterpret_cast<const unsigned char*>(binary.data());
   program_.reset(clCreateProgramWithBinary(connection_->context(), 1, &connection_->device, &size, &bytes,
-                                           nullptr, nullptr));
-  return program_ && build() == CL_SUCCESS;
+                                           nullptr, &status));
+  connection_->check(status == CL_SUCCESS ? build() : status, "load the binary of ", spec.file);
 }
 
 void Program::compile(const std::string& text) {

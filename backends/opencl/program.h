@@ -16,7 +16,7 @@ class Program final : public gpu::Program {
   const gpu::KernelSpec spec;
 
  private:
-  bool load(std::span<const std::byte> binary);
+  void load(std::span<const std::byte> binary);
   void compile(const std::string& text);
   cl_int build() const;
 

@@ -3,8 +3,6 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-#include <optional>
-
 namespace sinew::vulkan {
 namespace {
 
@@ -17,7 +15,7 @@ constexpr auto kDmabuf = VK_EXTERNAL_MEMORY_HANDLE_TYPE_DMA_BUF_BIT_EXT;
 /// The properties to look for, best first.
 std::vector<VkMemoryPropertyFlags> wishes_for(gpu::Memory memory, bool is_discrete) {
   if (memory == gpu::Memory::Device) {
-    if (is_discrete) return {kLocal, 0};
+    if (is_discrete) return {kLocal};
     return {kLocal | kCoherent, kLocal, 0};
   }
   if (memory == gpu::Memory::Pinned) return {kCoherent};
@@ -25,16 +23,38 @@ std::vector<VkMemoryPropertyFlags> wishes_for(gpu::Memory memory, bool is_discre
   return {kCached | kCoherent, kCached, kCoherent};
 }
 
-std::optional<uint32_t> find_memory_type(const Connection& connection, uint32_t allowed,
-                                         const std::vector<VkMemoryPropertyFlags>& wishes) {
+/// Those of the `allowed` types that meet a wish, best first.
+std::vector<uint32_t> memory_types(const Connection& connection, uint32_t allowed,
+                                   const std::vector<VkMemoryPropertyFlags>& wishes) {
+  // Others, such as AMD's device-coherent memory, need a feature that the device was not opened with.
+  constexpr VkMemoryPropertyFlags kPlain = kLocal | kCoherent | kCached;
+  std::vector<uint32_t> types;
   for (const VkMemoryPropertyFlags wish : wishes) {
     for (uint32_t type = 0; type < connection.memory.memoryTypeCount; ++type) {
-      if ((allowed >> type & 1) && (connection.memory.memoryTypes[type].propertyFlags & wish) == wish)
-        return type;
+      const VkMemoryPropertyFlags flags = connection.memory.memoryTypes[type].propertyFlags;
+      if (!(allowed >> type & 1) || (flags & wish) != wish || (flags & ~kPlain)) continue;
+      types.push_back(type);
+      allowed &= ~(1u << type);
     }
   }
-  return std::nullopt;
+  return types;
 }
+
+/// One of the allocations of a device. Some allow only 4096, and a driver need not refuse the next.
+class AllocationSlot {
+ public:
+  explicit AllocationSlot(const Connection& connection) : count_(connection.allocations) {
+    const uint32_t most = connection.properties.limits.maxMemoryAllocationCount;
+    if (count_++ < most) return;
+    --count_;
+    fail("Vulkan device ", connection.traits.name, ": cannot allocate more than ", most, " buffers");
+  }
+  AllocationSlot(const AllocationSlot&) = delete;
+  ~AllocationSlot() { --count_; }
+
+ private:
+  std::atomic<uint32_t>& count_;
+};
 
 class OwnBuffer final : public Buffer {
  public:
@@ -53,12 +73,18 @@ class OwnBuffer final : public Buffer {
 
   void allocate(gpu::Memory kind) {
     const bool is_discrete = connection_->properties.deviceType == VK_PHYSICAL_DEVICE_TYPE_DISCRETE_GPU;
-    const auto type = find_memory_type(*connection_, needs_.memoryTypeBits, wishes_for(kind, is_discrete));
-    if (!type) check_allocation(VK_ERROR_OUT_OF_DEVICE_MEMORY);
-    check_allocation(take_memory(*type, nullptr));
+    // The best type's heap may be small, as the part of the memory that firmware sets aside for a GPU is.
+    VkResult result = VK_ERROR_OUT_OF_DEVICE_MEMORY;
+    VkMemoryPropertyFlags flags = 0;
+    for (const uint32_t type :
+         memory_types(*connection_, needs_.memoryTypeBits, wishes_for(kind, is_discrete))) {
+      flags = connection_->memory.memoryTypes[type].propertyFlags;
+      result = take_memory(type, nullptr);
+      if (result != VK_ERROR_OUT_OF_DEVICE_MEMORY) break;
+    }
+    check_allocation(result);
     check_allocation(vkBindBufferMemory(connection_->device, buffer_.get(), memory_.get(), 0));
 
-    const VkMemoryPropertyFlags flags = connection_->memory.memoryTypes[*type].propertyFlags;
     is_coherent_ = (flags & kCoherent) == kCoherent;
     if (flags & kVisible) {
       check_allocation(vkMapMemory(connection_->device, memory_.get(), 0, VK_WHOLE_SIZE, 0, &address_));
@@ -71,15 +97,15 @@ class OwnBuffer final : public Buffer {
     VkMemoryFdPropertiesKHR properties{.sType = VK_STRUCTURE_TYPE_MEMORY_FD_PROPERTIES_KHR};
     if (!get_properties || get_properties(connection_->device, kDmabuf, fd, &properties) != VK_SUCCESS)
       return false;
-    const auto type = find_memory_type(*connection_, needs_.memoryTypeBits & properties.memoryTypeBits, {0});
-    if (!type) return false;
+    const auto types = memory_types(*connection_, needs_.memoryTypeBits & properties.memoryTypeBits, {0});
+    if (types.empty()) return false;
 
     // A successful import takes over the descriptor.
     const VkImportMemoryFdInfoKHR source{.sType = VK_STRUCTURE_TYPE_IMPORT_MEMORY_FD_INFO_KHR,
                                          .handleType = kDmabuf,
                                          .fd = fcntl(fd, F_DUPFD_CLOEXEC, 0)};
     if (source.fd < 0) return false;
-    if (take_memory(*type, &source) != VK_SUCCESS) {
+    if (take_memory(types[0], &source) != VK_SUCCESS) {
       close(source.fd);
       return false;
     }
@@ -91,7 +117,8 @@ class OwnBuffer final : public Buffer {
 
   std::byte* map(gpu::Access access) override {
     is_written_ = access != gpu::Access::Read;
-    if (address_ && access != gpu::Access::Write) synchronise(vkInvalidateMappedMemoryRanges);
+    // Also for writing, or stale bytes would go back with the part of a cache line that was not written.
+    if (address_) synchronise(vkInvalidateMappedMemoryRanges);
     return static_cast<std::byte*>(address_);
   }
 
@@ -115,7 +142,11 @@ class OwnBuffer final : public Buffer {
                                     .pNext = next,
                                     .allocationSize = needs_.size,
                                     .memoryTypeIndex = type};
-    return vkAllocateMemory(connection_->device, &info, nullptr, memory_.receive());
+    // After a failure, the handle that a driver leaves is undefined.
+    VkDeviceMemory taken = VK_NULL_HANDLE;
+    const VkResult result = vkAllocateMemory(connection_->device, &info, nullptr, &taken);
+    if (result == VK_SUCCESS) *memory_.receive() = taken;
+    return result;
   }
 
   void synchronise(PFN_vkFlushMappedMemoryRanges function) const {
@@ -127,6 +158,7 @@ class OwnBuffer final : public Buffer {
 
   ConnectionRef connection_;
   size_t bytes_;
+  AllocationSlot slot_{*connection_};
   Owned<VkDeviceMemory, vkFreeMemory> memory_{connection_->device};
   Owned<VkBuffer, vkDestroyBuffer> buffer_{connection_->device};
   VkMemoryRequirements needs_{};

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <utility>
 
 #include "backends/vulkan/vulkan.h"
@@ -19,6 +20,7 @@ struct Connection {
   VkPhysicalDeviceProperties properties{};
   VkPhysicalDeviceMemoryProperties memory{};
   uint32_t timestamp_bits = 0;
+  mutable std::atomic<uint32_t> allocations = 0;
 };
 
 using ConnectionRef = std::shared_ptr<const Connection>;

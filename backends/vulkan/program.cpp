@@ -16,9 +16,9 @@ Program::Program(ConnectionRef connection, const gpu::KernelSpec& spec, const st
                  std::span<const std::byte> binary)
     : connection_(std::move(connection)), slots_(spec.slots) {
   const std::span<const std::byte> cached = take_spirv(binary);
-  if (spirv_.empty()) {
+  if (binary.empty())
     spirv_ = compile_glsl(*connection_, spec.file, "#version 450\n" + text, VK_SHADER_STAGE_COMPUTE_BIT);
-  }
+  if (spirv_.empty()) fail("Vulkan device ", connection_->traits.name, ": a binary holds no ", spec.file);
   create_layouts();
   create_pipeline(cached, spec.file);
 }

@@ -1,9 +1,5 @@
 #include "tests/backends/configurations.h"
 
-#include <algorithm>
-#include <map>
-
-#include "backends/cpu/backend.h"
 #include "backends/registry.h"
 #include "tests/backends/gpu/devices.h"
 
@@ -17,13 +13,7 @@ namespace {
 /// Every instruction set that this processor has, since each has its own vector width and tiles.
 void add_cpu(std::vector<Configuration>& list) {
   const auto add = [&](const cpu::InstructionSet& set, int threads, Precision precision) {
-    std::string name = concat("cpu_", set.name, precision == Precision::Fp16 ? "_fp16" : "", "_x", threads);
-    std::replace_if(
-        name.begin(), name.end(), [](char c) { return !std::isalnum(c); }, '_');
-    const BackendOptions options{.name = "cpu", .threads = threads, .precision = precision};
-    // Sums in fp16 put BlazePose's mask outside the golden test's tolerance; docs/performance.md has the
-    // errors.
-    list.push_back({name, [=] { return cpu::open_backend(options, set); }, precision != Precision::Fp16});
+    list.push_back(cpu_configuration(set, threads, precision));
   };
   const std::vector<cpu::InstructionSet> sets = cpu::supported_instruction_sets();
   add(sets.front(), 1, Precision::Fp32);

@@ -8,11 +8,11 @@
 #include <string>
 #include <vector>
 
-#include "core/runtime/backend.h"
+#include "backends/cpu/backend.h"
 
 namespace sinew::test {
 
-/// One way of opening a back end. The operator table and the golden test run on each.
+/// One way of opening a back end. The operator table, random graphs and the golden test run on each.
 struct Configuration {
   /// Letters, digits and underscores.
   std::string name;
@@ -28,6 +28,15 @@ struct Configuration {
     return *opened[name];
   }
 };
+
+inline Configuration cpu_configuration(const cpu::InstructionSet& set, int threads, Precision precision) {
+  std::string name = concat("cpu_", set.name, precision == Precision::Fp16 ? "_fp16" : "", "_x", threads);
+  for (char& c : name) c = std::isalnum(c) ? c : '_';
+  const BackendOptions options{.name = "cpu", .threads = threads, .precision = precision};
+  // Sums in fp16 put BlazePose's mask outside the golden test's tolerance; docs/performance.md has the
+  // errors.
+  return {name, [=] { return cpu::open_backend(options, set); }, precision != Precision::Fp16};
+}
 
 const std::vector<Configuration>& configurations();
 

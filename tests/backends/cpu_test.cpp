@@ -1,16 +1,13 @@
 // What the CPU back end promises beyond right answers.
 #include <time.h>
 
-#include <random>
 #include <thread>
 
 #include "backends/cpu/backend.h"
 #include "backends/cpu/processor.h"
 #include "backends/cpu/thread_pool.h"
-#include "core/runtime/operator.h"
 #include "tests/backends/guarded_run.h"
 #include "tests/backends/operator_cases.h"
-#include "tests/core/compile/random_graph.h"
 #include "tests/support/allocations.h"
 #include "tests/support/data.h"
 
@@ -141,78 +138,6 @@ TEST(Cpu, RefusesWhatDoesNotFitAndKeepsNoTensor) {
   EXPECT_ERROR(open_cpu(-1), "threads must be");
   const cpu::InstructionSet plain = cpu::supported_instruction_sets().back();
   EXPECT_ERROR(cpu::open_backend({.precision = Precision::Fp16}, plain), "has no fp16 arithmetic");
-}
-
-/// Layers of random geometry, on an image large enough for them to be chained.
-Example random_stack(unsigned seed) {
-  std::minstd_rand random(seed * 7919 + 1);
-  const auto from = [&](int64_t low, int64_t high) {
-    return low + static_cast<int64_t>(random() / 7) % (high - low + 1);
-  };
-  Example e;
-  Shape shape{from(1, 2), from(20, 50), from(20, 70), from(1, 20)};
-  ValueId x = e.in(shape);
-  for (int layers = from(2, 5); layers > 0; --layers) {
-    const Ints taps{from(1, 5), from(1, 5)};
-    const Attributes window{{"kernel_shape", taps},
-                            {"strides", Ints{from(1, 3), from(1, 2)}},
-                            {"dilations", Ints{from(1, 2), from(2, 4) / 2}},
-                            {"pads", Ints{from(0, 6), from(0, 2), from(0, 6), from(0, 2)}}};
-    Attributes depthwise = window;
-    depthwise["group"] = shape[3];
-    const bool has_room = std::min(shape[1], shape[2]) > 12, may_grow = shape[1] * shape[2] < 1500;
-    const int64_t kind = from(0, 5), out = from(1, 20);
-    if (kind == 0 && has_room) {
-      x = e.node("Conv", {x, e.weights({out, taps[0], taps[1], shape[3]})}, window);
-    } else if (kind == 1 && has_room) {
-      x = e.node("Conv", {x, e.weights({shape[3], taps[0], taps[1], 1})}, depthwise);
-    } else if (kind == 2 && has_room && may_grow) {
-      x = e.node("ConvTranspose", {x, e.weights({out, taps[0], taps[1], shape[3]})}, window);
-    } else if (kind == 3) {
-      x = e.node("MaxPool", {x}, {{"kernel_shape", taps}, {"auto_pad", std::string("SAME_LOWER")}});
-    } else if (kind == 4) {
-      const ValueId sizes = e.ints({shape[0], from(5, 60), from(5, 60), shape[3]});
-      x = e.node("Resize", {x, kAbsent, kAbsent, sizes},
-                 {{"mode", std::string(from(0, 1) ? "linear" : "nearest")}});
-    } else {
-      x = e.node("Conv", {x, e.weights({out, 1, 1, shape[3]}), e.weights({out})});
-    }
-    const Graph planned = compile(e.graph(), {{e.graph().values[x].name}}).graph;
-    shape = planned.values[planned.outputs[0]].type.shape;
-    if (from(0, 2) == 0) x = e.node(from(0, 1) ? "Relu" : "LeakyRelu", {x});
-    if (from(0, 3) == 0) x = e.node("Add", {x, e.in(shape)});
-  }
-  e.output(x, "out");
-  return e;
-}
-
-/// SINEW_TEST_SEEDS asks for a longer search.
-unsigned seeds(unsigned usual) {
-  const char* wanted = std::getenv("SINEW_TEST_SEEDS");
-  return wanted ? std::atoi(wanted) : usual;
-}
-
-void expect_as_defined(unsigned seed, const Graph& graph, const std::map<std::string, Tensor>& inputs) {
-  static const std::vector<cpu::InstructionSet> sets = cpu::supported_instruction_sets();
-  const BackendOptions options{.threads = static_cast<int>(1 + seed % 5), .precision = Precision::Fp32};
-  GuardedRun run(*cpu::open_backend(options, sets[seed % sets.size()]), graph, inputs);
-  const std::vector<Tensor> expected = evaluate(graph, inputs, {}), actual = run.run();
-  for (size_t i = 0; i < actual.size(); ++i)
-    EXPECT_LT(relative_error(actual[i], expected[i]), 1e-4) << "seed " << seed;
-}
-
-TEST(Cpu, RunsRandomStacksOfLayers) {
-  for (unsigned seed = 0; seed < seeds(60); ++seed) {
-    Example example = random_stack(seed);
-    expect_as_defined(seed, example.graph(), example.inputs());
-  }
-}
-
-TEST(Cpu, RunsRandomGraphs) {
-  for (unsigned seed = 0; seed < seeds(100); ++seed) {
-    const Graph graph = random_graph(seed, 20);
-    expect_as_defined(seed, graph, {{"x", random_tensor(graph.values[graph.find("x")].type.shape, seed)}});
-  }
 }
 
 TEST(ThreadPool, RunsEachTaskOnce) {

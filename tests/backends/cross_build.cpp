@@ -12,11 +12,9 @@ std::string sha256(std::span<const std::byte> bytes) {
 
 const std::vector<test::Configuration>& test::configurations() {
   static const std::vector<Configuration> list = [] {
-    const auto with = [](BackendOptions options) { return [=] { return cpu::open_backend(options); }; };
-    std::vector<Configuration> all{{"fp32", with({.threads = 3})}};
-    if (cpu::supported_instruction_sets().front().fp16) {
-      all.push_back({"fp16", with({.threads = 1, .precision = Precision::Fp16})});
-    }
+    const cpu::InstructionSet fastest = cpu::supported_instruction_sets().front();
+    std::vector<Configuration> all{cpu_configuration(fastest, 3, Precision::Fp32)};
+    if (fastest.fp16) all.push_back(cpu_configuration(fastest, 1, Precision::Fp16));
     return all;
   }();
   return list;

@@ -4,6 +4,8 @@ backend_suite_sources = files('gpu/devices.cpp', 'gpu/networks.cpp', 'guarded_ru
 backend_suite_deps = [cuda_test_dep]
 gpu_test_sources = files('gpu/frame_kernels_test.cpp')
 gpu_test_sources += files('gpu/executable_test.cpp', 'gpu/models_test.cpp', 'gpu/tuning_test.cpp')
+gpu_test_sources = files('../core/image/frame.cpp', 'gpu/frame_kernels_test.cpp')
+gpu_test_sources += files('gpu/executable_test.cpp', 'gpu/models_test.cpp', 'gpu/start_test.cpp', 'gpu/tuning_test.cpp')
 # Without it, the tests that open the vulkan back end fail.
 if have_vulkan
   backend_suite_sources += files('gpu/vulkan_host.cpp')
@@ -26,6 +28,7 @@ test_programs += {
     'cpu_test.cpp',
     'golden_test.cpp',
     'operators_test.cpp',
+    'random_graphs_test.cpp',
     '../core/compile/random_graph.cpp',
   ) + allocation_counter,
   'dependencies': backend_suite_dep,
@@ -37,6 +40,8 @@ test_programs += {
   'name': 'gpu',
   'sources': gpu_test_sources + allocation_counter + files('../core/compile/random_graph.cpp'),
   'dependencies': [backend_suite_dep, test_frames_dep],
+  'sources': gpu_test_sources + allocation_counter,
+  'dependencies': backend_suite_dep,
   'depends': [gpu_modules, stand_ins],
 }
 

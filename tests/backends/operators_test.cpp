@@ -2,6 +2,7 @@
 #include "tests/backends/configurations.h"
 #include "tests/backends/guarded_run.h"
 #include "tests/backends/operator_cases.h"
+#include "tests/support/data.h"
 
 namespace sinew::test {
 namespace {
@@ -29,6 +30,23 @@ TEST_P(Operators, MatchTheirDefinitions) {
 INSTANTIATE_TEST_SUITE_P(
     , Operators, testing::Combine(testing::ValuesIn(configurations()), testing::ValuesIn(operator_cases())),
     [](const auto& test) { return std::get<0>(test.param).name + "_" + std::get<1>(test.param).name; });
+
+class HostMemory : public testing::TestWithParam<Configuration> {};
+
+TEST_P(HostMemory, RunningOutOfItIsAnErrorThatSaysSo) {
+  Example e;
+  e.output(e.node("Conv", {e.in({1, 2, 2, 3}), e.weights({4, 1, 1, 3})}), "out");
+  const auto plan = std::make_shared<Plan>(compile(e.graph(), {}));
+  for (Value& value : plan->graph.values) {
+    if (!value.constant) continue;
+    value.constant =
+        std::make_shared<Constant>(Constant{Constant::new_key(), []() -> Tensor { throw std::bad_alloc(); }});
+  }
+  EXPECT_ERROR(GetParam().backend().prepare(plan), "memory while preparing the model for ");
+}
+
+INSTANTIATE_TEST_SUITE_P(, HostMemory, testing::ValuesIn(configurations()),
+                         testing::PrintToStringParamName());
 
 }  // namespace
 }  // namespace sinew::test

@@ -7,6 +7,8 @@ namespace {
 
 // Enough for a few people's skeletons, so that a table seldom has to grow.
 constexpr size_t kSmallestTable = 256 << 10;
+// Kernels count bytes in an int, and the last work-group's spare threads count on past the end.
+constexpr size_t kMostCountedBytes = (size_t{1} << 31) - 4096;
 
 }  // namespace
 
@@ -28,9 +30,15 @@ Table& Launcher::begin() {
 
 void Launcher::dispatch(const KernelSpec& spec, std::vector<Binding> bindings,
                         std::vector<uint32_t> parameters, int64_t groups) {
+  const Traits& traits = backend_->device()->traits();
+  const size_t most_bytes = std::min(traits.limits.binding_bytes, kMostCountedBytes);
+  for (const Binding& binding : bindings) {
+    if (binding.bytes > most_bytes)
+      fail(traits.name, ": a tensor takes ", binding.bytes, " bytes, and a kernel can address ", most_bytes);
+  }
   parameters.insert(parameters.begin(), 0);
   Dispatch part{backend_->program(spec), std::move(bindings), std::move(parameters)};
-  const int64_t most = backend_->device()->traits().limits.group_count;
+  const int64_t most = traits.limits.group_count;
   for (int64_t first = 0; first < groups; first += most) {
     part.parameters[0] = static_cast<uint32_t>(first);
     part.groups[0] = static_cast<uint32_t>(std::min(most, groups - first));

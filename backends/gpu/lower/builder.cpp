@@ -35,10 +35,10 @@ Builder::Builder(const Graph& graph, Precision precision)
       operands_(graph.values.size()),
       producers_(graph.values.size()),
       readers_(graph.values.size()) {
-  for (const ValueId value : graph.outputs) ++readers_[value];
+  for (const ValueId value : graph.outputs) readers_[value].push_back(nullptr);
   for (const Node& node : graph.nodes) {
     for (const ValueId value : node.inputs) {
-      if (value != kAbsent) ++readers_[value];
+      if (value != kAbsent) readers_[value].push_back(&node);
     }
     for (const ValueId value : node.outputs) {
       if (value != kAbsent) producers_[value] = &node;

@@ -25,7 +25,11 @@ class Builder {
   /// The node that makes a value, or null.
   const Node* producer(ValueId value) const { return producers_[value]; }
   /// The same, if only one node reads the value, so that the two can be one step.
-  const Node* sole_producer(ValueId value) const { return readers_[value] == 1 ? producer(value) : nullptr; }
+  const Node* sole_producer(ValueId value) const {
+    return readers_[value].size() == 1 ? producer(value) : nullptr;
+  }
+  /// Once for each use. Being an output of the graph is a use by null.
+  const std::vector<const Node*>& readers(ValueId value) const { return readers_[value]; }
 
   bool has(ValueId value) const { return operands_[value].has_value(); }
   void define(ValueId value, const Operand& operand) { operands_[value] = operand; }
@@ -58,7 +62,7 @@ class Builder {
   std::string step_name_;
   std::vector<std::optional<Operand>> operands_;
   std::vector<const Node*> producers_;
-  std::vector<int> readers_;
+  std::vector<std::vector<const Node*>> readers_;
 };
 
 /// How one operator becomes steps. It gives the node's first output, and defines any others itself.

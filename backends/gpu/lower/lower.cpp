@@ -24,9 +24,6 @@ const Rule* find_rule(std::string_view op) {
   return found == rules.end() ? nullptr : &*found;
 }
 
-bool contains(const std::vector<ValueId>& values, ValueId value) {
-  return std::ranges::count(values, value) > 0;
-}
 bool is_reshape(const Node& node) {
   return node.op == "Reshape" || node.op == "Flatten" || node.op == "Squeeze" || node.op == "Unsqueeze";
 }
@@ -44,17 +41,17 @@ bool changes_grid(const Graph& graph, const Node& node, DType integers) {
 }
 
 /// Kernels compute in floats. They hold integers, such as pixels, only on a short way to becoming floats.
-bool ends_as_floats(const Graph& graph, const Node& node, int steps_left = 8) {
+bool ends_as_floats(const Builder& builder, const Node& node, int steps_left = 8) {
+  const Graph& graph = builder.graph();
   const DType from = graph.input_of(node, 0).type.dtype;
   const DType to = graph.output_of(node).type.dtype;
   if (to == DType::Float32)
     return from == DType::Float32 || node.op == "Cast" || changes_grid(graph, node, from);
   const bool widens = node.op == "Cast" && size_of(from) < 4 && (to == DType::Int32 || to == DType::Int64);
   const bool is_exact = widens || is_reshape(node) || changes_grid(graph, node, to);
-  if (steps_left == 0 || !is_exact || contains(graph.outputs, node.outputs[0])) return false;
-  return std::ranges::all_of(graph.nodes, [&](const Node& reader) {
-    return !contains(reader.inputs, node.outputs[0]) ||
-           (reader.inputs[0] == node.outputs[0] && ends_as_floats(graph, reader, steps_left - 1));
+  if (steps_left == 0 || !is_exact) return false;
+  return std::ranges::all_of(builder.readers(node.outputs[0]), [&](const Node* reader) {
+    return reader && reader->inputs[0] == node.outputs[0] && ends_as_floats(builder, *reader, steps_left - 1);
   });
 }
 
@@ -91,7 +88,7 @@ class Lowering {
       return value == kAbsent || graph_.values[value].type.shape.count() == 0;
     };
     if (!rule || std::ranges::none_of(node.inputs, is_computed) ||
-        std::ranges::any_of(node.outputs, is_empty) || !ends_as_floats(graph_, node)) {
+        std::ranges::any_of(node.outputs, is_empty) || !ends_as_floats(builder_, node)) {
       return false;
     }
     try {
@@ -101,7 +98,13 @@ class Lowering {
       return false;
     }
     on_gpu_.insert(node.outputs.begin(), node.outputs.end());
+    if (is_reshape(node)) reshaped_[node.outputs[0]] = before_reshapes(node.inputs[0]);
     return true;
+  }
+
+  ValueId before_reshapes(ValueId value) const {
+    const auto found = reshaped_.find(value);
+    return found == reshaped_.end() ? value : found->second;
   }
 
   /// The pixels of an item, if the node only moves the channels in front of them.
@@ -117,10 +120,10 @@ class Lowering {
 
   /// The export does the last reshapes and transpose itself.
   void add_export(ValueId value) {
-    if (!on_gpu_.contains(value) || std::ranges::count(lowered().exports, value, &Export::value) > 0) return;
-    ValueId source = value;
-    while (builder_.producer(source) && is_reshape(*builder_.producer(source)))
-      source = builder_.producer(source)->inputs[0];
+    if (!on_gpu_.contains(value) || !exported_.insert(value).second) return;
+    // Integers get here only if the step that was to make floats of them proved too large.
+    require(graph_.values[value].type.dtype == DType::Float32);
+    const ValueId source = before_reshapes(value);
     const Node* last = builder_.producer(source);
     const int64_t plane = last ? plane_of(*last) : 0;
     const Operand from = builder_.operand(plane > 0 ? last->inputs[0] : source);
@@ -133,12 +136,13 @@ class Lowering {
     Graph& graph = tail->graph;
     graph.path = graph_.path;
     graph.values = graph_.values;
+    std::set<ValueId> not_yet_taken = on_gpu_;
+    not_yet_taken.insert(graph_.inputs.begin(), graph_.inputs.end());
     for (const Node* node : nodes) {
       graph.nodes.push_back(*node);
       tail->multiply_adds += multiply_adds(graph_, *node);
       for (const ValueId input : node->inputs) {
-        const bool comes_in = on_gpu_.contains(input) || contains(graph_.inputs, input);
-        if (comes_in && !contains(graph.inputs, input)) graph.inputs.push_back(input);
+        if (not_yet_taken.erase(input) > 0) graph.inputs.push_back(input);
         add_export(input);
       }
     }
@@ -190,6 +194,9 @@ class Lowering {
   Builder builder_;
   /// The values that steps make.
   std::set<ValueId> on_gpu_;
+  std::set<ValueId> exported_;
+  /// For the result of a row of reshapes, what went into the first.
+  std::map<ValueId, ValueId> reshaped_;
 };
 
 }  // namespace
@@ -198,7 +205,8 @@ LoweredPlan lower(const Plan& plan, Precision precision) {
   try {
     return Lowering(plan, precision).run();
   } catch (const Unsupported&) {
-    fail(plan.graph.path, ": an input is too large for a GPU");
+    fail(plan.graph.path,
+         ": a tensor is too large for a GPU, which takes 2^30 numbers with the channels padded to fours");
   }
 }
 

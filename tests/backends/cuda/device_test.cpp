@@ -150,11 +150,11 @@ TEST_F(AnyCuda, WorksInTheHostProgramsContextAndStream) {
   EXPECT_ERROR(guest.device->wrap_buffer(4100, 16, nullptr), "multiple of 16");
 }
 
-TEST_F(AnyCuda, ReusesABinaryAndReplacesOneThatTheDriverRefuses) {
+TEST_F(AnyCuda, ReusesABinaryOrSaysThatTheDriverRefusesIt) {
   Rig rig;
   const std::vector<std::byte> binary = rig.scale->binary();
   EXPECT_EQ(rig.build("not a kernel, so only the binary can serve", binary)->binary(), binary);
-  EXPECT_EQ(rig.build(kScale, std::as_bytes(std::span("stale")))->binary(), binary);
+  EXPECT_ERROR(rig.build(kScale, std::as_bytes(std::span("stale"))), "cannot load test.kernel");
 }
 
 TEST_F(AnyCuda, ExplainsAKernelThatCannotBeBuilt) {

@@ -1,10 +1,8 @@
 #include "backends/gpu/frames/memory_choice.h"
 
-#include <glib.h>
-
 #include "backends/registry.h"
 #include "tests/backends/cuda/support.h"
-#include "tests/support/data.h"
+#include "tests/backends/gpu/fresh_cache.h"
 
 namespace sinew::test {
 namespace {
@@ -19,17 +17,11 @@ gpu::FrameJob small_job(ColorModel model) {
   return job;
 }
 
-class MemoryChoice : public OnStandIn {
+class MemoryChoice : public OnStandIn, protected FreshCache {
  protected:
-  MemoryChoice() { g_setenv("XDG_CACHE_HOME", empty_cache_.path().c_str(), true); }
-  ~MemoryChoice() override { g_setenv("XDG_CACHE_HOME", usual_cache_.c_str(), true); }
-
   static Memory choose(ColorModel model) {
     return gpu::choose_frame_memory(gpu::as_gpu(open_backend({.name = "cuda"})), small_job(model));
   }
-
-  const std::string usual_cache_ = g_getenv("XDG_CACHE_HOME") ? g_getenv("XDG_CACHE_HOME") : "";
-  ScratchFolder empty_cache_;
 };
 
 TEST_F(MemoryChoice, EachBoardGetsWhatItsRowCallsFor) {

@@ -1,6 +1,7 @@
 #include <glib.h>
 
 #include <cmath>
+#include <set>
 
 #include "backends/gpu/backend.h"
 #include "backends/gpu/context.h"
@@ -26,13 +27,13 @@ const BackendOptions kHalves{.precision = Precision::Fp16};
 /// Notes in the tuner's cache that the tactic is fastest wherever it fits, and says in how many steps.
 int choose_everywhere(gpu::Context& context, const Plan& plan, const gpu::Tactic& tactic) {
   const gpu::LoweredPlan lowered = gpu::lower(plan, context.precision);
-  gpu::TuningTable::Entries entries;
+  std::set<std::string> keys;
   for (const gpu::Step& step : lowered.steps) {
     const gpu::Problem problem{step, lowered.blocks};
-    if (step.tiling && gpu::fits(context.target, problem, tactic)) entries[problem.key()] = {tactic, true};
+    if (step.tiling && gpu::fits(context.target, problem, tactic)) keys.insert(problem.key());
   }
-  context.tuning.add(entries);
-  return static_cast<int>(entries.size());
+  for (const std::string& key : keys) context.tuning.add(key, {tactic, true});
+  return static_cast<int>(keys.size());
 }
 
 struct Layer {

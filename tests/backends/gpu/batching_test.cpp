@@ -145,6 +145,8 @@ TEST_F(Cameras, PrepareEachSizeOnce) {
   const auto run_every_size = [&] {
     for (size_t count = 1; count <= frames.size(); ++count) EXPECT_EQ(run(count), 1);
   };
+  // The second round moves the smaller batches into the arena of the largest.
+  run_every_size();
   run_every_size();
   const auto made = [&] {
     return std::pair(backend->counters().allocations, backend->gpu_counters().recordings);

@@ -14,7 +14,14 @@ namespace {
 using namespace gpu;
 
 struct HiddenBuffer final : Buffer {
+  HiddenBuffer(std::shared_ptr<Buffer> buffer, std::shared_ptr<std::atomic<size_t>> tally)
+      : real(std::move(buffer)), live_bytes(std::move(tally)) {
+    *live_bytes += real->size();
+  }
+  ~HiddenBuffer() override { *live_bytes -= real->size(); }
+
   std::shared_ptr<Buffer> real;
+  std::shared_ptr<std::atomic<size_t>> live_bytes;
 
   size_t size() const override { return real->size(); }
   std::byte* map(Access) override { return nullptr; }
@@ -79,15 +86,15 @@ std::shared_ptr<Device> gpu_device(const std::string& backend) {
 }
 
 std::shared_ptr<Buffer> PosingDevice::allocate(size_t bytes, Memory memory) {
+  on_allocate();
   if (!is_discrete || memory != Memory::Device) return real_->allocate(bytes, memory);
-  const auto hidden = std::make_shared<HiddenBuffer>();
-  hidden->real = real_->allocate(bytes, memory);
-  return hidden;
+  return std::make_shared<HiddenBuffer>(real_->allocate(bytes, memory), hidden_bytes);
 }
 
 std::shared_ptr<Program> PosingDevice::build(const KernelSpec& spec, const std::string& text,
                                              std::span<const std::byte> binary) {
   on_build(spec);
+  binaries_given += !binary.empty();
   return real_->build(spec, text, binary);
 }
 
@@ -102,6 +109,11 @@ void PosingDevice::submit(const Submission& submission) {
   std::vector<CommandList*> lists;
   for (CommandList* list : submission.lists) lists.push_back(static_cast<RevealingList*>(list)->real.get());
   real_->submit({submission.lane, lists, submission.after, submission.signal});
+}
+
+bool is_default_convolution(const KernelSpec& spec) {
+  return spec.file == "conv.kernel" && spec.constants.at("PIXELS") == "2" &&
+         spec.constants.at("SLICES") == "1" && spec.group_size[0] == 64;
 }
 
 Tensor upload(gpu::Backend& backend, const Tensor& tensor, size_t offset) {

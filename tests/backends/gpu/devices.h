@@ -25,7 +25,11 @@ class PosingDevice final : public gpu::Device {
   bool is_discrete = false;
   /// Called first, and may throw.
   std::function<void()> on_submit = [] {};
+  std::function<void()> on_allocate = [] {};
   std::function<void(const gpu::KernelSpec&)> on_build = [](const gpu::KernelSpec&) {};
+  std::atomic<int> binaries_given = 0;
+  /// Of the buffers that are alive and hidden from the host.
+  std::shared_ptr<std::atomic<size_t>> hidden_bytes = std::make_shared<std::atomic<size_t>>();
 
   const gpu::Traits& traits() const override { return posed; }
   std::vector<gpu::OwnConvolution> own_convolutions() const override { return own; }
@@ -39,6 +43,9 @@ class PosingDevice final : public gpu::Device {
  private:
   std::shared_ptr<gpu::Device> real_;
 };
+
+/// Whether it is what a small convolution starts on.
+bool is_default_convolution(const gpu::KernelSpec& spec);
 
 /// A copy on the device, which may not be complete yet.
 Tensor upload(gpu::Backend& backend, const Tensor& tensor, size_t offset = 0);

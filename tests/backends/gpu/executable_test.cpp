@@ -149,6 +149,19 @@ TEST_P(GpuExecutable, SubmitsOnlyWhenPumpedAndOneSliceAtATime) {
   EXPECT_GT(submissions, 2);
 }
 
+TEST_P(GpuExecutable, RecordsWhileAnotherThreadWaitsToBePumped) {
+  device_->posed.needs_pumping = true;
+  device_->is_discrete = true;
+  const auto backend = open();
+  const auto waiting = backend->prepare(heads_.plan);
+  const auto recorded = backend->prepare(heads_.plan);
+  const std::vector<Tensor> inputs{upload(*backend, heads_.inputs[0])};
+  auto run = std::async(std::launch::async, [&] { heads_.run_and_check(*backend, *waiting); });
+  EXPECT_EQ(run.wait_for(30ms), std::future_status::timeout);
+  EXPECT_TRUE(dynamic_cast<gpu::Executable&>(*recorded).record(inputs, heads_.device_outputs(*backend)));
+  while (run.wait_for(100us) != std::future_status::ready) backend->pump();
+}
+
 TEST_P(GpuExecutable, ThreadsShareOneBackEnd) {
   device_->is_discrete = true;
   const auto backend = open({.slice_budget = 20us});
@@ -200,10 +213,71 @@ TEST_P(GpuExecutable, RunsStyleTransferWithoutTheHost) {
 TEST_P(GpuExecutable, NamesTheDeviceWhenMemoryRunsOut) {
   const std::string name = device_->traits().name;
   EXPECT_ERROR(open()->allocate(size_t{1} << 46), name);
-  EXPECT_ERROR(open({}, gpu::Limits{.binding_bytes = 4096})
-                   ->prepare(heads_.plan)
-                   ->run(heads_.inputs, heads_.host_outputs()),
-               name + ": a tensor takes");
+  const auto small = open({}, gpu::Limits{.binding_bytes = 4096});
+  EXPECT_ERROR(small->prepare(heads_.plan),
+               name + ": a tensor takes 9360 bytes, and a kernel can address 4096");
+  EXPECT_EQ(small->counters().allocations, 0u);
+}
+
+TEST_P(GpuExecutable, OutlivesTheFailureOfAnyOneAllocation) {
+  device_->is_discrete = true;
+  const SmallNetwork network(head_and_tail);
+  int count = 0;
+  for (int failing = 1; failing == 1 || count >= failing - 1; ++failing) {
+    count = 0;
+    device_->on_allocate = [&] {
+      if (++count == failing) fail("out of device memory");
+    };
+    const auto backend = open();
+    std::unique_ptr<Executable> executable;
+    const auto attempt = [&] {
+      if (!executable) executable = backend->prepare(network.plan);
+      network.run_and_check(*backend, *executable);
+    };
+    try {
+      attempt();
+      EXPECT_LT(count, failing);
+    } catch (const Error& error) {
+      EXPECT_THAT(error.what(), testing::HasSubstr("out of device memory"));
+      attempt();
+    }
+  }
+  EXPECT_GT(count, 8);
+}
+
+TEST_P(GpuExecutable, BatchesOfEverySizeTakeTurnsInOneArena) {
+  device_->is_discrete = true;
+  const auto backend = open();
+  const SmallNetwork network([](Example& e) {
+    const ValueId wide = e.node("Conv", {e.in({1, 8, 8, 1}), e.weights({256, 1, 1, 1})});
+    return e.node("Conv", {e.node("Relu", {wide}), e.weights({1, 1, 1, 256})});
+  });
+  const auto single = backend->prepare(network.plan);
+  std::vector<std::unique_ptr<Executable>> batches;
+  for (int items = 2; items <= 8; ++items)
+    batches.push_back(backend->prepare(std::make_shared<Plan>(batch(*network.plan, items).value())));
+  for (int64_t items = 2; items <= 8; ++items) {
+    network.run_and_check(*backend, *single);
+    const TensorType type{DType::Float32, {items, 8, 8, 1}};
+    batches[items - 2]->run(std::array{Tensor(type)}, std::array{Tensor(type)});
+  }
+  EXPECT_LT(*device_->hidden_bytes, 1.2 * batches.back()->info().arena_bytes);
+}
+
+TEST_P(GpuExecutable, GivesEachOfManyOutputsItsOwnNumbers) {
+  const SmallNetwork network([](Example& e) {
+    ValueId x = e.in({1, 2, 1, 3});
+    for (int64_t layer = 0; layer < 21; ++layer) {
+      const int64_t from = 3 + layer % 5, to = 3 + (layer + 1) % 5;
+      x = e.output(e.node("Conv", {x, e.weights({to, 1, 1, from})}), concat("layer", layer));
+    }
+    return e.node("Conv", {x, e.weights({1, 1, 1, 4})});
+  });
+  const auto backend = open();
+  std::vector<Tensor> outputs = network.host_outputs();
+  outputs[6] = network.device_outputs(*backend)[6];
+  backend->prepare(network.plan)->run(network.inputs, outputs);
+  network.check(*backend, outputs, 1e-4);
 }
 
 TEST_P(GpuExecutable, PassesOnAFailureOfTheDeviceAndBlocksNobody) {

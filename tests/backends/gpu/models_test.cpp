@@ -6,11 +6,9 @@
 #include "core/model/load.h"
 #include "core/model/npy.h"
 #include "core/pose/family.h"
-#include "core/runtime/operator.h"
 #include "tests/backends/gpu/devices.h"
 #include "tests/backends/gpu/networks.h"
 #include "tests/backends/guarded_run.h"
-#include "tests/core/compile/random_graph.h"
 #include "tests/support/data.h"
 
 namespace sinew::test {
@@ -41,6 +39,12 @@ TEST(GpuLowering, RefusesToLeaveTheBodyToTheCpu) {
   EXPECT_ERROR(gpu::lower(compile(e.graph(), {}), Precision::Fp32), "the GPU cannot run Atan 'angles'");
 }
 
+TEST(GpuLowering, RefusesATensorWhoseLanesAnIntCannotCount) {
+  Example e;
+  e.output(e.node("Neg", {e.input("x", {1 << 15, (1 << 13) + 1, 1})}), "out");
+  EXPECT_ERROR(gpu::lower(compile(e.graph(), {}), Precision::Fp32), "too large for a GPU");
+}
+
 TEST(GpuLowering, LeavesOnlyDecodingToTheCpu) {
   SKIP_WITHOUT_DATA();
   for (const char* file : {"pose_detection.tflite", "pose_landmark_full.tflite", "cpm_model.tflite",
@@ -54,27 +58,6 @@ TEST(GpuLowering, LeavesOnlyDecodingToTheCpu) {
     EXPECT_EQ(std::ranges::count(tail->graph.nodes, "Conv", &Node::op), 0) << file;
   }
 }
-
-class RandomGraphs : public testing::TestWithParam<std::string> {};
-
-TEST_P(RandomGraphs, MatchTheReferenceOperators) {
-  const auto backend = gpu::make_backend(gpu_device(GetParam()), {.precision = Precision::Fp32});
-  // PoCL takes half a second for each kernel that it has not seen.
-  const unsigned graphs = GetParam() == "opencl" ? 2 : 40;
-  for (unsigned seed = 0; seed < graphs; ++seed) {
-    const Graph graph = random_graph(seed, 20);
-    const std::map<std::string, Tensor> inputs{
-        {"x", random_tensor(graph.values[graph.find("x")].type.shape, seed)}};
-    GuardedRun run(*backend, graph, inputs);
-    const std::vector<Tensor> expected = evaluate(graph, inputs, {});
-    const std::vector<Tensor> actual = run.run();
-    for (size_t i = 0; i < actual.size(); ++i)
-      EXPECT_LE(relative_error(actual[i], expected[i]), 1e-3) << "seed " << seed;
-  }
-}
-
-INSTANTIATE_TEST_SUITE_P(, RandomGraphs, testing::ValuesIn(gpu_backends()),
-                         [](const auto& test) { return test.param; });
 
 class HalfPrecision : public testing::TestWithParam<std::tuple<std::string, std::string>> {};
 

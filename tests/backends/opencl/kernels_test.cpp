@@ -59,7 +59,7 @@ TEST_P(OpenClTactics, MatchTheReferenceOperators) {
   if (tactic.texels && context->limits().texels == 0) tactic.texels = false;
   if (tactic.texels) std::cout << "With texels\n";
   for_each_fit(context->target, *network.plan, precision, tactic, [&](const gpu::Problem& problem) {
-    context->tuning.add({{problem.key(), {tactic, true}}});
+    context->tuning.add(problem.key(), {tactic, true});
     EXPECT_EQ(context->tactic_for(problem), tactic);
   });
   network.run_and_check(*gpu::make_backend(device, {}), *gpu::make_executable(context, network.plan),
@@ -98,8 +98,7 @@ TEST(OpenClChecks, OclgrindFindsNoFaultAndNoRace) {
              "/exe --gtest_output= --gtest_filter='OpenClTactics.*:OpenClKernels.*'"));
   EXPECT_THAT(output, HasSubstr("On Oclgrind"));
   EXPECT_THAT(output, HasSubstr("With texels"));
-  const std::vector<std::byte> log = read_file(folder / "log");
-  EXPECT_EQ(std::string(reinterpret_cast<const char*>(log.data()), log.size()), "");
+  EXPECT_THAT(read_file(folder / "log"), testing::IsEmpty()) << text_in(folder / "log");
 }
 
 TEST(OpenClChecks, HalfArithmeticCompiles) {
