@@ -3,8 +3,6 @@ subdir('cuda/stand_in')
 backend_suite_sources = files('gpu/devices.cpp', 'gpu/networks.cpp', 'guarded_run.cpp', 'operator_cases.cpp')
 backend_suite_deps = [cuda_test_dep]
 gpu_test_sources = files('gpu/frame_kernels_test.cpp')
-gpu_test_sources += files('gpu/executable_test.cpp', 'gpu/models_test.cpp', 'gpu/tuning_test.cpp')
-gpu_test_sources = files('../core/image/frame.cpp', 'gpu/frame_kernels_test.cpp')
 gpu_test_sources += files('gpu/executable_test.cpp', 'gpu/models_test.cpp', 'gpu/start_test.cpp', 'gpu/tuning_test.cpp')
 # Without it, the tests that open the vulkan back end fail.
 if have_vulkan
@@ -38,10 +36,8 @@ test_programs += {
 # gpu/devices.cpp lists the back ends that these run on.
 test_programs += {
   'name': 'gpu',
-  'sources': gpu_test_sources + allocation_counter + files('../core/compile/random_graph.cpp'),
-  'dependencies': [backend_suite_dep, test_frames_dep],
   'sources': gpu_test_sources + allocation_counter,
-  'dependencies': backend_suite_dep,
+  'dependencies': [backend_suite_dep, test_frames_dep],
   'depends': [gpu_modules, stand_ins],
 }
 
