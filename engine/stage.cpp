@@ -2,19 +2,16 @@
 
 #include <utility>
 
+#include "core/pose/image_binding.h"
+
 namespace sinew::engine {
 namespace {
 
 const ImageInput& only_input(const Graph& graph, const ModelDescription& model) {
   const std::vector<std::string> names = needed_inputs(graph, model.pose_tensors);
-  for (const ImageInput& input : model.image_inputs) {
-    if (names == std::vector{input.name}) return input;
-  }
+  if (const ImageInput* input = names.size() == 1 ? image_input(model, names.front()) : nullptr)
+    return *input;
   fail(model.path, ": a tracker can supply only one picture, and the poses depend on ", join(names));
-}
-
-Shape shape_of(const ImageInput& input, Size size, size_t crops) {
-  return {static_cast<int64_t>(crops), size.height, size.width, input.channels};
 }
 
 }  // namespace
@@ -30,8 +27,7 @@ Stage::Stage(Device& device, const std::shared_ptr<Session>& session, const Rect
       selector_(model_),
       input_(only_input(session->model(), *model_)),
       size_(input_.size_for(picture, std::nullopt)),
-      runner_(device, session,
-              {model_->pose_tensors, {{input_.name, shape_of(input_, size_, 1), input_.channels_first}}}) {}
+      runner_(device, session, {model_->pose_tensors, {converted_binding(input_, size_)}}) {}
 
 bool Stage::offer(const FrameStamp& frame, const Clues& clues, const FrameReader& read) {
   if (runner_.is_busy()) return false;
@@ -46,7 +42,7 @@ bool Stage::offer(const FrameStamp& frame, const Clues& clues, const FrameReader
   std::vector<Affine> maps;
   for (const Crop& crop : inference.selection.crops)
     maps.push_back(frame.geometry.upright_to_stored() * crop.tensor_to_upright);
-  runner_.start({read({input_.dtype, shape_of(input_, size_, maps.size())}, maps, input_.sampling)},
+  runner_.start({read(converted_type(input_, size_, maps.size()), maps, input_.sampling)},
                 static_cast<int>(maps.size()));
   running_ = std::move(inference);
   return true;

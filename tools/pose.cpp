@@ -45,11 +45,7 @@ int run_all(Batch& batch) {
   return failed.empty() ? 0 : 1;
 }
 
-}  // namespace
-
-int pose_command(CommandLine& line) {
-  const PoseOptions options(line);
-  start_gstreamer();
+int carry_out(const PoseOptions& options) {
   if (options.list_cameras) {
     for (const std::string& camera : find_cameras()) std::cout << camera << '\n';
     return 0;
@@ -60,6 +56,17 @@ int pose_command(CommandLine& line) {
   find_stages(options.detector.at("model"));
   catch_interruptions(options);
   return run_all(batch);
+}
+
+}  // namespace
+
+int pose_command(CommandLine& line) {
+  const PoseOptions options(line);
+  start_gstreamer();
+  const int status = carry_out(options);
+  // Only then do tracers report. It waits for every thread, so nobody else should pay for it.
+  if (g_getenv("GST_TRACERS")) gst_deinit();
+  return status;
 }
 
 }  // namespace sinew::tools

@@ -3,6 +3,7 @@
 #include <cstdio>
 
 #include "backends/gpu/frames/frame_kernels.h"
+#include "core/pose/image_binding.h"
 #include "core/pose/model_info.h"
 #include "gst-plugins/inference/shared_models.h"
 #include "gst-plugins/video/video_stream.h"
@@ -84,13 +85,6 @@ void open(Setup& setup, const Wish& wish, const PlanRequest& request) {
   }
 }
 
-const ImageInput* image_input(const ModelDescription& model, const std::string& name) {
-  for (const ImageInput& input : model.image_inputs) {
-    if (input.name == name) return &input;
-  }
-  return nullptr;
-}
-
 /// The last free side takes up the data, and any others are 1.
 Tensor supplied_tensor(const Graph& model, const std::string& name, const std::vector<std::byte>& bytes) {
   const TensorType& declared = model.values[model.find(name)].type;
@@ -161,9 +155,8 @@ std::shared_ptr<const Setup> Setup::make(const LoadedModel& model, const Wish& w
     }
     const ImageInput& image = *found;
     const Size size = image.size_for(wish.picture.value(), parse_input_size(wish.input_size));
-    const Shape shape{1, size.height, size.width, image.channels};
-    setup->inputs.push_back({&image, {image.dtype, shape}, size});
-    request.inputs.push_back({name, shape, image.channels_first});
+    setup->inputs.push_back({&image, converted_type(image, size), size});
+    request.inputs.push_back(converted_binding(image, size));
   }
 
   open(*setup, wish, request);
