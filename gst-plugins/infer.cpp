@@ -1,7 +1,7 @@
-#include <cmath>
-
 #include "gst-plugins/elements.h"
 #include "gst-plugins/inference/flights.h"
+#include "gst-plugins/inference/settings.h"
+#include "gst-plugins/inference/stalls.h"
 #include "gst-plugins/inference/statistics.h"
 #include "gst-plugins/interop/tensors.h"
 #include "gst-plugins/links/guidance.h"
@@ -11,45 +11,6 @@
 
 namespace sinew::gst {
 namespace {
-
-enum class Mode { Auto, Live, EveryFrame };
-enum class BackendName { Auto, Cpu, Vulkan, OpenCl, Cuda };
-constexpr std::array kBackendNames{"auto", "cpu", "vulkan", "opencl", "cuda"};
-
-const auto kModel = text_property("model", "An ONNX or TFLite file");
-const auto kBackend = choice_property<BackendName>(
-    "backend", "Where the model runs. One that is named works or fails; it never falls back", "SinewBackend",
-    {{BackendName::Auto, "auto", "The fastest real device, measured once"},
-     {BackendName::Cpu, "cpu", "SIMD kernels on the CPU"},
-     {BackendName::Vulkan, "vulkan", "Vulkan"},
-     {BackendName::OpenCl, "opencl", "OpenCL"},
-     {BackendName::Cuda, "cuda", "CUDA"}});
-const auto kMode =
-    choice_property<Mode>("mode", "Whether frames wait for their results", "SinewMode",
-                          {{Mode::Auto, "auto", "Live if the source is"},
-                           {Mode::Live, "live", "Frames go on at once, with the newest result"},
-                           {Mode::EveryFrame, "every-frame", "Each frame leaves with its own result"}},
-                          Changes::WhenStopped);
-const auto kOutputs = text_property(
-    "outputs",
-    "Tensors to compute beside those that elements downstream ask for: any of the model's, comma-separated");
-const auto kInputSize = text_property("input-size", "WxH, for a model with free sides");
-const auto kThreads = int_property("threads", "CPU threads (0 = one for each big core)", {0, 256, 0});
-const auto kInterval = int_property("interval", "Infer every nth frame", {1, G_MAXINT, 1});
-const auto kMaxRate = real_property("max-rate", "The most inferences a second (0 = no limit)", {0, 1e6, 0});
-const auto kPrecision =
-    choice_property<Precision>("precision", "The numbers that the model is computed in", "SinewPrecision",
-                               {{Precision::Auto, "auto", "fp16 where it is faster"},
-                                {Precision::Fp32, "fp32", "32-bit floats"},
-                                {Precision::Fp16, "fp16", "16-bit floats"}});
-const auto kSliceBudget = real_property(
-    "slice-budget",
-    "Milliseconds for which inference may hold a GPU at a stretch (-1 = half a frame time, 0 = no limit)",
-    {-1, 1e6, -1});
-const auto kStatsInterval =
-    int_property("stats-interval", "Milliseconds between stats messages on the bus (0 = only at the end)",
-                 {0, G_MAXINT, 1000});
-const auto kStats = structure_property("stats", "The device, frame counts, timings and copies");
 
 class Infer final : public Element {
  public:
@@ -68,24 +29,19 @@ class Infer final : public Element {
   static void set_input(GstElement* shell, const char* name, GBytes* bytes) {
     g_return_if_fail(name && bytes);
     auto& self = static_cast<Infer&>(Element::of(shell));
-    gsize size = 0;
-    const auto* data = static_cast<const std::byte*>(g_bytes_get_data(bytes, &size));
-    {
-      const std::lock_guard lock(self.configure_mutex_);
-      self.supplied_[name] = std::make_shared<std::vector<std::byte>>(data, data + size);
-    }
+    self.settings_.supply(name, bytes);
     self.configure();
   }
 
   void start() override {
     needs_.clear();
     statistics_.reset();
-    device_lost_ = false;
+    settings_.avoid_gpu(false);
     mode_is_settled_ = false;
     latency_ = Time(0);
     stats_posted_ = Clock::now();
     configure();
-    gate_->set_live(get(kMode) == Mode::Live);
+    gate_->set_live(settings_.mode() == Mode::Live);
     gate_->open({[this](const std::string& text) { post_error(text); },
                  [this](const std::string& text) { post_warning(text); }});
     flights_.resume();
@@ -100,82 +56,55 @@ class Infer final : public Element {
     gate_->close();
     newest_.reset();
     newest_backend_.reset();
+    stalls_ = {};
   }
 
   void release() override { flights_.wait_until_idle(); }
 
   void property_changed(const PropertySpec& property) override {
-    if (&property == &kModel) ++model_serial_;
+    settings_.note_change(property);
     configure();
   }
 
   GstStructure* report() const override { return statistics_.to_structure(*gate_); }
 
-  void configure() {
-    // Without the lock, a thread that read the properties earlier could be the later to write.
-    const std::lock_guard lock(configure_mutex_);
-    const BackendName backend =
-        device_lost_ && get(kBackend) == BackendName::Auto ? BackendName::Cpu : get(kBackend);
-    const double budget = get(kSliceBudget);
-    gate_->configure(
-        {.model = {get(kModel), model_serial_},
-         .backend = {.name = kBackendNames[static_cast<int>(backend)],
-                     .threads = get(kThreads),
-                     .precision = get(kPrecision)},
-         .outputs = split_list(get(kOutputs)),
-         .input_size = get(kInputSize),
-         .needs = needs_.merged(),
-         .supplied = supplied_,
-         .slice_budget = budget < 0 ? std::nullopt
-                                    : std::optional(std::chrono::microseconds(std::lround(budget * 1000)))},
-        {get(kInterval), get(kMaxRate)});
-  }
+  void configure() { settings_.apply(*gate_, needs_); }
 
   GstFlowReturn chain(Buffer frame) override {
+    // With nobody left, the plan stands until the next consumer speaks.
+    if (needs_.forget_departed() && !needs_.empty()) follow_needs();
     frame = with_writable_metas(std::move(frame), gate_->counters().get());
-    auto [stamp, request] = take_input(frame.get());
-    if (!gate_->live()) {
-      const GstFlowReturn flow = flights_.launch(stamp, std::move(request), std::move(frame));
-      if (flow == GST_FLOW_OK)
-        gst_pad_start_task(
-            src_pad(), [](gpointer self) { static_cast<Infer*>(self)->push_next(); }, this, nullptr);
-      // Upstream then rests while the task infers and pushes.
-      if (gate_->needs_one_thread()) flights_.drain();
-      return flow;
-    }
-    if (const auto flight = flights_.try_land()) take_result(*flight);
-    if (request.selection) flights_.launch(stamp, std::move(request), nullptr);
-    const GstFlowReturn flow = push_with_result(std::move(frame), stamp);
-    // After the push, so that this frame's drawing and display are ahead of the slice.
-    flights_.pump();
-    return flow;
-  }
-
-  std::pair<FrameStamp, Request> take_input(GstBuffer* frame) {
-    std::optional<std::pair<FrameStamp, Request>> input;
-    std::optional<FrameStamp> stamp;
-    for (const InputMeta* meta : find_all<InputMeta>(frame)) {
-      stamp = meta->frame;
-      if (meta->gate == gate_.get())
-        input.emplace(meta->frame, meta->request ? std::exchange(*meta->request, {}) : Request());
-      detach(frame, meta);
-    }
-    if (!stamp) fail("frames reach infer without an input tensor; put tensorconvert right before it");
-    if (!input) {
+    auto [stamp, request, is_ours] = gate_->take_input(frame.get());
+    if (!is_ours) {
       // This branch is new to a converter that is already playing, which must look again.
       settle_mode();
       gst_pad_push_event(sink_pad(), gst_event_new_reconfigure());
-      return {*stamp, Request()};
     }
-    const Request& request = input->second;
-    for (size_t i = 0; request.selection && !request.selection->crops.empty() && i < request.inputs.size();
-         ++i) {
-      if (request.inputs[i] || request.error) continue;
-      const std::string& name = request.setup->inputs[i].image->name;
-      fail(request.setup->model.choice.path, ": nothing feeds input '", name,
-           "'; add tensorconvert input=", name, " before infer");
+    return gate_->live() ? pass(std::move(frame), stamp, std::move(request))
+                         : hold(std::move(frame), stamp, std::move(request));
+  }
+
+  GstFlowReturn hold(Buffer frame, const FrameStamp& stamp, Request request) {
+    const GstFlowReturn flow = flights_.launch(stamp, std::move(request), std::move(frame));
+    const auto task = [](gpointer self) { static_cast<Infer*>(self)->push_next(); };
+    if (flow == GST_FLOW_OK) gst_pad_start_task(src_pad(), task, this, nullptr);
+    // Upstream then rests while the task infers and pushes.
+    if (gate_->needs_one_thread()) flights_.drain();
+    return flow;
+  }
+
+  GstFlowReturn pass(Buffer frame, const FrameStamp& stamp, Request request) {
+    stalls_.frame_came(stamp.time);
+    if (const auto flight = flights_.try_land()) take_result(*flight);
+    if (request.selection) {
+      stalls_.launched();
+      flights_.launch(stamp, std::move(request), nullptr);
     }
-    return std::move(*input);
+    const GstFlowReturn flow = push_with_result(std::move(frame), stamp);
+    // After the push, so that this frame's drawing and display are ahead of the slice.
+    flights_.pump();
+    stalls_.frame_left();
+    return flow;
   }
 
   /// The source pad's task, in every-frame mode.
@@ -209,21 +138,25 @@ class Infer final : public Element {
     }
     newest_ = std::move(inference);
     newest_backend_ = setup.session->backend();
+    stalls_.landed();
   }
 
   void survive_or_throw(const Setup& setup, const std::exception_ptr& failure) {
     try {
       std::rethrow_exception(failure);
     } catch (const std::exception& error) {
-      if (get(kBackend) != BackendName::Auto || setup.session->backend()->info().backend == "cpu") throw;
-      if (!device_lost_.exchange(true)) post_warning(concat(error.what(), kOnWithTheCpu));
+      if (!settings_.may_change_backend() || setup.session->backend()->info().backend == "cpu") throw;
+      if (!settings_.avoid_gpu(true)) post_warning(concat(error.what(), kOnWithTheCpu));
       configure();
     }
   }
 
   GstFlowReturn push_with_result(Buffer frame, const FrameStamp& stamp) {
-    TensorMeta meta{
-        .frame = stamp, .inference = newest_, .counters = gate_->counters(), .backend = newest_backend_};
+    TensorMeta meta{.frame = stamp,
+                    .inference = newest_,
+                    .counters = gate_->counters(),
+                    .backend = newest_backend_,
+                    .hidden_age = stalls_.since_result()};
     if (const auto setup = gate_->loader().newest()) {
       statistics_.describe(setup);
       meta.model = setup->model.description;
@@ -231,8 +164,9 @@ class Infer final : public Element {
       if (meta.keep && newest_) attach_standard_tensors(frame.get(), *newest_, setup->model.tensor_of_id);
     }
     attach(frame.get(), std::move(meta));
-    statistics_.count_frame(newest_ ? std::optional(stamp.time - newest_->frame.time) : std::nullopt);
-    const std::chrono::milliseconds interval(get(kStatsInterval));
+    statistics_.count_frame(newest_ ? std::optional(stamp.time - newest_->frame.time + stalls_.since_result())
+                                    : std::nullopt);
+    const std::chrono::milliseconds interval = settings_.stats_interval();
     if (interval.count() > 0 && Clock::now() - stats_posted_ >= interval) post_stats();
     return push(std::move(frame));
   }
@@ -265,6 +199,7 @@ class Infer final : public Element {
     flights_.flush();
     gst_pad_pause_task(src_pad());
     newest_.reset();
+    stalls_ = {};
     gate_->restart_pace();
     flights_.resume();
   }
@@ -282,15 +217,21 @@ class Infer final : public Element {
 
   bool src_event(Event event) override {
     if (needs_.note(event.get())) {
-      configure();
-      // Masks belong to poses, which may come from a model further upstream.
-      const Needs needs = needs_.merged();
-      send_needs(sink_pad(), {.masks = needs.masks && !needs.poses});
+      follow_needs();
       return true;
     }
     // A decoder that heard of late frames would skip some.
     if (GST_EVENT_TYPE(event.get()) == GST_EVENT_QOS && !gate_->live()) return true;
     return Element::src_event(std::move(event));
+  }
+
+  void follow_needs() {
+    configure();
+    // Masks belong to poses, which may come from a model further upstream.
+    send_needs(sink_pad(), [this] {
+      const Needs needs = needs_.merged();
+      return Needs{.masks = needs.masks && !needs.poses};
+    });
   }
 
   bool sink_query(GstQuery* query) override {
@@ -320,7 +261,7 @@ class Infer final : public Element {
   }
 
   void settle_mode() {
-    if (mode_is_settled_.exchange(true) || get(kMode) != Mode::Auto) return;
+    if (mode_is_settled_.exchange(true) || settings_.mode() != Mode::Auto) return;
     gate_->set_live(upstream_is_live(sink_pad()));
   }
 
@@ -341,16 +282,14 @@ class Infer final : public Element {
   NeedsBook needs_;
   Flights flights_;
   Statistics statistics_;
-  std::mutex configure_mutex_;
-  SuppliedInputs supplied_;
-  std::atomic<int> model_serial_ = 0;
-  std::atomic<bool> device_lost_ = false;
+  InferSettings settings_{*this};
   std::atomic<Time> latency_{Time(0)};
   std::atomic<bool> mode_is_settled_ = false;
 
   // These belong to whichever thread pushes frames.
   std::shared_ptr<const Inference> newest_;
   std::shared_ptr<Backend> newest_backend_;
+  Stalls stalls_;
   uint64_t sequence_ = 0;
   Clock::time_point stats_posted_;
 };
@@ -365,8 +304,7 @@ const ElementSpec& infer_spec() {
       .classification = "Filter/Analyzer/Video",
       .description = "Runs the needed part of an ONNX or TFLite model on the tensors from tensorconvert",
       .sink_caps = kAnyVideoCaps,
-      .properties = {&kModel, &kBackend, &kMode, &kOutputs, &kInputSize, &kThreads, &kInterval, &kMaxRate,
-                     &kPrecision, &kSliceBudget, &kStatsInterval, &kStats},
+      .properties = InferSettings::properties(),
       .create = create_element<Infer>,
       .extend_class = Infer::add_signals};
   return spec;

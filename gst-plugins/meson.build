@@ -19,7 +19,9 @@ gst_links_dep = declare_dependency(
   dependencies: [core_dep, gst_deps])
 
 plugin_sources = files(
+  'conversion/settings.cpp',
   'detect/chain.cpp',
+  'detect/turns.cpp',
   'element/element.cpp',
   'element/json_lines.cpp',
   'element/property.cpp',
@@ -27,11 +29,13 @@ plugin_sources = files(
   'inference/flights.cpp',
   'inference/gate.cpp',
   'inference/loader.cpp',
+  'inference/settings.cpp',
   'inference/setup.cpp',
   'inference/shared_models.cpp',
   'inference/statistics.cpp',
   'interop/people.cpp',
   'interop/tensors.cpp',
+  'links/guidance.cpp',
   'memory/claimed_frame.cpp',
   'memory/device_memory.cpp',
   'memory/frame_memory.cpp',
@@ -40,7 +44,6 @@ plugin_sources = files(
   'memory/mapped_allocator.cpp',
   'memory/shared_block.cpp',
   'memory/system_memory.cpp',
-  'links/guidance.cpp',
   'plugin.cpp',
   'posedetect.cpp',
   'posejson.cpp',

@@ -2,6 +2,7 @@
 
 #include "core/catalog/catalog.h"
 #include "gst-plugins/detect/chain.h"
+#include "gst-plugins/detect/turns.h"
 #include "gst-plugins/elements.h"
 #include "gst-plugins/inference/setup.h"
 
@@ -53,48 +54,50 @@ void try_out(const Stage& stage, const std::string& path) {
 
 class PoseDetect {
  public:
-  explicit PoseDetect(GstBin* bin) : shell_(GST_ELEMENT(bin)), chain_(bin) {}
+  explicit PoseDetect(GstBin* bin) : shell_(GST_ELEMENT(bin)), chain_(bin, [this] { await_model(); }) {}
 
   const Chain& chain() const { return chain_; }
 
   void set(std::string_view property, const GValue& value) {
-    const std::lock_guard lock(mutex_);
     if (property == "model") {
       const char* model = g_value_get_string(&value);
       return change_model(model ? model : kDefaultModel);
     }
-    const Reach reach = reach_of(property);
-    if (reach != Reach::Last) forward(chain_.detector(), property, value);
-    if (reach != Reach::First) forward(chain_.last(), property, value);
-    if (reach == Reach::First) share_first_stage_properties();
-    if (property == "roi-type") change_model(model_);
+    turns_.run([&] {
+      const Reach reach = reach_of(property);
+      if (reach != Reach::Last) forward(chain_.detector(), property, value);
+      if (reach != Reach::First) forward(chain_.last(), property, value);
+      if (reach == Reach::First) share_first_stage_properties();
+    });
+    if (property == "roi-type") change_model(std::nullopt);
   }
 
-  void get(std::string_view property, GValue& value) const {
+  void get(std::string_view property, GValue& value) {
     if (property == "stats") return g_value_take_boxed(&value, stats());
-    if (property == "model") {
-      const std::lock_guard lock(mutex_);
-      return g_value_set_string(&value, model_.c_str());
-    }
+    if (property == "model") return turns_.run([&] { g_value_set_string(&value, model_.c_str()); });
     const Stage& stage = reach_of(property) == Reach::First ? chain_.detector() : chain_.last();
     g_object_get_property(stage.owner_of(property.data()), property.data(), &value);
   }
 
   bool start() {
-    const std::lock_guard lock(mutex_);
-    failed_ = false;
-    try {
-      use(stages_for(model_));
-    } catch (const std::exception& error) {
-      GST_ELEMENT_ERROR(shell_, RESOURCE, NOT_FOUND, ("%s", as_utf8(error.what()).c_str()), (nullptr));
-      return false;
-    }
-    chain_.relink_now();
-    running_ = true;
-    return true;
+    turns_.run([&] {
+      failed_ = false;
+      try {
+        use(stages_for(model_));
+        chain_.start();
+        running_ = true;
+      } catch (const std::exception& error) {
+        GST_ELEMENT_ERROR(shell_, RESOURCE, NOT_FOUND, ("%s", as_utf8(error.what()).c_str()), (nullptr));
+      }
+    });
+    return running_;
   }
 
-  void stop() { running_ = false; }
+  /// Once no data flows.
+  void stop() {
+    turns_.run([&] { running_ = false; });
+    chain_.stop();
+  }
 
   /// What the application should hear in place of a child's message, if anything.
   Message translate(Message message) {
@@ -132,8 +135,21 @@ class PoseDetect {
     share_first_stage_properties();
   }
 
+  /// With no model, it finds the stages of the present one again.
+  void change_model(const std::optional<std::string>& model) {
+    const auto task = [this, model] { check_and_use(model.value_or(model_)); };
+    running_ ? turns_.run_in_background(task) : turns_.run(task);
+  }
+
+  /// In every-frame mode a new model holds from the next frame on, so that results repeat.
+  void await_model() {
+    if (!turns_.is_busy_in_background()) return;
+    g_autoptr(GstStructure) stats = stats_of(chain_.last());
+    if (g_strcmp0(gst_structure_get_string(stats, "mode"), "live") != 0) turns_.run([] {});
+  }
+
   /// Each infer would refuse a bad model by itself, but the stages must change together or not at all.
-  void change_model(const std::string& model) {
+  void check_and_use(const std::string& model) {
     try {
       if (running_) {
         const ModelStages stages = stages_for(model);
@@ -162,11 +178,11 @@ class PoseDetect {
 
   GstElement* shell_;
   Chain chain_;
-  /// Recursive, as a handler of one of our messages may read a property.
-  mutable std::recursive_mutex mutex_;
   std::string model_ = kDefaultModel;
   std::atomic<bool> running_ = false;
   std::atomic<bool> failed_ = false;
+  /// For `model_`, and for every change to the stages. It comes last, as it waits for its thread.
+  Turns turns_;
 };
 
 /// The GObject, and the C callbacks that lead from it to its PoseDetect.
@@ -192,8 +208,11 @@ struct BinShell {
 
   static GstStateChangeReturn change_state(GstElement* shell, GstStateChange change) {
     if (change == GST_STATE_CHANGE_READY_TO_PAUSED && !of(shell).start()) return GST_STATE_CHANGE_FAILURE;
-    if (change == GST_STATE_CHANGE_PAUSED_TO_READY) of(shell).stop();
-    return GST_ELEMENT_CLASS(base_class())->change_state(shell, change);
+    const GstStateChangeReturn result = GST_ELEMENT_CLASS(base_class())->change_state(shell, change);
+    const bool never_started =
+        change == GST_STATE_CHANGE_READY_TO_PAUSED && result == GST_STATE_CHANGE_FAILURE;
+    if (change == GST_STATE_CHANGE_PAUSED_TO_READY || never_started) of(shell).stop();
+    return result;
   }
 
   static void handle_message(GstBin* shell, GstMessage* from_child) {

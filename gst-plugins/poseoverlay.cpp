@@ -31,7 +31,9 @@ class PoseOverlay final : public Element {
     if (&property == &kDrawMask) say_needs();
   }
 
-  void say_needs() { send_needs(sink_pad(), {.masks = get(kDrawMask)}); }
+  void say_needs() {
+    send_needs(sink_pad(), [this] { return Needs{.masks = get(kDrawMask)}; });
+  }
 
   bool sink_event(Event event) override {
     stream_.observe(event.get());
@@ -62,8 +64,7 @@ class PoseOverlay final : public Element {
     if (std::exchange(warned_, true)) return;
     post_warning(
         "frames reach poseoverlay without poses, so nothing is drawn. Put posedetect or poseparse before it, "
-        "and "
-        "move any flip, crop or upload ahead of those");
+        "and move any flip, crop or upload ahead of those");
   }
 
   VideoStream stream_;

@@ -1,3 +1,4 @@
+#include "core/base/limits.h"
 #include "core/pose/parser.h"
 #include "core/pose/pose_json.h"
 #include "gst-plugins/elements.h"
@@ -20,7 +21,7 @@ int in_milliseconds(Time time) { return static_cast<int>(time / milliseconds(1))
 const auto kMinScore = real_property(
     "min-score", "People who score less are left out (-1 = the model family's default)", {-1, 1, -1});
 const auto kMaxPoses =
-    int_property("max-poses", "The most people in a frame", {1, 10000, kDefaults.max_poses});
+    int_property("max-poses", "The most people in a frame", {1, kMaxPeople, kDefaults.max_poses});
 const auto kMaxAge = int_property("max-age", "Milliseconds for which a result is shown on later frames",
                                   {0, G_MAXINT, in_milliseconds(kDefaults.max_age)});
 const auto kSmoothing =
@@ -71,11 +72,13 @@ class PoseParse final : public Element {
   bool masks_wanted() const { return get(kMasks) || downstream_needs_.merged().masks; }
 
   void say_needs() {
-    Needs needs = downstream_needs_.merged();
-    needs.poses = true;
-    needs.masks |= get(kMasks);
-    needs.mirrored |= get(kMirrored);
-    send_needs(sink_pad(), needs);
+    send_needs(sink_pad(), [this] {
+      Needs needs = downstream_needs_.merged();
+      needs.poses = true;
+      needs.masks |= get(kMasks);
+      needs.mirrored |= get(kMirrored);
+      return needs;
+    });
   }
 
   bool sink_event(Event event) override {
@@ -109,8 +112,10 @@ class PoseParse final : public Element {
           "flip or crop between them");
     }
     const TensorMeta tensors = *found;
-    const ParserOptions options = read_options();
+    if (downstream_needs_.forget_departed()) say_needs();
+    ParserOptions options = read_options();
     update(tensors, options);
+    options.max_age -= tensors.hidden_age;
     bulletin_->post({parser_ ? parser_->guidance() : nullptr, tensors.frame.time, std::nullopt});
 
     frame = with_writable_metas(std::move(frame), tensors.counters.get());

@@ -1,4 +1,5 @@
-#include "core/pose/selector.h"
+#include "core/base/limits.h"
+#include "gst-plugins/conversion/settings.h"
 #include "gst-plugins/elements.h"
 #include "gst-plugins/inference/gate.h"
 #include "gst-plugins/links/guidance.h"
@@ -9,70 +10,15 @@
 namespace sinew::gst {
 namespace {
 
-/// The choice that leaves a setting to the model's description.
-template <typename Enum>
-constexpr auto kFromModel = static_cast<Enum>(-1);
-
-const auto kInput =
-    text_property("input", "The model input to feed (default: the first image input that is not yet fed)");
-const auto kFit = choice_property<Fit>("fit", "How the picture is fitted to the model's input", "SinewFit",
-                                       {{kFromModel<Fit>, "auto", "As the model expects"},
-                                        {Fit::Letterbox, "letterbox", "The whole picture, with bars"},
-                                        {Fit::Stretch, "stretch", "The whole picture, distorted"},
-                                        {Fit::Crop, "crop", "The middle of the picture"}});
-const auto kFilter = choice_property<Filter>("filter", "How pixels are resampled", "SinewFilter",
-                                             {{kFromModel<Filter>, "auto", "As the model expects"},
-                                              {Filter::Bilinear, "bilinear", "The four nearest pixels"},
-                                              {Filter::Area, "area", "The mean of all pixels covered"},
-                                              {Filter::Nearest, "nearest", "The nearest pixel"}});
-const auto kChannelOrder =
-    choice_property<ChannelOrder>("channel-order", "The order of colours in the tensor", "SinewChannelOrder",
-                                  {{kFromModel<ChannelOrder>, "auto", "As the model expects"},
-                                   {ChannelOrder::Rgb, "rgb", "Red first"},
-                                   {ChannelOrder::Bgr, "bgr", "Blue first"}});
-constexpr auto kMeasured = static_cast<gpu::Memory>(-1);
-const auto kMemory = choice_property<gpu::Memory>(
-    "memory", "Where frames that the CPU makes should lie, when the model runs on a GPU", "SinewMemory",
-    {{kMeasured, "auto", "The fastest for this device and format, measured once"},
-     {gpu::Memory::Device, "device", "In upstream's own memory, and then copied to the GPU's"},
-     {gpu::Memory::Pinned, "pinned", "In pinned memory, from which the GPU copies them"},
-     {gpu::Memory::Mapped, "mapped", "In memory that the GPU reads in place"},
-     {gpu::Memory::Managed, "managed", "In memory that both sides cache, and use in turn"}},
-    Changes::WhenStopped);
-const auto kMean = text_property(
-    "mean", "Subtracted from levels of 0 to 255: one number, or three (default: as the model expects)");
-const auto kStd = text_property(
-    "std", "What the result is then divided by: one number, or three (default: as the model expects)");
-const Property<GstVideoOrientationMethod> kVideoDirection{
-    {"video-direction", [] {
-       return g_param_spec_enum("video-direction", "video-direction",
-                                "What makes the picture upright (auto follows the stream's tag)",
-                                GST_TYPE_VIDEO_ORIENTATION_METHOD, GST_VIDEO_ORIENTATION_AUTO,
-                                static_cast<GParamFlags>(G_PARAM_READWRITE | GST_PARAM_MUTABLE_PLAYING));
-     }}};
-const auto kRoiType =
-    text_property("roi-type", "Look only at the frame's regions of interest of this type, such as person");
-const auto kTiles = int_property(
-    "tiles", "Also search for small people in tiles, this many along the longer side (0 = off)", {0, 16, 0});
-const auto kTilesPerPass = int_property("tiles-per-pass", "How many tiles each search looks at",
-                                        {1, 256, SelectorOptions().tiles_per_pass});
-
-std::vector<Region> regions_of_interest(GstBuffer* frame, const std::string& type,
-                                        const FrameGeometry& geometry) {
-  const Affine to_upright = geometry.upright_to_stored().inverse();
-  std::vector<Region> regions;
-  gpointer cursor = nullptr;
-  while (GstMeta* meta =
-             gst_buffer_iterate_meta_filtered(frame, &cursor, GST_VIDEO_REGION_OF_INTEREST_META_API_TYPE)) {
-    const auto& roi = *reinterpret_cast<GstVideoRegionOfInterestMeta*>(meta);
-    if (g_strcmp0(g_quark_to_string(roi.roi_type), type.c_str()) != 0 || roi.w == 0 || roi.h == 0) continue;
-    const Rect box = to_upright(Rect{static_cast<float>(roi.x), static_cast<float>(roi.y),
-                                     static_cast<float>(roi.w), static_cast<float>(roi.h)});
-    regions.push_back({.centre = {box.x + box.width / 2, box.y + box.height / 2},
-                       .width = box.width,
-                       .height = box.height});
+bool is_being_stopped(GstElement* element) {
+  Object<GstObject> bin(gst_element_get_parent(element));
+  for (; bin; bin.reset(gst_object_get_parent(bin.get()))) {
+    GST_OBJECT_LOCK(bin.get());
+    const GstState target = GST_STATE_TARGET(bin.get());
+    GST_OBJECT_UNLOCK(bin.get());
+    if (target <= GST_STATE_READY) return true;
   }
-  return regions;
+  return false;
 }
 
 class TensorConvert final : public Element {
@@ -93,6 +39,7 @@ class TensorConvert final : public Element {
 
   void stop() override {
     customers_.clear();
+    has_had_customers_ = false;
     memory_.reset();
     stream_ = {};
   }
@@ -125,19 +72,16 @@ class TensorConvert final : public Element {
   TensorTarget& target_of(Customer& customer) {
     TensorTarget& target = *customer.target;
     if (std::exchange(customer.has_memory, true) || !target.gpu() || on_device_) return target;
-    const gpu::Memory wish = get(kMemory);
-    target.frame_memory =
-        wish == kMeasured ? fastest_memory(target.gpu(), stream_.format(), customer.input_size) : wish;
+    const std::optional<gpu::Memory> wish = settings_.memory();
+    target.frame_memory = wish ? *wish : fastest_memory(target.gpu(), stream_.format(), customer.input_size);
     return target;
   }
 
   GstFlowReturn chain(Buffer frame) override {
     FrameStamp stamp = stream_.stamp(frame.get());
-    const GstVideoOrientationMethod direction = get(kVideoDirection);
-    if (direction < GST_VIDEO_ORIENTATION_AUTO)
-      stamp.geometry.orientation = static_cast<Orientation>(direction);
+    stamp.geometry.orientation = settings_.orientation().value_or(stamp.geometry.orientation);
 
-    if (!find_customers()) return push_unconverted(std::move(frame));
+    if (!find_customers()) return push_unconverted(std::move(frame), stamp);
     frame = with_writable_metas(std::move(frame), customers_.front().gate->counters().get());
     for (Customer& customer : customers_) serve(customer, frame.get(), stamp);
     previous_frame_ = stamp.time;
@@ -145,10 +89,13 @@ class TensorConvert final : public Element {
     return push(std::move(frame));
   }
 
-  /// A flush downstream hides an `infer` as well as its absence does, and only pushing tells the two apart.
-  GstFlowReturn push_unconverted(Buffer frame) {
+  /// A flush or a stop downstream hides an `infer` as well as its absence does. And the last one may have
+  /// left a tee, only for another to come.
+  GstFlowReturn push_unconverted(Buffer frame, const FrameStamp& stamp) {
+    frame = with_writable_metas(std::move(frame), nullptr);
+    attach(frame.get(), InputMeta{.frame = stamp});
     const GstFlowReturn flow = push(std::move(frame));
-    if (flow == GST_FLOW_OK)
+    if (flow == GST_FLOW_OK && !has_had_customers_ && !is_being_stopped(shell()))
       fail("nothing uses the tensors from tensorconvert; put infer model=FILE after it");
     return flow;
   }
@@ -156,11 +103,12 @@ class TensorConvert final : public Element {
   bool find_customers() {
     const bool relinked = gst_pad_check_reconfigure(src_pad());
     std::erase_if(customers_, [](const Customer& customer) { return !customer.gate->is_open(); });
-    if (!customers_.empty() && !relinked) return true;
-    const Timing timing = customers_.empty() ? Timing::BehindTheFrames : Timing::AtOnce;
+    if (has_had_customers_ && !relinked) return !customers_.empty();
+    const Timing timing = has_had_customers_ ? Timing::AtOnce : Timing::BehindTheFrames;
     for (auto& gate : ask_downstream<GateQuestion>(src_pad(), timing).gates) {
       if (std::ranges::count(customers_, gate, &Customer::gate) == 0)
         customers_.push_back({.gate = std::move(gate)});
+      has_had_customers_ = true;
     }
     return !customers_.empty();
   }
@@ -197,7 +145,11 @@ class TensorConvert final : public Element {
     for (const Crop& crop : selection->crops) maps_.push_back(to_stored * crop.tensor_to_upright);
     TensorType type = input.type;
     type.shape[0] = std::ssize(maps_);
-    const Conversion conversion{stamp.geometry.visible, maps_, sampling_for(*input.image), type};
+    if (input.type.bytes() * maps_.size() > kMaxTensorBytes) {
+      fail(request.setup->model.choice.path, ": the ", maps_.size(), " crops of one frame make a tensor of ",
+           type, ", which is over the limit of ", kMaxTensorBytes, " bytes");
+    }
+    const Conversion conversion{stamp.geometry.visible, maps_, settings_.sampling_for(*input.image), type};
     try {
       request.inputs[*index] =
           memory_->convert(frame, conversion, target_of(customer), *customer.gate->counters());
@@ -209,7 +161,7 @@ class TensorConvert final : public Element {
 
   /// Empty if pruning has made our input needless.
   std::optional<size_t> input_to_feed(const Request& request) const {
-    const std::string wanted = get(kInput);
+    const std::string wanted = settings_.input();
     const Setup& setup = *request.setup;
     for (size_t i = 0; i < setup.inputs.size(); ++i) {
       if (wanted.empty() ? !request.inputs[i] : setup.inputs[i].image->name == wanted) return i;
@@ -237,17 +189,11 @@ class TensorConvert final : public Element {
   std::optional<Selection> select(Customer& customer, const Setup::Input& input, GstBuffer* frame,
                                   const FrameStamp& stamp) {
     const std::shared_ptr<const Guidance> guidance = guidance_for(customer);
-    Clues clues{.guidance = guidance.get()};
     const auto* first_stage = find<ProposalMeta>(frame);
-    if (first_stage) clues.proposals = first_stage->proposals.get();
-    if (const std::string type = get(kRoiType); !type.empty())
-      clues.boxes = regions_of_interest(frame, type, stamp.geometry);
-
-    const SelectorOptions options{.fit = setting(kFit, input.image->fit),
-                                  .placement = input.image->placement,
-                                  .tiles = get(kTiles),
-                                  .tiles_per_pass = get(kTilesPerPass)};
-    return customer.selector->select(stamp, input.size, clues, options);
+    const Clues clues{.guidance = guidance.get(),
+                      .proposals = first_stage ? first_stage->proposals.get() : nullptr,
+                      .boxes = settings_.boxes_in(frame, stamp.geometry)};
+    return customer.selector->select(stamp, input.size, clues, settings_.selection_for(*input.image));
   }
 
   /// In every-frame mode it always comes from the previous frame, so that results repeat.
@@ -266,28 +212,12 @@ class TensorConvert final : public Element {
     return answer.guidance;
   }
 
-  Sampling sampling_for(const ImageInput& input) const {
-    Sampling sampling = input.sampling;
-    sampling.filter = setting(kFilter, sampling.filter);
-    sampling.order = setting(kChannelOrder, sampling.order);
-    if (const std::string text = get(kMean); !text.empty())
-      sampling.mean = parse_channel_values("mean", text);
-    if (const std::string text = get(kStd); !text.empty()) sampling.std = parse_channel_values("std", text);
-    if (std::count(sampling.std.begin(), sampling.std.end(), 0.0f) > 0)
-      fail("std must not be zero, as levels are divided by it");
-    return sampling;
-  }
-
-  template <typename Enum>
-  Enum setting(const Property<Enum>& property, Enum from_model) const {
-    const Enum value = get(property);
-    return value == kFromModel<Enum> ? from_model : value;
-  }
-
+  const ConvertSettings settings_{*this};
   VideoStream stream_;
   std::unique_ptr<FrameMemory> memory_;
   bool on_device_ = false;
   std::vector<Customer> customers_;
+  bool has_had_customers_ = false;
   std::vector<Affine> maps_;
   std::optional<Time> previous_frame_;
   bool loses_frames_ = false;
@@ -303,8 +233,7 @@ const ElementSpec& tensorconvert_spec() {
       .classification = "Filter/Converter/Video",
       .description = "Writes a model's input from each frame that infer can take, in one pass",
       .sink_caps = readable_caps(),
-      .properties = {&kInput, &kFit, &kMemory, &kFilter, &kChannelOrder, &kMean, &kStd, &kVideoDirection,
-                     &kRoiType, &kTiles, &kTilesPerPass},
+      .properties = ConvertSettings::properties(),
       .create = create_element<TensorConvert>};
   return spec;
 }

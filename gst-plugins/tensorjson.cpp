@@ -62,8 +62,10 @@ class TensorJson final : public JsonLines {
   }
 
   void say_needs() {
-    const std::vector<std::string> names = split_list(get(kTensors));
-    send_needs(sink_pad(), {.default_tensors = names.empty(), .tensors = names});
+    send_needs(sink_pad(), [this] {
+      const std::vector<std::string> names = split_list(get(kTensors));
+      return Needs{.default_tensors = names.empty(), .tensors = names};
+    });
   }
 
   bool sink_event(Event event) override {
@@ -73,14 +75,16 @@ class TensorJson final : public JsonLines {
 
   std::string line_for(GstBuffer* frame, const FrameLabel& label) override {
     const TensorMeta* meta = find<TensorMeta>(frame);
-    if (!meta)
+    // A poseparse takes the tensors off until the model has been planned for our needs.
+    if (!meta && !find<PoseMeta>(frame))
       fail("frames reach tensorjson without tensors; put tensorconvert ! infer model=FILE before it");
+    const Inference* inference = meta ? meta->inference.get() : nullptr;
     Json line{{"pts", nanoseconds(label.pts)},
-              {"source_pts", nanoseconds(meta->inference ? meta->inference->frame.pts : std::nullopt)},
+              {"source_pts", nanoseconds(inference ? inference->frame.pts : std::nullopt)},
               {"width", label.size.width},
               {"height", label.size.height}};
     if (!label.stream.empty()) line["stream"] = label.stream;
-    line["results"] = meta->inference ? results_of(*meta->inference) : Json::array();
+    line["results"] = inference ? results_of(*inference) : Json::array();
     return line.dump(-1, ' ', false, Json::error_handler_t::replace) + "\n";
   }
 
@@ -97,6 +101,8 @@ class TensorJson final : public JsonLines {
       const Rect box = (inference.frame.geometry.upright_to_stored() * crops[i].tensor_to_upright)(whole);
       Json result{{"box", {box.x, box.y, box.width, box.height}}};
       for (const auto& [name, tensor] : inference.outputs) {
+        // What another branch only shows may never leave the GPU.
+        if (!tensor.on_host()) continue;
         if (!names.empty() && std::count(names.begin(), names.end(), name) == 0) continue;
         const Tensor part = tensor.part(i, std::ssize(crops));
         result[top > 0 ? "top" : "tensors"][name] =

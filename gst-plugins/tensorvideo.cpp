@@ -50,13 +50,16 @@ class TensorVideo final : public Element {
     memory_.reset();
     stream_ = {};
     feature_ = nullptr;
+    holds_events_ = true;
   }
 
   void property_changed(const PropertySpec& property) override {
     if (&property == &kTensor) say_needs();
   }
 
-  void say_needs() { send_needs(sink_pad(), {.pictures = {{get(kTensor), feature_ != nullptr}}}); }
+  void say_needs() {
+    send_needs(sink_pad(), [this] { return Needs{.pictures = {{get(kTensor), feature_ != nullptr}}}; });
+  }
 
   bool sink_event(Event event) override {
     stream_.observe(event.get());
@@ -67,7 +70,7 @@ class TensorVideo final : public Element {
     }
     if (needs_are_due(event.get())) say_needs();
     // Only the first result tells the caps, and what must follow the caps waits on the sink pad until then.
-    if (caps || (follows_caps(event.get()) && !gst_pad_has_current_caps(src_pad()))) return true;
+    if (caps || (follows_caps(event.get()) && holds_events_)) return true;
     return Element::sink_event(without_orientation(std::move(event)));
   }
 
@@ -83,9 +86,10 @@ class TensorVideo final : public Element {
 
   GstFlowReturn chain(Buffer frame) override {
     const TensorMeta* meta = find<TensorMeta>(frame.get());
-    if (!meta)
+    // A poseparse takes the tensors off until the model has been planned for our needs.
+    if (!meta && !find<PoseMeta>(frame.get()))
       fail("frames reach tensorvideo without tensors; put tensorconvert ! infer model=FILE before it");
-    const NamedTensor* output = meta->inference ? output_in(*meta->inference) : nullptr;
+    const NamedTensor* output = meta && meta->inference ? output_in(*meta->inference) : nullptr;
     if (!output) return skip(frame.get());
 
     const ImageInput& input = meta->inference->model->image_inputs.front();
@@ -109,7 +113,7 @@ class TensorVideo final : public Element {
   }
 
   GstFlowReturn skip(GstBuffer* frame) {
-    if (GST_BUFFER_PTS_IS_VALID(frame) && gst_pad_has_current_caps(src_pad()))
+    if (GST_BUFFER_PTS_IS_VALID(frame) && !holds_events_)
       gst_pad_push_event(src_pad(), gst_event_new_gap(GST_BUFFER_PTS(frame), GST_BUFFER_DURATION(frame)));
     return GST_FLOW_OK;
   }
@@ -124,6 +128,7 @@ class TensorVideo final : public Element {
 
   /// False while flushing.
   bool negotiate(Size size) {
+    memory_.reset();
     const GstVideoInfo& frames = stream_.format().info;
     const char* feature = feature_ ? feature_.load() : GST_CAPS_FEATURE_MEMORY_SYSTEM_MEMORY;
     const Caps wanted(gst_caps_from_string(
@@ -138,11 +143,12 @@ class TensorVideo final : public Element {
            feature, "; put a converter, a scaler or a download between them");
     }
     caps.reset(gst_caps_fixate(caps.release()));
+    // A flushing pad drops the caps, and then the next frame must try again.
+    if (!gst_pad_set_caps(src_pad(), caps.get()) && GST_PAD_IS_FLUSHING(src_pad())) return false;
     memory_ = FrameMemory::for_caps(shell(), caps.get());
     size_ = size;
-    const bool is_first = !gst_pad_has_current_caps(src_pad());
-    gst_pad_set_caps(src_pad(), caps.get());
-    if (is_first) gst_pad_sticky_events_foreach(sink_pad(), forward_held_event, src_pad());
+    if (std::exchange(holds_events_, false))
+      gst_pad_sticky_events_foreach(sink_pad(), forward_held_event, src_pad());
     return true;
   }
 
@@ -157,6 +163,7 @@ class TensorVideo final : public Element {
   std::atomic<const char*> feature_ = nullptr;
   std::unique_ptr<FrameMemory> memory_;
   Size size_;
+  bool holds_events_ = true;
 };
 
 }  // namespace

@@ -11,10 +11,10 @@ constexpr const char* kKey = "sinew-want";
 std::mutex mutex;
 
 void say_needs(GstPad* pad) {
-  std::unique_lock lock(mutex);
-  const Needs needs = *static_cast<Needs*>(g_object_get_data(G_OBJECT(pad), kKey));
-  lock.unlock();
-  sinew::gst::send_needs(pad, needs);
+  sinew::gst::send_needs(pad, [&] {
+    const std::lock_guard lock(mutex);
+    return *static_cast<Needs*>(g_object_get_data(G_OBJECT(pad), kKey));
+  });
 }
 
 GstPadProbeReturn on_event(GstPad* pad, GstPadProbeInfo* info, gpointer) {

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "gst-plugins/elements.h"
+#include "gst-plugins/video/video_format.h"
 
 namespace sinew::gst {
 namespace {
@@ -92,7 +93,10 @@ GObject* Stage::owner_of(const char* property) const {
   return G_OBJECT(owner->get());
 }
 
-Chain::Chain(GstBin* bin) : bin_(bin), converter_(own(gst_element_factory_make("videoconvert", "convert"))) {
+Chain::Chain(GstBin* bin, std::function<void()> before_frame)
+    : bin_(bin),
+      before_frame_(std::move(before_frame)),
+      converter_(own(gst_element_factory_make("videoconvert", "convert"))) {
   GstElement* previous = nullptr;
   for (const auto& element : last_.elements()) {
     gst_bin_add(bin, element.get());
@@ -102,33 +106,60 @@ Chain::Chain(GstBin* bin) : bin_(bin), converter_(own(gst_element_factory_make("
   sink_pad_ = add_ghost_pad(bin, "sink", last_.elements().front().get());
   gst_pad_set_query_function_full(add_ghost_pad(bin, "src", last_.parser()), src_query, this, nullptr);
   gst_pad_add_probe(sink_pad_, GST_PAD_PROBE_TYPE_DATA_DOWNSTREAM, before_data, this, nullptr);
+  gst_pad_set_event_function_full(sink_pad_, sink_event, this, nullptr);
   gst_pad_set_query_function_full(sink_pad_, sink_query, this, nullptr);
 }
 
 void Chain::use(const ModelStages& stages) {
   if (!stages.detector.empty()) g_object_set(detector_.infer(), "model", stages.detector.c_str(), nullptr);
-  {
-    const std::lock_guard lock(mutex_);
-    detector_model_ = stages.detector;
-  }
+  has_detector_ = !stages.detector.empty();
   g_object_set(last_.infer(), "model", stages.poses.c_str(), nullptr);
 }
 
-bool Chain::has_detector() const {
-  const std::lock_guard lock(mutex_);
-  return !detector_model_.empty();
+void Chain::start() {
+  refuses_frames_ = false;
+  relink(converter_linked_);
+}
+
+// The streaming thread may have started an element just after the bin had stopped its children.
+void Chain::stop() {
+  for (GstElement* element : optional_elements()) gst_element_set_state(element, GST_STATE_READY);
 }
 
 GstPadProbeReturn Chain::before_data(GstPad*, GstPadProbeInfo* info, gpointer self) {
   Chain& chain = *static_cast<Chain*>(self);
-  if (!(info->type & GST_PAD_PROBE_TYPE_EVENT_DOWNSTREAM)) {
-    chain.relink(chain.converter_linked_);
-  } else if (GstEvent* event = GST_PAD_PROBE_INFO_EVENT(info); event->type == GST_EVENT_CAPS) {
-    GstCaps* caps = nullptr;
-    gst_event_parse_caps(event, &caps);
-    chain.relink(chain.converter_ && !gst_caps_can_intersect(caps, readable()));
+  if (info->type & GST_PAD_PROBE_TYPE_EVENT_DOWNSTREAM) {
+    GstCaps* caps = caps_in(GST_PAD_PROBE_INFO_EVENT(info));
+    if (caps) chain.take_caps(caps);
+    return caps && chain.refuses_frames_ ? GST_PAD_PROBE_DROP : GST_PAD_PROBE_OK;
   }
+  if (chain.refuses_frames_) {
+    gst_mini_object_unref(GST_MINI_OBJECT_CAST(info->data));
+    GST_PAD_PROBE_INFO_FLOW_RETURN(info) = Element::kRefused;
+    return GST_PAD_PROBE_HANDLED;
+  }
+  chain.before_frame_();
+  chain.relink(chain.converter_linked_);
   return GST_PAD_PROBE_OK;
+}
+
+void Chain::take_caps(GstCaps* caps) {
+  if (refuses_frames_) return;
+  const bool with_converter = converter_ && !gst_caps_can_intersect(caps, readable());
+  try {
+    // The converter would allocate a frame before tensorconvert could refuse it.
+    if (with_converter) VideoFormat::from_caps(caps);
+    relink(with_converter);
+  } catch (const Error& error) {
+    refuses_frames_ = true;
+    GST_ELEMENT_ERROR(bin_, STREAM, FAILED, ("%s", error.what()), (nullptr));
+  }
+}
+
+gboolean Chain::sink_event(GstPad* pad, GstObject* bin, GstEvent* event) {
+  std::unique_lock lock(static_cast<Chain*>(pad->eventdata)->links_mutex_, std::defer_lock);
+  if (event->type == GST_EVENT_FLUSH_START) lock.lock();
+  return gst_pad_event_default(pad, bin, event);
 }
 
 std::vector<GstElement*> Chain::optional_elements() const {
@@ -152,21 +183,31 @@ void Chain::relink(bool with_converter) {
   detector_linked_ = with_detector;
   const std::vector<GstElement*> after = optional_elements();
 
+  for (GstElement* element : after) {
+    if (std::ranges::count(before, element) > 0) continue;
+    gst_bin_add(bin_, element);
+    gst_element_set_locked_state(element, false);
+    gst_element_sync_state_with_parent(element);
+  }
+  link_anew(before, after);
+  for (GstElement* element : before) {
+    if (std::ranges::count(after, element) > 0) continue;
+    // Or a change of state that the bin has begun could start it again.
+    gst_element_set_locked_state(element, true);
+    gst_bin_remove(bin_, element);
+    gst_element_set_state(element, GST_STATE_NULL);
+  }
+}
+
+void Chain::link_anew(const std::vector<GstElement*>& before, const std::vector<GstElement*>& after) {
+  const std::lock_guard lock(links_mutex_);
   gst_ghost_pad_set_target(GST_GHOST_PAD(sink_pad_), nullptr);
   for (GstElement* element : before) {
     const Object<GstPad> src = pad_of(element, "src");
     if (const Object<GstPad> peer{gst_pad_get_peer(src.get())}) gst_pad_unlink(src.get(), peer.get());
-    if (std::count(after.begin(), after.end(), element) > 0) continue;
-    gst_bin_remove(bin_, element);
-    gst_element_set_state(element, GST_STATE_NULL);
   }
   GstElement* head = last_.elements().front().get();
-  for (auto element = after.rbegin(); element != after.rend(); head = *element++) {
-    const bool is_new = std::count(before.begin(), before.end(), *element) == 0;
-    if (is_new) gst_bin_add(bin_, *element);
-    link(*element, head);
-    if (is_new) gst_element_sync_state_with_parent(*element);
-  }
+  for (auto element = after.rbegin(); element != after.rend(); head = *element++) link(*element, head);
   gst_ghost_pad_set_target(GST_GHOST_PAD(sink_pad_), pad_of(head, "sink").get());
 }
 
@@ -214,6 +255,8 @@ gboolean Chain::sink_query(GstPad* pad, GstObject* bin, GstQuery* query) {
       gst_query_parse_accept_caps(query, &caps);
       gst_query_set_accept_caps_result(query, !gst_caps_is_empty(chain.acceptable_caps(caps).get()));
       return true;
+    case GST_QUERY_ALLOCATION:
+      return !chain.refuses_frames_ && gst_pad_query_default(pad, bin, query);
     default:
       return gst_pad_query_default(pad, bin, query);
   }

@@ -31,43 +31,50 @@ class Stage {
 /// one, and the last stage. They are relinked between two frames, as the format or the model changes.
 class Chain {
  public:
-  /// Gives the bin its pads.
-  explicit Chain(GstBin* bin);
+  /// Gives the bin its pads. `before_frame` is called on the streaming thread.
+  Chain(GstBin* bin, std::function<void()> before_frame);
 
   const Stage& detector() const { return detector_; }
   const Stage& last() const { return last_; }
 
   /// From any thread. The last stage changes at once, and the links before the next frame.
   void use(const ModelStages& stages);
-  bool has_detector() const;
-  /// Only while no data flows.
-  void relink_now() { relink(converter_linked_); }
+  bool has_detector() const { return has_detector_; }
+  /// Before data flows, and after it has stopped.
+  void start();
+  void stop();
 
   /// The bin takes whatever tensorconvert does, and every other raw format.
   static void add_pad_templates(GstElementClass* bin_class);
 
  private:
   static GstPadProbeReturn before_data(GstPad* pad, GstPadProbeInfo* info, gpointer self);
+  static gboolean sink_event(GstPad* pad, GstObject* bin, GstEvent* event);
   static gboolean sink_query(GstPad* pad, GstObject* bin, GstQuery* query);
   static gboolean src_query(GstPad* pad, GstObject* bin, GstQuery* query);
 
+  void take_caps(GstCaps* caps);
   void relink(bool with_converter);
+  void link_anew(const std::vector<GstElement*>& before, const std::vector<GstElement*>& after);
   std::vector<GstElement*> optional_elements() const;
   Caps acceptable_caps(GstCaps* filter) const;
   Caps producible_caps(GstCaps* filter) const;
 
   GstBin* bin_;
+  std::function<void()> before_frame_;
   GstPad* sink_pad_;
   Object<GstElement> converter_;
   Stage detector_{"detector-"};
   Stage last_{""};
 
-  mutable std::mutex mutex_;
-  std::string detector_model_;
+  /// Keeps a flush from getting lost between two links.
+  std::mutex links_mutex_;
+  std::atomic<bool> has_detector_ = false;
 
   // The streaming thread's own.
   bool converter_linked_ = false;
   bool detector_linked_ = false;
+  bool refuses_frames_ = false;
 };
 
 }  // namespace sinew::gst

@@ -84,6 +84,8 @@ struct Shell {
   template <bool (Element::*handler)(GstQuery*)>
   static gboolean query(GstPad*, GstObject* shell, GstQuery* query) {
     Element& element = Element::of(shell);
+    // Nothing is to be allocated for frames that will be refused.
+    if (element.failed_ && GST_QUERY_TYPE(query) == GST_QUERY_ALLOCATION) return false;
     return element.guarded(false, [&] { return (element.*handler)(query); });
   }
 

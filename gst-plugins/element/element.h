@@ -48,7 +48,17 @@ class Element {
   Element(const Element&) = delete;
   Element& operator=(const Element&) = delete;
 
+  /// What a failed element tells upstream. GST_FLOW_ERROR would make the source post a second, vaguer
+  /// error; this stops it just as surely, and lets a muxer downstream finish its file.
+  static constexpr GstFlowReturn kRefused = GST_FLOW_EOS;
+
   static Element& of(gpointer shell);
+
+  template <typename T>
+  T get(const Property<T>& property) const {
+    const std::lock_guard lock(values_mutex_);
+    return Property<T>::from(value_of(property));
+  }
 
  protected:
   /// Before data flows.
@@ -72,12 +82,6 @@ class Element {
   /// The value of a `structure_property`.
   virtual GstStructure* report() const { return nullptr; }
 
-  template <typename T>
-  T get(const Property<T>& property) const {
-    const std::lock_guard lock(values_mutex_);
-    return Property<T>::from(value_of(property));
-  }
-
   GstElement* shell() const { return shell_; }
   GstPad* sink_pad() const { return sink_pad_; }
   GstPad* src_pad() const { return src_pad_; }
@@ -86,10 +90,6 @@ class Element {
   /// Only the first error is posted. From then on the element refuses data, until it is restarted.
   void post_error(const std::string& message);
   void post_warning(const std::string& message);
-
-  /// What a failed element tells upstream. GST_FLOW_ERROR would make the source post a second, vaguer
-  /// error; this stops it just as surely, and lets a muxer downstream finish its file.
-  static constexpr GstFlowReturn kRefused = GST_FLOW_EOS;
 
   template <typename Result, typename Action>
   Result guarded(Result on_error, Action&& action) {

@@ -7,6 +7,20 @@ namespace {
 
 constexpr std::chrono::microseconds kPumpInterval{250};
 
+std::unique_ptr<Flight> make_flight(const FrameStamp& stamp, Request given, Buffer frame) {
+  auto flight = std::make_unique<Flight>(Flight{stamp, std::move(frame), std::move(given)});
+  Request& request = flight->request;
+  Job& job = flight->job;
+  job.error = request.error;
+  flight->finished = !request.selection || request.selection->crops.empty() || job.error;
+  if (flight->finished) return flight;
+  job.program = request.setup->program;
+  job.keep_on_device = request.setup->keep_on_device;
+  job.items = static_cast<int>(request.selection->crops.size());
+  job.inputs = request.setup->job_inputs(std::move(request.inputs), job.items);
+  return flight;
+}
+
 }  // namespace
 
 /// Waits, while keeping alive a back end that can submit only when one of GStreamer's threads lets it.
@@ -40,30 +54,21 @@ void Flights::pump() {
 }
 
 GstFlowReturn Flights::launch(const FrameStamp& stamp, Request request, Buffer frame) {
+  std::unique_ptr<Flight> made = make_flight(stamp, std::move(request), std::move(frame));
   std::unique_lock lock(mutex_);
-  if (frame) changed_.wait(lock, [&] { return flow_ != GST_FLOW_OK || frames_held() < kMaxFrames; });
+  if (made->frame) changed_.wait(lock, [&] { return flow_ != GST_FLOW_OK || frames_held() < kMaxFrames; });
   const GstFlowReturn news = std::exchange(untold_, GST_FLOW_OK);
   if (flow_ != GST_FLOW_OK) return flow_;
   if (news != GST_FLOW_OK) return news;
 
-  Flight& flight = *flights_.emplace_back(std::make_unique<Flight>());
-  flight.stamp = stamp;
-  flight.frame = std::move(frame);
-  flight.request = std::move(request);
-  const std::optional<Selection>& selection = flight.request.selection;
-  flight.job.error = flight.request.error;
-  flight.finished = !selection || selection->crops.empty() || flight.job.error;
+  Flight& flight = *flights_.emplace_back(std::move(made));
   changed_.notify_all();
   if (flight.finished) {
     flight.request.turn.reset();
     return GST_FLOW_OK;
   }
 
-  flight.job.program = flight.request.setup->program;
   flight.job.stream = this;
-  flight.job.keep_on_device = flight.request.setup->keep_on_device;
-  flight.job.items = static_cast<int>(selection->crops.size());
-  flight.job.inputs = flight.request.setup->job_inputs(std::move(flight.request.inputs), flight.job.items);
   flight.job.done = [this, &flight](Job&) {
     const std::lock_guard done(mutex_);
     flight.finished = true;
@@ -137,6 +142,7 @@ void Flights::resume() {
 }
 
 void Flights::wait_until_idle() {
+  flush();
   std::unique_lock lock(mutex_);
   wait_pumping(lock, [&] {
     pop_finished();

@@ -49,7 +49,7 @@ class Flights {
   /// Ends every wait. Frames are dropped, and results that are still to come will be.
   void flush();
   void resume();
-  /// After `flush`, waits until no session refers to a job of ours.
+  /// Flushes, and waits until no session refers to a job of ours.
   void wait_until_idle();
 
  private:

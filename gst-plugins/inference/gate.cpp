@@ -1,10 +1,22 @@
 #include "gst-plugins/inference/gate.h"
 
+#include <utility>
+
 namespace sinew::gst {
 namespace {
 
 // Timestamps are rounded, so a frame that is due can look slightly early.
 constexpr Time kTimestampSlack = std::chrono::milliseconds(1);
+
+void check_inputs(const Request& request) {
+  if (!request.selection || request.selection->crops.empty() || request.error) return;
+  for (size_t i = 0; i < request.inputs.size(); ++i) {
+    if (request.inputs[i]) continue;
+    const std::string& name = request.setup->inputs[i].image->name;
+    fail(request.setup->model.choice.path, ": nothing feeds input '", name,
+         "'; add tensorconvert input=", name, " before infer");
+  }
+}
 
 }  // namespace
 
@@ -49,6 +61,7 @@ std::shared_ptr<Request> Gate::admit(const FrameStamp& frame, const FrameSource&
   needs_one_thread_ = source.needs_one_thread;
   {
     const std::lock_guard lock(mutex_);
+    if (!open_) return nullptr;
     wish_.picture = frame.geometry.upright_bounds();
     wish_.source = source;
     wish_.live = live_;
@@ -74,6 +87,19 @@ std::shared_ptr<Request> Gate::admit(const FrameStamp& frame, const FrameSource&
     next_admission_ = (on_schedule ? *next_admission_ : frame.time) + period;
   }
   return request;
+}
+
+Gate::Input Gate::take_input(GstBuffer* frame) const {
+  const std::vector<const InputMeta*> metas = find_all<InputMeta>(frame);
+  if (metas.empty()) fail("frames reach infer without an input tensor; put tensorconvert right before it");
+  Input input{metas.back()->frame};
+  for (const InputMeta* meta : metas) {
+    if (meta->gate == this)
+      input = {meta->frame, meta->request ? std::exchange(*meta->request, {}) : Request(), true};
+    detach(frame, meta);
+  }
+  check_inputs(input.request);
+  return input;
 }
 
 std::shared_ptr<FrameCounters> Gate::counters() const {

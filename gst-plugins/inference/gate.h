@@ -33,6 +33,14 @@ class Gate {
     double max_rate = 0;
   };
 
+  struct Input {
+    FrameStamp stamp;
+    /// Empty if the frame is not to be inferred.
+    Request request;
+    /// False if no converter knew of this gate.
+    bool is_ours = false;
+  };
+
   void open(Reporter reporter);
   void close();
   bool is_open() const { return open_; }
@@ -49,6 +57,8 @@ class Gate {
 
   /// Null if this frame is not to be inferred. In every-frame mode it waits for the model to load.
   std::shared_ptr<Request> admit(const FrameStamp& frame, const FrameSource& source);
+  /// Takes what the converters have put on a writable frame. Throws if they have left an input unfed.
+  Input take_input(GstBuffer* frame) const;
 
   const Loader& loader() const { return loader_; }
   std::shared_ptr<FrameCounters> counters() const;

@@ -129,7 +129,8 @@ bool Wish::operator==(const Wish& other) const {
 LoadedModel LoadedModel::load(const ModelChoice& choice) {
   if (choice.path.empty()) fail("no model is set; give one with model=FILE.onnx or model=FILE.tflite");
   std::shared_ptr<const Graph> graph = shared_model(choice.path);
-  return {choice, graph, describe(*graph), ModelInfo::beside(*graph).tensor_of_id()};
+  const ModelInfo info = ModelInfo::beside(*graph);
+  return {choice, graph, describe(*graph, info), info.tensor_of_id()};
 }
 
 std::shared_ptr<const Setup> Setup::make(const LoadedModel& model, const Wish& wish) {

@@ -10,7 +10,8 @@ namespace sinew::gst {
 namespace {
 
 constexpr const char* kLabel = "person";
-constexpr size_t kTracksRemembered = 16384;
+/// Far longer than someone out of sight keeps their id.
+constexpr uint64_t kFramesRemembered = 1000;
 
 /// GStreamer's boxes are whole pixels inside the frame.
 GstVideoRectangle pixels_covered(const Rect& box, Size size) {
@@ -52,18 +53,17 @@ void add_tracked_detection(GstBuffer*, const Pose&, const GstVideoRectangle&, Gs
 }  // namespace
 
 void StandardMetas::attach(GstBuffer* frame, Size size, const PoseSet& set) {
+  ++frames_;
   for (const Pose& pose : set.poses) {
+    Sighting& sighting = by_id_.try_emplace(pose.id, Sighting{GST_BUFFER_PTS(frame)}).first->second;
+    sighting.last_frame = frames_;
     const GstVideoRectangle box = pixels_covered(pose.box, size);
     if (box.w <= 0 || box.h <= 0) continue;
     add_region(frame, pose, box);
-    add_tracked_detection(frame, pose, box, first_seen(pose.id, GST_BUFFER_PTS(frame)));
+    add_tracked_detection(frame, pose, box, sighting.first_time);
   }
-}
-
-GstClockTime StandardMetas::first_seen(int id, GstClockTime now) {
-  // Ids only grow, so the lowest is the oldest.
-  if (first_seen_.size() > kTracksRemembered) first_seen_.erase(first_seen_.begin());
-  return first_seen_.try_emplace(id, now).first->second;
+  std::erase_if(by_id_,
+                [&](const auto& entry) { return frames_ - entry.second.last_frame > kFramesRemembered; });
 }
 
 }  // namespace sinew::gst

@@ -14,9 +14,13 @@ class StandardMetas {
   void attach(GstBuffer* frame, Size size, const PoseSet& set);
 
  private:
-  GstClockTime first_seen(int id, GstClockTime now);
+  struct Sighting {
+    GstClockTime first_time;
+    uint64_t last_frame;
+  };
 
-  std::map<int, GstClockTime> first_seen_;
+  uint64_t frames_ = 0;
+  std::map<int, Sighting> by_id_;
 };
 
 }  // namespace sinew::gst

@@ -30,7 +30,7 @@ struct FrameCounters {
   std::atomic<uint64_t> allocations = 0;
 };
 
-/// From `tensorconvert` to the `infer` that owns `gate`.
+/// From `tensorconvert` to the `infer` that owns `gate`, or with none to any that it does not know yet.
 struct InputMeta {
   static constexpr const char* kName = "SinewInputMeta";
   const Gate* gate = nullptr;
@@ -52,6 +52,8 @@ struct TensorMeta {
   std::shared_ptr<FrameCounters> counters;
   /// The one that computed the result. Outputs that only `tensorvideo` wants may still be on its device.
   std::shared_ptr<Backend> backend;
+  /// How much older the result is than the timestamps say, because a live source has stalled.
+  Time hidden_age{0};
 };
 
 /// From a first-stage `poseparse` to the second stage's `tensorconvert`.

@@ -7,16 +7,25 @@ namespace {
 
 struct NeedsParcel {
   static constexpr const char* kName = "sinew-needs";
-  const void* consumer;
+  GstPad* consumer;
   Needs needs;
 };
 
+bool is_in_a_pipeline(GstPad* pad) {
+  Object<GstObject> parent(gst_pad_get_parent(pad));
+  while (parent && !GST_IS_PIPELINE(parent.get())) parent.reset(gst_object_get_parent(parent.get()));
+  return parent != nullptr;
+}
+
 }  // namespace
 
-void send_needs(GstPad* sink_pad, const Needs& needs) {
-  auto parcel = std::make_shared<NeedsParcel>(NeedsParcel{sink_pad, needs});
-  gst_pad_push_event(sink_pad,
-                     gst_event_new_custom(GST_EVENT_CUSTOM_UPSTREAM, wrap_parcel(std::move(parcel))));
+void send_needs(GstPad* sink_pad, const std::function<Needs()>& current_needs) {
+  std::optional<Needs> sent;
+  for (Needs needs = current_needs(); needs != sent; needs = current_needs()) {
+    auto parcel = std::make_shared<NeedsParcel>(NeedsParcel{sink_pad, sent.emplace(needs)});
+    gst_pad_push_event(sink_pad,
+                       gst_event_new_custom(GST_EVENT_CUSTOM_UPSTREAM, wrap_parcel(std::move(parcel))));
+  }
 }
 
 bool needs_are_due(const GstEvent* event) {
@@ -29,8 +38,21 @@ bool NeedsBook::note(GstEvent* event) {
   const auto* parcel = unwrap_parcel<NeedsParcel>(gst_event_get_structure(event));
   if (!parcel) return false;
   const std::lock_guard lock(mutex_);
-  by_consumer_[parcel->consumer] = parcel->needs;
+  by_consumer_[Object<GstPad>(GST_PAD(gst_object_ref(parcel->consumer)))] = parcel->needs;
   return true;
+}
+
+// One that has merely stopped still counts, or every pipeline would plan anew as it shuts down.
+bool NeedsBook::forget_departed() {
+  const std::lock_guard lock(mutex_);
+  return std::erase_if(by_consumer_, [](const auto& entry) {
+    return !gst_pad_is_active(entry.first.get()) && !is_in_a_pipeline(entry.first.get());
+  });
+}
+
+bool NeedsBook::empty() const {
+  const std::lock_guard lock(mutex_);
+  return by_consumer_.empty();
 }
 
 Needs NeedsBook::merged() const {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <map>
 #include <mutex>
 #include <string>
@@ -39,8 +40,8 @@ struct Needs {
   bool operator==(const Needs&) const = default;
 };
 
-/// Replaces what was asked for from this pad before.
-void send_needs(GstPad* sink_pad, const Needs& needs);
+/// Replaces what was asked for from this pad before. If threads send at once, the newest needs come last.
+void send_needs(GstPad* sink_pad, const std::function<Needs()>& current_needs);
 /// Whether a consumer should say its needs on seeing this event.
 bool needs_are_due(const GstEvent* event);
 
@@ -49,12 +50,15 @@ class NeedsBook {
  public:
   /// False if the event is not about needs.
   bool note(GstEvent* event);
+  /// Forgets the consumers that have left the pipeline. True if there were any.
+  bool forget_departed();
+  bool empty() const;
   Needs merged() const;
   void clear();
 
  private:
   mutable std::mutex mutex_;
-  std::map<const void*, Needs> by_consumer_;
+  std::map<Object<GstPad>, Needs> by_consumer_;
 };
 
 }  // namespace sinew::gst

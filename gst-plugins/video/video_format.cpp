@@ -2,13 +2,16 @@
 
 #include <algorithm>
 
+#include "core/base/limits.h"
 #include "gst-plugins/element/handles.h"
 
 namespace sinew::gst {
 namespace {
 
-// Four times the sides of 8K video.
-constexpr int kMaxFrameSide = 32768;
+void check_sides(int64_t width, int64_t height) {
+  if (std::max(width, height) > kMaxFrameSide)
+    fail("frames of ", width, "x", height, " are over the limit of ", kMaxFrameSide, " pixels a side");
+}
 
 PixelFormat pixel_format_of(const GstVideoFormatInfo& format) {
   PixelFormat pixels;
@@ -111,14 +114,13 @@ VideoFormat VideoFormat::from_caps(const GstCaps* caps) {
     gst_structure_remove_field(grey, "colorimetry");
   }
 
+  Size size;
+  gst_structure_get(given, "width", G_TYPE_INT, &size.width, "height", G_TYPE_INT, &size.height, nullptr);
+  check_sides(size.width, size.height);
   VideoFormat format{};
   if (!gst_video_info_from_caps(&format.info, raw.get())) {
     g_autofree char* text = gst_caps_to_string(caps);
     fail("these caps do not describe video frames: ", text);
-  }
-  if (std::max(format.info.width, format.info.height) > kMaxFrameSide) {
-    fail("frames of ", format.info.width, "x", format.info.height, " are over the limit of ", kMaxFrameSide,
-         " a side");
   }
   format.pixels = pixel_format_of(*format.info.finfo);
   format.colorimetry = colorimetry_of(format.info);
@@ -133,6 +135,8 @@ VideoFormat VideoFormat::from_caps(const GstCaps* caps) {
 Size VideoFormat::stored_size(GstBuffer* buffer) const {
   const GstVideoMeta* meta = gst_buffer_get_video_meta(buffer);
   if (!meta || !gst_buffer_get_video_crop_meta(buffer)) return {info.width, info.height};
+  check_sides(meta->width, meta->height);
+  if (meta->width == 0 || meta->height == 0) fail("a frame's video meta says that it has no pixels");
   return {static_cast<int>(meta->width), static_cast<int>(meta->height)};
 }
 

@@ -17,7 +17,7 @@ struct VideoFormat {
   PixelFormat pixels;
   Colorimetry colorimetry;
 
-  /// Throws if the caps do not describe frames.
+  /// Throws if the caps do not describe frames, or these are over the limit.
   static VideoFormat from_caps(const GstCaps* caps);
 
   /// With a crop meta, this is larger than the caps say.

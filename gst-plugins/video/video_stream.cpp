@@ -5,6 +5,8 @@
 namespace sinew::gst {
 namespace {
 
+constexpr Time kLongestStep = std::chrono::hours(1);
+
 std::optional<Time> time_or_none(GstClockTime time) {
   // Halving the range leaves room to add to it; 146 years is enough.
   return time < G_MAXINT64 / 2 ? std::optional(Time(time)) : std::nullopt;
@@ -50,13 +52,15 @@ FrameStamp VideoStream::stamp(GstBuffer* buffer) {
   return stamp;
 }
 
-// A missing, repeated or earlier timestamp counts as one frame after the last.
+// A missing, repeated or earlier timestamp counts as one frame after the last. A leap is cut short, or a
+// clock that jumped to and fro would soon run this out of range.
 Time VideoStream::steady_time(GstBuffer* buffer) {
-  const Time step = format().frame_duration().value_or(kUsualFrameDuration);
-  const Time expected = last_time_ ? *last_time_ + step : Time(0);
   const std::optional<Time> given = running_time(buffer);
-  if (given && last_time_ && *given + correction_ <= *last_time_) correction_ = expected - *given;
-  last_time_ = given ? *given + correction_ : expected;
+  if (!last_time_) return last_time_.emplace(given.value_or(Time(0)));
+  Time step = given ? *given - (*last_time_ - correction_) : Time(0);
+  if (step <= Time(0)) step = format().frame_duration().value_or(kUsualFrameDuration);
+  *last_time_ += std::min(step, kLongestStep);
+  if (given) correction_ = *last_time_ - *given;
   return *last_time_;
 }
 
