@@ -92,6 +92,8 @@ TEST_F(PoseFaults, ReconnectsToACameraThatIsLateVanishesAndStalls) {
   const size_t stalls = matches_of(stall, program.output()).size();
   camera->set("shutter", "drop", "true");
   program.await(stall, stalls + 1);
+  // Long enough for a connection that gives no frame, which must leave no file.
+  g_usleep(3 * G_USEC_PER_SEC / 2);
   camera->set("shutter", "drop", "false");
   await_frames(program, kOtherSize);
   program.signal(SIGTERM);

@@ -51,7 +51,11 @@ Job::Job(Batch& batch, const std::string& input, const std::string& title, Histo
   gst_bin_add(GST_BIN(pipeline_.get()), source_.element());
 }
 
-Job::~Job() { gst_element_set_state(pipeline_.get(), GST_STATE_NULL); }
+Job::~Job() {
+  gst_element_set_state(pipeline_.get(), GST_STATE_NULL);
+  // Or each try at a camera that gives nothing could leave a header behind.
+  if (output_ && recorder_->tally().frames == 0) output_->discard();
+}
 
 void Job::run() {
   if (!open()) return;

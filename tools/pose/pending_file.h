@@ -27,6 +27,8 @@ class PendingFile {
   const std::string& draft() const { return draft_; }
   bool is_committed() const { return is_committed_; }
   bool keeps_draft() const;
+  /// The draft holds nothing worth keeping.
+  void discard() { content_ = Content::Repeatable; }
   /// Puts the content on the disk, and then gives it its name.
   void commit();
 
