@@ -22,6 +22,15 @@ std::optional<Size> parse_input_size(const std::string& text) {
   return size;
 }
 
+Size size_of_input(const LoadedModel& model, const ImageInput& input, const Wish& wish) {
+  const std::optional<Size> asked = parse_input_size(wish.input_size);
+  try {
+    return input.size_for(wish.picture.value(), asked);
+  } catch (const Error& error) {
+    fail(model.choice.path, ": ", error.what());
+  }
+}
+
 bool wants_default_tensors(const Wish& wish) {
   return wish.needs.default_tensors ||
          (!wish.needs.poses && wish.needs.tensors.empty() && wish.needs.pictures.empty());
@@ -155,7 +164,7 @@ std::shared_ptr<const Setup> Setup::make(const LoadedModel& model, const Wish& w
            "depend on it");
     }
     const ImageInput& image = *found;
-    const Size size = image.size_for(wish.picture.value(), parse_input_size(wish.input_size));
+    const Size size = size_of_input(model, image, wish);
     setup->inputs.push_back({&image, converted_type(image, size), size});
     request.inputs.push_back(converted_binding(image, size));
   }
