@@ -1,4 +1,5 @@
-// docs/elements.md against the registry, which is what gst-inspect-1.0 prints.
+// docs/elements.md against the registry, which is what gst-inspect-1.0 prints, and docs/faults.md
+// against the tests.
 
 #include <map>
 
@@ -112,6 +113,15 @@ TEST(ElementDocs, PoseDetectHasThePropertiesOfItsThreeElements) {
   EXPECT_THAT(keys_of(rows_in(section_on("posedetect"), "Properties")), IsSubsetOf(keys_of(own)));
   EXPECT_THAT(section_on("posedetect"),
               HasSubstr(concat("by default `", G_PARAM_SPEC_STRING(own.at("model"))->default_value, "`")));
+}
+
+TEST(FaultDocs, EveryTestThatIsNamedExists) {
+  const std::string sources = output_of("grep -rhE '^TEST(_F|_P)?\\(' " SINEW_SOURCE_FOLDER "/tests");
+  const auto names = matches_of(R"(`([A-Z]\w+\.[A-Z]\w+)`)", text_in(SINEW_SOURCE_FOLDER "/docs/faults.md"));
+  EXPECT_GT(names.size(), 20u);
+  for (std::string name : names)
+    EXPECT_NE(sources.find(concat("(", name.replace(name.find('.'), 1, ", "), ")")), std::string::npos)
+        << name;
 }
 
 }  // namespace

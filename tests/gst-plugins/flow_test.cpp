@@ -1,8 +1,6 @@
 // Modes, timing, flushes and state changes.
 
 #include <atomic>
-#include <filesystem>
-#include <random>
 #include <thread>
 
 #include "tests/gst-plugins/marker_fixture.h"
@@ -143,27 +141,6 @@ TEST_F(Flow, NoPoseSurvivesASeek) {
   }
 }
 
-TEST_F(Flow, ASourcePoolOfTwoBuffersIsEnough) {
-  FedPipeline pipeline(chain() + "poseoverlay ! fakesink name=sink enable-last-sample=false");
-  const auto& poses = pipeline.collect_poses("sink");
-  const gst::Object<GstBufferPool> pool(gst_buffer_pool_new());
-  const std::string pixels = bytes_of(marker_frame(kSize, usual_markers(kSize)).get());
-  GstStructure* config = gst_buffer_pool_get_config(pool.get());
-  gst_buffer_pool_config_set_params(config, nullptr, pixels.size(), 2, 2);
-  gst_buffer_pool_set_config(pool.get(), config);
-  gst_buffer_pool_set_active(pool.get(), true);
-  pipeline.set_caps(marker_caps(kSize));
-  for (int i = 0; i < 20; ++i) {
-    GstBuffer* frame = nullptr;
-    ASSERT_EQ(gst_buffer_pool_acquire_buffer(pool.get(), &frame, nullptr), GST_FLOW_OK);
-    gst_buffer_fill(frame, 0, pixels.data(), pixels.size());
-    pipeline.feed(gst::Buffer(frame));
-  }
-  pipeline.finish();
-  gst_buffer_pool_set_active(pool.get(), false);
-  EXPECT_EQ(poses.size(), 20u);
-}
-
 TEST_F(Flow, EveryFrameModeDeclaresTheFramesAndTimeThatItHolds) {
   Pipeline pipeline(concat(kBall, "is-live=true", kSmall, chain("", "mode=every-frame"), kSink));
   pipeline.set_state(GST_STATE_PLAYING);
@@ -201,56 +178,6 @@ TEST_F(Flow, TheModelChangesWhilePlayingAndABadOneIsOnlyAWarning) {
       30);
   EXPECT_EQ(pipeline.stat_text("infer", "model"), heavier);
   EXPECT_THAT(pipeline.warnings(), ElementsAre(HasSubstr("absent.onnx")));
-}
-
-TEST_F(Flow, RandomStateChangesSeeksAndPropertiesNeverHang) {
-  const std::array models{write_marker_model(folder_, 2), model_};
-  for (const char* mode : {"live", "every-frame"}) {
-    Pipeline pipeline(concat(kBall, kSmall, "tensorconvert ! queue ! infer name=infer mode=", mode, " model=",
-                             models[0], " ! poseparse name=parse ! poseoverlay name=overlay ! ", kSink));
-    std::minstd_rand random(7);
-    for (int step = 0; step < 200; ++step) {
-      switch (const auto action = random() % 9) {
-        case 0:
-          pipeline.set("infer", "model", models[random() % 2]);
-          break;
-        case 1:
-          pipeline.set("overlay", "draw-mask", random() % 2 ? "true" : "false");
-          break;
-        case 2:
-          pipeline.set("infer", "outputs", random() % 2 ? "brightness" : "");
-          break;
-        case 3:
-          gst_element_seek_simple(pipeline.get(), GST_FORMAT_TIME, GST_SEEK_FLAG_FLUSH,
-                                  random() % 10 * GST_SECOND);
-          break;
-        default:
-          pipeline.set_state(static_cast<GstState>(std::min<int>(action - 3, GST_STATE_PLAYING)));
-      }
-      std::this_thread::sleep_for(std::chrono::microseconds(random() % 6000));
-    }
-    pipeline.set_state(GST_STATE_READY);
-    pipeline.set("source", "num-buffers", "5");
-    pipeline.run();
-    EXPECT_THAT(pipeline.errors(), IsEmpty());
-    EXPECT_EQ(pipeline.stat("infer", "frames-seen"), 5);
-  }
-}
-
-TEST_F(Flow, TeardownLeavesNoThreadsOrDescriptors) {
-  const auto entries = [](const char* folder) {
-    return std::distance(std::filesystem::directory_iterator(folder), std::filesystem::directory_iterator());
-  };
-  const auto play = [&](int times) {
-    for (int i = 0; i < times; ++i) json_of(chain() + "poseoverlay ! ", 2);
-    g_thread_pool_stop_unused_threads();
-  };
-  play(5);
-  const auto threads = entries("/proc/self/task");
-  const auto descriptors = entries("/proc/self/fd");
-  play(500);
-  wait_until([&] { return entries("/proc/self/task") <= threads; });
-  EXPECT_EQ(entries("/proc/self/fd"), descriptors);
 }
 
 }  // namespace

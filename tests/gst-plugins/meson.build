@@ -1,6 +1,6 @@
 test_programs += {
   'name': 'elements',
-  'sources': files('branches_test.cpp', 'flow_test.cpp', 'frames_test.cpp', 'needs_test.cpp'),
+  'sources': files('branches_test.cpp', 'flow_test.cpp', 'frames_test.cpp', 'incidents_test.cpp', 'needs_test.cpp'),
   'dependencies': pipeline_dep,
   'depends': plugin,
 }
@@ -70,6 +70,12 @@ platform_dep = declare_dependency(
   link_with: static_library('sinew-test-platforms', 'faults/frame_store.cpp', 'faults/platform.cpp',
     cpp_args: platform_args, dependencies: platform_deps, override_options: test_options),
   dependencies: platform_deps)
+test_programs += {
+  'name': 'faults',
+  'sources': files('faults/pictures_test.cpp', 'faults/streams_test.cpp', '../core/image/frame.cpp'),
+  'dependencies': platform_dep,
+  'depends': [plugin, gpu_modules, stand_ins, stand_in_nvmm],
+}
 test_programs += {
   'name': 'stress',
   'sources': files('faults/stress_test.cpp'),

@@ -103,6 +103,18 @@ TEST_F(Needs, TensorJsonNamesTheTopClasses) {
   EXPECT_EQ(line["results"][0]["box"], json({0, 0, 64, 64}));
 }
 
+TEST_F(Needs, TensorsPassAParserInLiveModeToo) {
+  for (const char* consumer : {"tensorjson", "tensorvideo"}) {
+    Pipeline pipeline(concat("videotestsrc is-live=true ! ", chain(), consumer, " ! ", kSink));
+    pipeline.watch("sink", [&](GstBuffer* output) {
+      if (bytes_of(output).ends_with("\"results\":[]}\n")) return;
+      gst_element_post_message(pipeline.get(), gst_message_new_eos(nullptr));
+    });
+    pipeline.run();
+    EXPECT_THAT(pipeline.errors(), ::testing::IsEmpty()) << consumer;
+  }
+}
+
 TEST_F(Needs, PoseJsonLabelsItsLines) {
   const json file = last_line(kRed + chain() + "posejson");
   EXPECT_EQ(file["pts"], 66666666);
@@ -116,6 +128,23 @@ TEST_F(Needs, PoseJsonLabelsItsLines) {
   EXPECT_EQ(live["stream"], "door");
   EXPECT_EQ(live["orientation"], "rotate-90");
   EXPECT_TRUE(live.contains("time"));
+}
+
+TEST_F(Needs, AWrongModelIsNamedWithWhatWasExpectedAndFound) {
+  write_file_atomically(model_ + ".modelinfo",
+                        "[modelinfo]\nfamily=heatmaps\njoints=a,b,c,d,e,f,g\n[heatmaps]\nid=heatmaps\n");
+  const std::string sums = write_sums();
+  for (const auto& [model, rest, parts] :
+       std::vector<std::tuple<std::string, std::string, std::vector<std::string>>>{
+           {model_, " ! poseparse", {"'heatmaps'", "7", "[1, 3, 64, 64]"}},
+           {model_, " input-size=32x32", {"'image'", "64", "32"}},
+           {sums, " outputs=z", {"Frobnicate"}}}) {
+    Pipeline pipeline(concat(kRed, "tensorconvert ! infer model=", model, rest, " ! fakesink"));
+    pipeline.run();
+    ASSERT_THAT(pipeline.errors(), ElementsAre(HasSubstr(model)));
+    for (const std::string& part : parts)
+      EXPECT_THAT(pipeline.errors()[0].substr(model.size()), HasSubstr(part));
+  }
 }
 
 TEST_F(Needs, ABrokenChainGivesOneErrorThatSaysWhatToDo) {

@@ -1,8 +1,10 @@
 #include <cstdlib>
+#include <future>
 
 #include "core/base/file.h"
 #include "tests/gst-plugins/marker_fixture.h"
 #include "tests/support/archive_writer.h"
+#include "tests/support/process.h"
 
 namespace sinew::test {
 namespace {
@@ -140,6 +142,28 @@ TEST_F(PoseDetect, ExplainsABadModelInOneError) {
     pipeline.run();
     EXPECT_THAT(pipeline.errors(), ElementsAre(HasSubstr(explanation)));
   }
+}
+
+TEST_F(PoseDetect, ChecksANewModelWithoutHoldingUpTheCallerOrLiveFrames) {
+  FedPipeline pipeline(detect(model_, "mode=live"));
+  std::atomic<int> frames = 0;
+  pipeline.watch("sink", [&](GstBuffer*) { ++frames; });
+  // The check lasts until its warning has been handled.
+  std::promise<void> release;
+  const auto hold = +[](GstBus*, GstMessage*, std::promise<void>* until) { until->get_future().wait(); };
+  gst_bus_enable_sync_message_emission(GST_ELEMENT_BUS(pipeline.get()));
+  g_signal_connect(GST_ELEMENT_BUS(pipeline.get()), "sync-message::warning", G_CALLBACK(hold), &release);
+
+  pipeline.set_caps(marker_caps(kSize));
+  pipeline.set("detect", "model", "absent");
+  pipeline.feed_markers(kSize, 3);
+  wait_until([&] { return frames == 3; }, [] { return "frames wait for the check"; });
+  release.set_value();
+  g_autofree char* model = nullptr;
+  g_object_get(pipeline.element("detect"), "model", &model, nullptr);
+  EXPECT_EQ(model, model_);
+  pipeline.finish();
+  EXPECT_THAT(pipeline.warnings(), ElementsAre(HasSubstr("Carrying on with " + model_)));
 }
 
 TEST_F(BlazePoseDetect, FindsTheSameStagesUnderEveryName) {

@@ -70,10 +70,15 @@ void PlatformTest::SetUpTestSuite() {
   gst_element_register(nullptr, "testupload", GST_RANK_NONE, type);
 }
 
-PlatformTest::PlatformTest()
-    : store_(platform_.open_store ? platform_.open_store() : std::make_unique<FrameStore>()) {
+PlatformTest::PlatformTest() {
   // Frames that the CPU makes are then read in place.
   driver.pose_as("orin");
+  open_store();
+}
+
+void PlatformTest::open_store() {
+  store_.reset();
+  store_ = platform_.open_store ? platform_.open_store() : std::make_unique<FrameStore>();
   current_store = store_.get();
 }
 

@@ -19,15 +19,28 @@ struct Platform {
 const std::vector<Platform>& platforms();
 inline void PrintTo(const Platform& platform, std::ostream* out) { *out << platform.name; }
 
+inline int number_from(const char* variable, int otherwise) {
+  const char* text = g_getenv(variable);
+  return text ? std::stoi(text) : otherwise;
+}
+
 /// In its pipelines, the element `testupload` puts each frame in the platform's memory. The original stays
 /// in use for as long as the copy does.
 class PlatformTest : public WithStandIn<MarkerTest>, public ::testing::WithParamInterface<Platform> {
  protected:
   static void SetUpTestSuite();
   PlatformTest();
+  /// Closes the frames' device first.
+  void open_store();
+
+  /// `testupload` and the first three elements, on the platform's back end.
+  std::string upload_and_chain(const std::string& infer = "", const std::string& parse = "") const {
+    return "testupload ! " +
+           chain("memory=mapped", concat("precision=fp32 backend=", platform_.backend, " ", infer), parse);
+  }
 
   const Platform& platform_ = GetParam();
-  const std::unique_ptr<FrameStore> store_;
+  std::unique_ptr<FrameStore> store_;
 };
 
 }  // namespace sinew::test

@@ -36,11 +36,6 @@ const std::vector<Layout> kLayouts{
      "async=false fork. ! Q ! tensorjson ! fakesink",
      "poseparse mirrored=true"}};
 
-int number_from(const char* variable, int otherwise) {
-  const char* text = g_getenv(variable);
-  return text ? std::stoi(text) : otherwise;
-}
-
 /// Keeps a list of what was done, and ends the program with it if the pipeline's driver gets stuck.
 class Watchdog {
  public:

@@ -145,23 +145,6 @@ TEST_P(Memory, TheOverlayLeavesOtherBranchesAlone) {
   EXPECT_EQ(pipeline.stat("infer", "downloads"), 0);
 }
 
-TEST_P(Memory, OddSizesMayChangeWithWorkInFlightAndInAnyOrientation) {
-  std::vector<std::vector<Size>> streams{{{257, 145}, {181, 321}, {353, 353}, {642, 361}}};
-  // In GStreamer 1.22, vulkanupload overruns its old images when the size changes.
-  if (kind_.upload.starts_with("vulkanupload")) streams = {{{181, 321}}, {{642, 361}}};
-  for (const std::vector<Size>& sizes : streams) {
-    FedPipeline pipeline(source() + chain("video-direction=90r", backend_) + "poseoverlay name=overlay ! " +
-                         kSink);
-    const auto& poses = pipeline.collect_poses("overlay");
-    for (const Size size : sizes) pipeline.feed_markers(size, 3);
-    pipeline.finish();
-    ASSERT_THAT(pipeline.errors(), IsEmpty());
-    ASSERT_EQ(poses.size(), 3 * sizes.size());
-    for (size_t i = 0; i < poses.size(); ++i)
-      EXPECT_LT(marker_error(poses[i], usual_markers(sizes[i / 3])), 0.5) << i;
-  }
-}
-
 TEST_P(Memory, LiveFramesPassWhileInferenceRunsInSlices) {
   Pipeline pipeline("videotestsrc is-live=true ! " + marker_caps(kSize) + " ! " + source() +
                     "tensorconvert ! infer name=infer slice-budget=1 model=" +
@@ -219,6 +202,19 @@ TEST_P(Memory, AStyleTransferNetworkRunsInsideTheStream) {
   EXPECT_EQ(pipeline.stat_text("infer", "left-to-cpu"), "");
   EXPECT_EQ(pipeline.stat("infer", "downloads"), 0);
   EXPECT_EQ(pipeline.stat("infer", "readbacks"), on_device_ ? 0 : 3);
+}
+
+TEST_P(Memory, JsonLeavesOutWhatAnotherBranchKeepsOnTheDevice) {
+  FedPipeline pipeline(concat(source(), "tensorconvert ! infer outputs=brightness model=", model_, " ",
+                              backend_,
+                              " ! tee name=t ! tensorvideo tensor=heatmaps ! fakesink async=false t. ! "
+                              "tensorjson ! fakesink name=sink async=false"));
+  Frames lines;
+  collect_frames(pipeline, lines);
+  pipeline.feed_markers(kSize);
+  pipeline.finish();
+  EXPECT_THAT(lines.at(0), ::testing::HasSubstr("brightness"));
+  EXPECT_EQ(lines[0].find("heatmaps") == std::string::npos, on_device_);
 }
 
 TEST_P(Memory, WithTheCpuBackEndOnlyTheTensorLeavesTheDevice) {
