@@ -71,11 +71,14 @@ class Binder {
     if (id == kAbsent) return std::nullopt;
     std::erase(free_, id);
     const Value& value = model_.values[id];
-    if (const int64_t joints = match_shapes(head, value.type.shape).joints) joints_ = joints;
+    const ShapeMatch match = match_shapes(head, value.type.shape);
+    if (match.joints > 0) joints_ = match.joints;
+    shapes_fit_ = shapes_fit_ && match.quality >= Match::Possible;
     return value.name;
   }
 
   int64_t joints() const { return joints_; }
+  bool shapes_fit() const { return shapes_fit_; }
 
  private:
   /// The tensor that a `.modelinfo` file gives the head's id, in any case, or kAbsent.
@@ -110,6 +113,7 @@ class Binder {
   bool trusted_;
   std::vector<ValueId> free_;
   int64_t joints_ = 0;
+  bool shapes_fit_ = true;
 };
 
 /// Ultralytics states the joints in the metadata, as `[17, 3]`.
@@ -125,8 +129,14 @@ void read_joint_metadata(const Graph& model, Recognition& found) {
   found.values_per_joint = values;
 }
 
-std::optional<Recognition> try_family(const Graph& model, const Family& family,
-                                      const std::map<std::string, std::string>& tensor_of_id, bool named) {
+struct Attempt {
+  Recognition found;
+  /// False where an id or a family's name had to overrule a shape.
+  bool shapes_fit = false;
+};
+
+std::optional<Attempt> try_family(const Graph& model, const Family& family,
+                                  const std::map<std::string, std::string>& tensor_of_id, bool named) {
   const auto stated = model.metadata.find(family.metadata.first);
   const bool is_stated = !family.metadata.first.empty() && stated != model.metadata.end();
   if (!named && is_stated && stated->second != family.metadata.second) return std::nullopt;
@@ -138,10 +148,11 @@ std::optional<Recognition> try_family(const Graph& model, const Family& family,
     if (!tensor) return std::nullopt;
     found.heads.push_back(*tensor);
   }
+  const bool shapes_fit = binder.shapes_fit();
   if (family.mask) found.mask = binder.take(*family.mask);
   if (binder.joints() > 0) found.joints = binder.joints();
   read_joint_metadata(model, found);
-  return found;
+  return Attempt{std::move(found), shapes_fit};
 }
 
 }  // namespace
@@ -149,14 +160,19 @@ std::optional<Recognition> try_family(const Graph& model, const Family& family,
 std::optional<Recognition> recognise(const Graph& model, std::string_view family,
                                      const std::map<std::string, std::string>& tensor_of_id) {
   const bool named = !family.empty();
-  std::optional<Recognition> best;
+  // Families share ids, so one whose shapes fit comes first. BodyPix is PoseNet with a mask, so after that
+  // a later row wins if it explains more of the model.
+  const auto merit = [](const Attempt& each) {
+    return std::pair(each.shapes_fit, each.found.mask.has_value());
+  };
+  std::optional<Attempt> best;
   for (const Family& row : families()) {
     if (named ? row.name != family : row.only_when_named) continue;
-    auto found = try_family(model, row, tensor_of_id, named);
-    // BodyPix is PoseNet with a mask, so a later row wins if it explains more of the model.
-    if (found && (!best || (found->mask && !best->mask))) best = std::move(found);
+    auto attempt = try_family(model, row, tensor_of_id, named);
+    if (attempt && (!best || merit(*attempt) > merit(*best))) best = std::move(attempt);
   }
-  return best;
+  if (!best) return std::nullopt;
+  return std::move(best->found);
 }
 
 }  // namespace sinew

@@ -153,6 +153,14 @@ TEST(ModelInfo, BindsInnerTensorsByTheirIds) {
   EXPECT_THAT(model->default_outputs, ElementsAre("head/across", "head/down"));
 }
 
+TEST(ModelInfo, AnIdThatFamiliesShareGoesByTheShape) {
+  const auto family_with = [](const Shape& shape) {
+    return describe_with(signature({1, 3, 640, 640}, {{"out", shape}}), "[out]\nid=people")->family;
+  };
+  EXPECT_EQ(family_with({1, 56, 8400}), "yolo-pose");
+  EXPECT_EQ(family_with({1, 6, 56}), "movenet-multipose");
+}
+
 TEST(ModelInfo, GivesNoTensorTwoParts) {
   const auto model = describe_with(signature({1, 224, 224, 3}, {{"a", {1, -1, -1}}, {"b", {1, -1, -1}}}),
                                    "[modelinfo]\nfamily=blazepose-detector\noutputs=b,a,b\n[a]\nid=scores");
