@@ -8,7 +8,7 @@ gpu_test_sources += files('gpu/executable_test.cpp', 'gpu/models_test.cpp', 'gpu
 if have_vulkan
   backend_suite_sources += files('gpu/vulkan_host.cpp')
   backend_suite_deps += declare_dependency(compile_args: '-DSINEW_HAVE_VULKAN', dependencies: vulkan_dep)
-  gpu_test_sources += files('gpu/batching_test.cpp', 'gpu/vulkan_test.cpp')
+  gpu_test_sources += files('gpu/batching_test.cpp', 'gpu/vulkan_memory_test.cpp', 'gpu/vulkan_test.cpp')
 endif
 
 backend_suite_dep = declare_dependency(
@@ -37,7 +37,8 @@ test_programs += {
 test_programs += {
   'name': 'gpu',
   'sources': gpu_test_sources + allocation_counter,
-  'dependencies': [backend_suite_dep, test_frames_dep],
+  # The Vulkan module must find vulkan_memory_test.cpp's functions before the loader's.
+  'dependencies': [backend_suite_dep, test_frames_dep, declare_dependency(link_args: '-rdynamic')],
   'depends': [gpu_modules, stand_ins],
 }
 

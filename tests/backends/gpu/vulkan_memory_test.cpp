@@ -1,0 +1,118 @@
+// The kinds of memory that real GPUs have, and a software driver lacks. This program replaces some of the
+// loader's functions, which serve every kind from the driver's first.
+
+#include <dlfcn.h>
+
+#include "backends/gpu/backend.h"
+#include "backends/registry.h"
+#include "tests/backends/gpu/vulkan_host.h"
+#include "tests/support/data.h"
+
+#define REAL(function) reinterpret_cast<decltype(&function)>(dlsym(RTLD_NEXT, #function))
+#define EXPORTED extern "C" [[gnu::visibility("default")]]
+
+namespace {
+
+constexpr VkMemoryPropertyFlags kVisible = VK_MEMORY_PROPERTY_HOST_VISIBLE_BIT;
+constexpr VkMemoryPropertyFlags kCoherent = kVisible | VK_MEMORY_PROPERTY_HOST_COHERENT_BIT;
+constexpr VkMemoryPropertyFlags kLocal = kCoherent | VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT;
+constexpr std::array<VkMemoryPropertyFlags, 4> kTypes{kCoherent, kLocal,
+                                                      kLocal | VK_MEMORY_PROPERTY_DEVICE_COHERENT_BIT_AMD,
+                                                      kVisible | VK_MEMORY_PROPERTY_HOST_CACHED_BIT};
+
+struct {
+  bool is_posing = false;
+  /// How many more allocations the local heap takes.
+  int local_room = 0;
+  /// The type of each allocation, and a letter for each flush and invalidation.
+  std::string calls;
+} integrated;
+
+}  // namespace
+
+EXPORTED void vkGetPhysicalDeviceProperties(VkPhysicalDevice device, VkPhysicalDeviceProperties* properties) {
+  REAL(vkGetPhysicalDeviceProperties)(device, properties);
+  if (integrated.is_posing) properties->limits.maxMemoryAllocationCount = 3;
+}
+
+EXPORTED void vkGetPhysicalDeviceMemoryProperties(VkPhysicalDevice device,
+                                                  VkPhysicalDeviceMemoryProperties* memory) {
+  REAL(vkGetPhysicalDeviceMemoryProperties)(device, memory);
+  if (!integrated.is_posing) return;
+  memory->memoryTypeCount = 0;
+  for (const VkMemoryPropertyFlags flags : kTypes)
+    memory->memoryTypes[memory->memoryTypeCount++] = {flags, 0};
+}
+
+EXPORTED void vkGetBufferMemoryRequirements(VkDevice device, VkBuffer buffer, VkMemoryRequirements* needs) {
+  REAL(vkGetBufferMemoryRequirements)(device, buffer, needs);
+  if (integrated.is_posing) needs->memoryTypeBits = (1 << kTypes.size()) - 1;
+}
+
+EXPORTED VkResult vkAllocateMemory(VkDevice device, const VkMemoryAllocateInfo* asked,
+                                   const VkAllocationCallbacks* callbacks, VkDeviceMemory* memory) {
+  VkMemoryAllocateInfo info = *asked;
+  if (integrated.is_posing) {
+    if (kTypes.at(info.memoryTypeIndex) == kLocal && integrated.local_room-- <= 0)
+      return VK_ERROR_OUT_OF_DEVICE_MEMORY;
+    integrated.calls += std::to_string(info.memoryTypeIndex);
+    info.memoryTypeIndex = 0;
+  }
+  return REAL(vkAllocateMemory)(device, &info, callbacks, memory);
+}
+
+EXPORTED VkResult vkFlushMappedMemoryRanges(VkDevice device, uint32_t count,
+                                            const VkMappedMemoryRange* ranges) {
+  if (integrated.is_posing) integrated.calls += "f";
+  return REAL(vkFlushMappedMemoryRanges)(device, count, ranges);
+}
+
+EXPORTED VkResult vkInvalidateMappedMemoryRanges(VkDevice device, uint32_t count,
+                                                 const VkMappedMemoryRange* ranges) {
+  if (integrated.is_posing) integrated.calls += "i";
+  return REAL(vkInvalidateMappedMemoryRanges)(device, count, ranges);
+}
+
+namespace sinew::test {
+namespace {
+
+using gpu::Memory;
+
+class VulkanMemory : public testing::Test {
+ protected:
+  VulkanMemory() {
+    const auto shared = featureless_vulkan_device();
+    integrated = {.is_posing = true, .local_room = 1};
+    backend_ = gpu::as_gpu(open_backend({.name = "vulkan", .shared_device = shared}));
+  }
+  ~VulkanMemory() override { integrated = {}; }
+
+  std::shared_ptr<gpu::Buffer> allocate(Memory memory) const { return backend_->allocate_buffer(64, memory); }
+
+  std::shared_ptr<gpu::Backend> backend_;
+};
+
+TEST_F(VulkanMemory, AFullHeapGivesWayToTheNextPlainOne) {
+  const std::array buffers{allocate(Memory::Device), allocate(Memory::Device)};
+  EXPECT_EQ(integrated.calls, "10");
+}
+
+TEST_F(VulkanMemory, CachesThatAreNotCoherentAreHandedOver) {
+  const auto buffer = allocate(Memory::Mapped);
+  EXPECT_FALSE(buffer->is_coherent());
+  for (const gpu::Access access : {gpu::Access::Read, gpu::Access::Write}) {
+    buffer->map(access);
+    buffer->unmap();
+  }
+  EXPECT_EQ(integrated.calls, "3iif");
+}
+
+TEST_F(VulkanMemory, KeepsToTheDriversCountOfAllocations) {
+  std::vector buffers{allocate(Memory::Pinned), allocate(Memory::Pinned), allocate(Memory::Pinned)};
+  EXPECT_ERROR(allocate(Memory::Pinned), "cannot allocate more than 3 buffers");
+  buffers.pop_back();
+  EXPECT_TRUE(allocate(Memory::Pinned));
+}
+
+}  // namespace
+}  // namespace sinew::test
