@@ -1,5 +1,7 @@
 // Random graphs, cut at random, give the reference operators' results on every back end.
 
+#include <gmock/gmock.h>
+
 #include <cmath>
 #include <random>
 
@@ -101,21 +103,32 @@ void expect_as_defined(Backend& backend, const Graph& graph, const std::map<std:
     EXPECT_LE(relative_error(actual[i], expected[i]), tolerance) << names[i];
 }
 
+void try_seed(Backend& backend, unsigned seed) {
+  if (seed % 4 == 3) {
+    Example stack = random_stack(seed);
+    return expect_as_defined(backend, stack.graph(), stack.inputs());
+  }
+  const Graph graph = random_graph(seed, 20);
+  expect_as_defined(backend, graph, {{"x", random_tensor(graph.values[graph.find("x")].type.shape, seed)}});
+}
+
 class RandomGraphs : public testing::TestWithParam<Search> {};
 
 TEST_P(RandomGraphs, MatchTheReferenceOperators) {
   const auto& [configuration, first_seed, graphs] = GetParam();
+  unsigned refused = 0;
   for (unsigned seed = first_seed; seed < first_seed + graphs; ++seed) {
     SCOPED_TRACE(concat("seed ", seed));
-    if (seed % 4 == 3) {
-      Example stack = random_stack(seed);
-      expect_as_defined(configuration.backend(), stack.graph(), stack.inputs());
-    } else {
-      const Graph graph = random_graph(seed, 20);
-      expect_as_defined(configuration.backend(), graph,
-                        {{"x", random_tensor(graph.values[graph.find("x")].type.shape, seed)}});
+    try {
+      try_seed(configuration.backend(), seed);
+    } catch (const Error& error) {
+      // A GPU may refuse a graph, for this one reason and seldom.
+      EXPECT_THAT(error.what(), testing::HasSubstr("too much of the model follows it to leave to the CPU"));
+      ++refused;
     }
   }
+  RecordProperty("refused", static_cast<int>(refused));
+  EXPECT_LE(refused, graphs / 50);
 }
 
 INSTANTIATE_TEST_SUITE_P(, RandomGraphs, testing::ValuesIn(searches()), testing::PrintToStringParamName());
