@@ -216,8 +216,11 @@ struct BinShell {
   }
 
   static void handle_message(GstBin* shell, GstMessage* from_child) {
-    if (Message message = of(shell).translate(Message(from_child)))
-      base_class()->handle_message(shell, message.release());
+    Message message(from_child);
+    // Children already post while the constructor links them.
+    if (PoseDetect* self = reinterpret_cast<BinShell*>(shell)->self)
+      message = self->translate(std::move(message));
+    if (message) base_class()->handle_message(shell, message.release());
   }
 
   static void install_properties(GObjectClass* object_class) {

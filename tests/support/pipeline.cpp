@@ -23,6 +23,8 @@ void init_gstreamer() {
   g_setenv("GST_REGISTRY", SINEW_TEST_REGISTRY, false);
   g_log_set_always_fatal(static_cast<GLogLevelFlags>(G_LOG_LEVEL_ERROR | G_LOG_LEVEL_CRITICAL));
   gst_init(nullptr, nullptr);
+  // The leak tracer reports only then.
+  if (g_getenv("GST_TRACERS")) std::atexit(gst_deinit);
 }
 
 Pipeline::Pipeline(const std::string& description) {

@@ -153,7 +153,8 @@ TEST(OnnxReader, ReadsElementsHoweverTheyAreListed) {
   for (const auto& [type, data, expected] : cases) {
     const Graph graph = read(onnx_model(onnx_weights("w", type, {2}, data) + onnx_output("w")));
     EXPECT_EQ(evaluate(graph, {}, {})[0].to_ints(), expected) << type;
-    EXPECT_ERROR(read(onnx_model(onnx_weights("w", type, {3}, data) + onnx_output("w"))), "[3], but has");
+    const std::string too_few = onnx_model(onnx_weights("w", type, {3}, data) + onnx_output("w"));
+    EXPECT_ERROR(read(too_few), "[3], but has");
   }
 }
 
