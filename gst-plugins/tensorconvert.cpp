@@ -206,8 +206,8 @@ class TensorConvert final : public Element {
     if (answer.lost) {
       loses_frames_ = true;
       post_warning(
-          "an element between tensorconvert and poseparse drops or holds frames, so results may differ from "
-          "run to run; move it before or after them");
+          "an element between tensorconvert and poseparse drops or holds frames, or a branch between them "
+          "waits for more, so results may differ from run to run; move it before or after them");
     }
     return answer.guidance;
   }

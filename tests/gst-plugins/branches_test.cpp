@@ -117,6 +117,22 @@ TEST_F(Branches, OneMayJoinWhilePlaying) {
   }
 }
 
+TEST_F(Branches, APausedParserDoesNotStarveOneThatNeedsMoreFramesToStart) {
+  Pipeline pipeline(concat(kFrames, "tensorconvert ! infer model=", write_following_marker_model(folder_),
+                           " ! tee name=t ! queue ! poseparse ! ", kSink,
+                           " t. ! queue ! fakesink name=other"));
+  const auto& sets = pipeline.collect_poses("sink");
+  // As an encoder would, this swallows the first frames.
+  const auto swallow = [](GstPad*, GstPadProbeInfo* info, gpointer) {
+    return GST_BUFFER_OFFSET(info->data) < 5 ? GST_PAD_PROBE_DROP : GST_PAD_PROBE_OK;
+  };
+  gst_pad_add_probe(GST_PAD(pipeline.element("other")->sinkpads->data), GST_PAD_PROBE_TYPE_BUFFER, swallow,
+                    nullptr, nullptr);
+  pipeline.run_or_throw();
+  EXPECT_EQ(sets.size(), 12u);
+  EXPECT_THAT(pipeline.warnings(), ElementsAre(HasSubstr("waits for more")));
+}
+
 TEST_F(Branches, AFrameThatGoesNowhereIsAnError) {
   Pipeline pipeline("videotestsrc num-buffers=1 ! tensorconvert ! infer model=" + model_);
   pipeline.run();

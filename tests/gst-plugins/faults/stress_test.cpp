@@ -23,18 +23,18 @@ struct Layout {
   std::string branch;
 };
 
+// No sink behind a tee prerolls. In any pipeline, a pause can fill one branch before the other has a frame.
 const std::vector<Layout> kLayouts{
     {"tensorconvert ! infer name=infer @ ! poseparse ! poseoverlay name=last ! fakesink"},
-    {"tensorconvert ! Q ! infer name=infer @ ! Q ! poseparse ! Q ! poseoverlay name=last ! tee name=fork ! "
-     "Q ! posejson ! fakesink",
-     "poseoverlay draw-mask=true"},
+    {"tensorconvert ! Q ! infer name=infer @ ! Q ! poseparse ! Q ! poseoverlay name=last ! posejson ! "
+     "fakesink"},
     {"tensorconvert ! tee name=fork ! Q ! infer name=infer @ ! poseparse ! poseoverlay name=last ! fakesink "
-     "fork. ! Q ! infer @ ! tensorjson ! fakesink",
+     "async=false fork. ! Q ! infer @ ! tensorjson ! fakesink async=false",
      "infer @ ! poseparse ! posejson"},
     {"posedetect name=infer @ ! poseoverlay name=last ! fakesink"},
     {"tensorconvert ! infer name=infer @ ! identity name=last ! tee name=fork ! Q ! tensorvideo ! fakesink "
-     "async=false fork. ! Q ! tensorjson ! fakesink",
-     "poseparse mirrored=true"}};
+     "async=false fork. ! Q ! tensorjson ! fakesink async=false",
+     "poseparse mirrored=true ! poseoverlay draw-mask=true"}};
 
 /// Keeps a list of what was done, and ends the program with it if the pipeline's driver gets stuck.
 class Watchdog {
@@ -193,12 +193,7 @@ class Driver {
       case 8:
         return change_caps(dice);
       case 9:
-        // GStreamer takes a bin's lock and its parent's in either order, if the parent is still changing
-        // state.
-        GST_STATE_LOCK(pipeline.get());
-        toggle_branch();
-        GST_STATE_UNLOCK(pipeline.get());
-        return;
+        return toggle_branch();
       default:
         if (play()) await("frames", [this, goal = frames_ + 3] { return frames_ >= goal; });
     }
@@ -255,8 +250,11 @@ class Driver {
   void flush(bool reset_time) {
     if (!is_started()) return;
     log_.note("flush");
+    // A live pipeline takes its own lock on a reset, and that must come before the source's.
+    GST_STATE_LOCK(pipeline.get());
     gst_element_send_event(pipeline.element("source"), gst_event_new_flush_start());
     gst_element_send_event(pipeline.element("source"), gst_event_new_flush_stop(reset_time));
+    GST_STATE_UNLOCK(pipeline.get());
   }
 
   void end_stream() {
