@@ -115,6 +115,10 @@ class Infer final : public Element {
       return;
     }
     flights_.pushed(guarded(kRefused, [&] {
+      if (flight->event) {
+        gst_pad_push_event(src_pad(), flight->event.release());
+        return GST_FLOW_OK;
+      }
       take_result(*flight);
       announce_latency();
       return push_with_result(std::move(flight->frame), flight->stamp);
@@ -189,10 +193,23 @@ class Infer final : public Element {
       flights_.flush();
       return Element::sink_event(std::move(event));
     }
-    if (GST_EVENT_IS_SERIALIZED(event.get())) flights_.drain();
+    if (!GST_EVENT_IS_SERIALIZED(event.get())) return Element::sink_event(std::move(event));
+    const GstEventType type = event->type;
+    // A live source sends the others under a lock that it needs to pause, so they must not wait for a sink.
+    const bool waits = starts_afresh(event.get()) || type == GST_EVENT_CAPS || type == GST_EVENT_EOS;
+    if (!waits && flights_.defer(event)) return true;
+    flights_.drain();
     if (starts_afresh(event.get())) forget_the_past();
-    if (GST_EVENT_TYPE(event.get()) == GST_EVENT_EOS) finish();
-    return Element::sink_event(std::move(event));
+    if (type == GST_EVENT_EOS) finish();
+    const bool sent = Element::sink_event(std::move(event));
+    if (type == GST_EVENT_FLUSH_STOP) gst_pad_sticky_events_foreach(sink_pad(), restore_flushed, src_pad());
+    return sent;
+  }
+
+  /// A tag that was deferred outlasts the flush that dropped it.
+  static gboolean restore_flushed(GstPad*, GstEvent** event, gpointer source_pad) {
+    if ((*event)->type == GST_EVENT_TAG) gst_pad_store_sticky_event(GST_PAD(source_pad), *event);
+    return true;
   }
 
   void forget_the_past() {

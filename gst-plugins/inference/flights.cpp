@@ -81,6 +81,14 @@ GstFlowReturn Flights::launch(const FrameStamp& stamp, Request request, Buffer f
   return GST_FLOW_OK;
 }
 
+bool Flights::defer(Event& event) {
+  const std::lock_guard lock(mutex_);
+  if (flow_ != GST_FLOW_OK || frames_held() == 0) return false;
+  flights_.push_back(std::make_unique<Flight>(Flight{.finished = true, .event = std::move(event)}));
+  changed_.notify_all();
+  return true;
+}
+
 std::unique_ptr<Flight> Flights::try_land() {
   const std::lock_guard lock(mutex_);
   return pop_finished();
@@ -163,13 +171,14 @@ void Flights::abandon_all() {
   for (const auto& flight : flights_) {
     flight->abandoned = true;
     flight->frame.reset();
+    flight->event.reset();
     if (flight->finished) flight->request.turn.reset();
   }
 }
 
 int Flights::frames_held() const {
   return pushing_ + static_cast<int>(std::count_if(flights_.begin(), flights_.end(), [](const auto& flight) {
-           return flight->frame != nullptr;
+           return flight->frame || flight->event;
          }));
 }
 

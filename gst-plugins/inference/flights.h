@@ -19,6 +19,8 @@ struct Flight {
   bool finished = false;
   /// Flushed. It stays listed until the session is done with its job.
   bool abandoned = false;
+  /// In place of a frame, an event that keeps its place between two.
+  Event event;
 };
 
 /// The frames and inferences under way, which land in the order in which they set off. Any thread may call
@@ -30,6 +32,9 @@ class Flights {
 
   /// Submits the request, if it has anything to infer. With a frame, it first waits for room.
   GstFlowReturn launch(const FrameStamp& stamp, Request request, Buffer frame);
+
+  /// Takes the event if it must follow frames that are held. It never waits.
+  bool defer(Event& event);
 
   /// Lets a back end on GStreamer's own queue submit one slice. It never waits.
   void pump();

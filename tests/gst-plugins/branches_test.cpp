@@ -4,6 +4,7 @@
 
 #include "core/base/file.h"
 #include "tests/gst-plugins/marker_fixture.h"
+#include "tests/support/process.h"
 
 namespace sinew::test {
 namespace {
@@ -131,6 +132,26 @@ TEST_F(Branches, APausedParserDoesNotStarveOneThatNeedsMoreFramesToStart) {
   pipeline.run_or_throw();
   EXPECT_EQ(sets.size(), 12u);
   EXPECT_THAT(pipeline.warnings(), ElementsAre(HasSubstr("waits for more")));
+}
+
+TEST_F(Branches, AnEventFollowsTheHeldFramesWithoutWaitingForAPausedSink) {
+  Pipeline pipeline(concat(kFrames, chain(), kSink));
+  std::atomic<bool> sent = false;
+  pipeline.watch("convert", [&](GstBuffer* frame) {
+    if (GST_BUFFER_OFFSET(frame) != 2) return;
+    gst_pad_send_event(GST_PAD(pipeline.element("convert")->sinkpads->data),
+                       gst_event_new_tag(gst_tag_list_new(GST_TAG_TITLE, "late", nullptr)));
+    sent = true;
+  });
+  pipeline.watch("sink", [&](GstBuffer* frame) {
+    const gst::Event tag(
+        gst_pad_get_sticky_event(GST_PAD(pipeline.element("sink")->sinkpads->data), GST_EVENT_TAG, 0));
+    EXPECT_EQ(tag != nullptr, GST_BUFFER_OFFSET(frame) >= 2);
+  });
+  pipeline.set_state(GST_STATE_PAUSED);
+  wait_until([&] { return sent.load(); }, [] { return "the event waits for the sink"; });
+  pipeline.run_or_throw();
+  EXPECT_EQ(pipeline.stat("infer", "frames-inferred"), 12);
 }
 
 TEST_F(Branches, AFrameThatGoesNowhereIsAnError) {
