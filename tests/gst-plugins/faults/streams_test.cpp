@@ -2,7 +2,6 @@
 
 #include <atomic>
 #include <filesystem>
-#include <numeric>
 #include <thread>
 
 #include "tests/gst-plugins/faults/platform.h"
@@ -26,6 +25,14 @@ const PoseSet& poses_on(GstBuffer* frame) { return *gst::find<gst::PoseMeta>(fra
 
 void await(const char* what, const std::function<bool()>& condition) {
   wait_until(condition, [&] { return concat("waited in vain for ", what); });
+}
+
+/// A pool or one of malloc's caches may grow now and then. A leak shows from every reading to the next.
+ptrdiff_t steady_growth(std::span<const size_t> readings) {
+  ptrdiff_t least = PTRDIFF_MAX;
+  for (size_t i = 1; i < readings.size(); ++i)
+    least = std::min(least, static_cast<ptrdiff_t>(readings[i] - readings[i - 1]));
+  return least;
 }
 
 class Streams : public PlatformTest {
@@ -221,10 +228,7 @@ TEST_P(Streams, MemoryStaysFlatWhilePlaying) {
     bytes = std::min(bytes, heap_in_use());
   });
   pipeline.run_or_throw();
-  // A pool may grow once, as the frames in flight vary. A leak shows from every window to the next.
-  std::array<ptrdiff_t, 5> growth{};
-  std::adjacent_difference(least.begin(), least.end(), growth.begin());
-  EXPECT_LT(*std::min_element(growth.begin() + 1, growth.end()), 16 * window) << join(growth);
+  EXPECT_LT(steady_growth(least), 16 * window) << join(least);
 }
 
 /// SINEW_TEST_CYCLES asks for more than the few that a software driver has time for.
@@ -244,18 +248,21 @@ TEST_P(Streams, TeardownLeavesNoMemoryThreadsOrDescriptors) {
   play(3);
   const auto threads = entries("/proc/self/task");
   const auto descriptors = entries("/proc/self/fd");
-  const size_t bytes = heap_in_use();
   const int cycles = number_from("SINEW_TEST_CYCLES", platform_.is_cpu() ? 500 : 5);
-  play(cycles);
+  std::array<size_t, 6> heap{heap_in_use()};
+  for (size_t& bytes : std::span(heap).subspan(1)) {
+    play(cycles / 5);
+    bytes = heap_in_use();
+  }
   await("threads to end", [&] {
     g_thread_pool_stop_unused_threads();
     return entries("/proc/self/task") <= threads;
   });
   EXPECT_EQ(entries("/proc/self/fd"), descriptors);
-  const auto growth = static_cast<ptrdiff_t>(heap_in_use() - bytes);
-  RecordProperty("growth", concat(growth));
-  // Less than one input tensor in all, beside what a GPU's driver loses each time that it is opened.
-  EXPECT_LT(growth, (48 << 10) + (platform_.is_cpu() ? 0 : 400 * cycles));
+  RecordProperty("heap", join(heap));
+  // lavapipe loses about 300 bytes each time that it is opened.
+  EXPECT_LT(steady_growth(heap), (8 << 10) + (platform_.backend == "vulkan" ? 400 * cycles / 5 : 0))
+      << join(heap);
 }
 
 INSTANTIATE_TEST_SUITE_P(, Streams, ::testing::ValuesIn(platforms()), ::testing::PrintToStringParamName());
