@@ -156,7 +156,8 @@ int main(int argc, char** argv) {
             .frame_bytes = std::stoull(argv[3]),
             .frame_time = GST_SECOND / std::stoull(argv[4]),
             .frames = std::stoull(argv[5])};
-  Watch watch{.detector = element("detector").get(), .frames_per_sample = std::stoull(argv[6])};
+  const Object<GstElement> detector = element("detector");
+  Watch watch{.detector = detector.get(), .frames_per_sample = std::stoull(argv[6])};
   g_signal_connect(element("source").get(), "need-data", G_CALLBACK(give_frame), &feed);
   g_object_set(element("sink").get(), "signal-handoffs", true, "sync", false, nullptr);
   g_signal_connect(element("sink").get(), "handoff", G_CALLBACK(take_line), &watch);

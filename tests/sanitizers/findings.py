@@ -5,20 +5,29 @@ import re
 import sys
 from pathlib import Path
 
-LEAK = re.compile(r"^(?:Direct|Indirect) leak of (\d+) byte.*\n(?: +#.*\n)+", re.MULTILINE)
+LEAK = re.compile(r"^(?:Direct|Indirect) leak of (?P<bytes>\d+) byte.*\n +#0.*\n(?P<callers>(?: +#.*\n)*)", re.MULTILINE)
+SYSTEM_LIBRARY = re.compile(r"\((?:/usr)?/lib/.*/(?P<name>[^/]+)\.so\b")
+ALLOCATES_FOR_SINEW = re.compile(r"lib(c|stdc\+\+|glib-2\.0|gobject-2\.0|gstreamer-1\.0|curl|archive|z)")
 QUARK_BLOCK_BYTES = 2048 * 8
+TRACER_BYTES = 256
 
 
-def is_quark_table(leak: re.Match[str]) -> bool:
-    """GLib abandons its table of quarks each time it grows. No suppression can name it, as its stack ends in g_malloc."""
-    frames = leak[0].splitlines()[1:]
-    return int(leak[1]) % QUARK_BLOCK_BYTES == 0 and " in 1 object" in leak[0] and " g_malloc " in frames[-1]
+def is_foreign(leak: re.Match[str]) -> bool:
+    """Whether it is a driver's or another plugin's own. Stacks end at the first system library, so that decides."""
+    caller = next((frame for frame in leak["callers"].splitlines() if " operator new" not in frame), "")
+    # GLib abandons its table of quarks each time it grows, and the leak tracer leaves a little of itself.
+    if " g_malloc " in caller:
+        return int(leak["bytes"]) % QUARK_BLOCK_BYTES <= TRACER_BYTES
+    if library := SYSTEM_LIBRARY.search(caller):
+        return not ALLOCATES_FOR_SINEW.fullmatch(library["name"])
+    # Drivers are unloaded, and Sinew's modules never are. The C library keeps a copy of LOCPATH.
+    return "<unknown module>" in caller or "argz_add_sep" in caller
 
 
 def findings_in(report: str) -> list[str]:
     fault, _, leaks = report.partition("ERROR: LeakSanitizer: detected memory leaks")
     faults = [fault] if re.search(r"Sanitizer: |runtime error", fault) else []
-    return faults + [leak[0] for leak in LEAK.finditer(leaks) if not is_quark_table(leak)]
+    return faults + [leak[0] for leak in LEAK.finditer(leaks) if not is_foreign(leak)]
 
 
 def main() -> int:
