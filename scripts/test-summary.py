@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Counts the GoogleTest cases of the last `meson test` run, and names those that failed or were skipped."""
+"""Counts the GoogleTest cases of the last `meson test` run in each folder given, and names those that did not pass."""
 
 import json
 import os
@@ -8,21 +8,28 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 
-def cases_of(program: str) -> list[ElementTree.Element]:
+def programs_in(build: Path) -> list[dict[str, str]]:
+    """A run that never started counts as one program that failed."""
+    log = build / "meson-logs" / "testlog.json"
+    if not log.is_file():
+        return [{"name": build.name, "result": "not run"}]
+    return [json.loads(line) for line in log.read_text().splitlines()]
+
+
+def cases_of(build: Path, program: str) -> list[ElementTree.Element]:
     """The cases in a program's report. A program that crashed has written none."""
-    report = Path(f"{program}.xml")
+    report = build / f"{program}.xml"
     return list(ElementTree.parse(report).iter("testcase")) if report.is_file() else []
 
 
 def main() -> int:
-    os.chdir(sys.argv[1])
     passed = 0
     failed: list[str] = []
     skipped: list[str] = []
-    for line in Path("meson-logs/testlog.json").read_text().splitlines():
-        program = json.loads(line)
+    runs = [(build, program) for build in map(Path, sys.argv[1:]) for program in programs_in(build)]
+    for build, program in runs:
         failures_before = len(failed)
-        for case in cases_of(program["name"]):
+        for case in cases_of(build, program["name"]):
             name = f"{case.get('classname')}.{case.get('name')}"
             if case.find("failure") is not None:
                 failed.append(name)
