@@ -10,6 +10,9 @@ test_env = environment({
   # PoCL settles on a folder once, and some tests point XDG_CACHE_HOME at one that they then remove.
   'POCL_CACHE_DIR': meson.current_build_dir() / 'cache' / 'pocl',
   'XDG_CACHE_HOME': meson.current_build_dir() / 'cache',
+  # Blocks in these two caches would count as in use, in the tests that watch the heap.
+  'GLIBC_TUNABLES': 'glibc.malloc.tcache_count=0',
+  'G_SLICE': 'always-malloc',
 })
 
 subdir('support')

@@ -217,9 +217,9 @@ TEST_P(Streams, MemoryStaysFlatWhilePlaying) {
   const int window = platform_.is_cpu() ? 400 : 15;
   // The ball is taken for a new person in most frames, and it takes a while to forget the first of them.
   const char* pattern = platform_.is_cpu() ? "ball" : "smpte100";
-  Pipeline pipeline(ball(concat("pattern=", pattern, " num-buffers=", 5 * window)) +
+  std::array<size_t, 10> least;
+  Pipeline pipeline(ball(concat("pattern=", pattern, " num-buffers=", least.size() * window)) +
                     upload_and_chain("stats-interval=0", "smoothing=true") + "poseoverlay ! " + kSink);
-  std::array<size_t, 5> least;
   least.fill(SIZE_MAX);
   int frames = 0;
   pipeline.watch("sink", [&](GstBuffer* frame) {

@@ -221,7 +221,7 @@ class Driver {
   GstPad* source_pad() const { return GST_PAD(pipeline.element("source")->srcpads->data); }
   bool is_started() const { return GST_STATE_TARGET(pipeline.get()) > GST_STATE_READY; }
 
-  /// GStreamer 1.22 itself can get stuck if a flush overlaps a change to PAUSED or PLAYING.
+  /// GStreamer 1.22 itself can get stuck if a change to PAUSED or PLAYING overlaps a flush or another one.
   void settle() {
     await("the state", [this] {
       return gst_element_get_state(pipeline.get(), nullptr, nullptr, 0) != GST_STATE_CHANGE_ASYNC;
@@ -229,7 +229,7 @@ class Driver {
   }
 
   void set_state(GstState state) {
-    if (std::exchange(has_flushed_, false) && state > GST_STATE_READY) settle();
+    if (state > GST_STATE_READY) settle();
     log_.note(gst_element_state_get_name(state));
     pipeline.set_state(state);
   }
@@ -250,7 +250,6 @@ class Driver {
   void seek(GstSeekFlags flags, GstClockTime position) {
     if (!is_started()) return;
     settle();
-    has_flushed_ = true;
     log_.note(flags & GST_SEEK_FLAG_FLUSH ? "seek" : "seek without flushing");
     if (!gst_element_seek_simple(pipeline.get(), GST_FORMAT_TIME, flags, position) && ended_)
       stop(GST_STATE_READY);
@@ -260,7 +259,6 @@ class Driver {
   void flush(bool reset_time) {
     if (!is_started()) return;
     settle();
-    has_flushed_ = true;
     log_.note("flush");
     // A live pipeline takes its own lock on a reset, and that must come before the source's.
     GST_STATE_LOCK(pipeline.get());
@@ -333,7 +331,6 @@ class Driver {
   const Texts formats_;
   Watchdog& log_;
   GstElement* branch_ = nullptr;
-  bool has_flushed_ = false;
   std::mutex caps_mutex_;
   std::string caps_ = "video/x-raw,framerate=500/1,format=NV12,width=96,height=64";
   std::atomic<int> frames_ = 0;
