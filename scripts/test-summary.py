@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Counts the GoogleTest cases of the last `meson test` run in each folder given, and names those that did not pass."""
+"""Counts the cases of the last `meson test` run in each folder, and names those that did not pass."""
 
 import json
 import os

@@ -33,12 +33,12 @@ tool_sources = files(
   'run.cpp',
   'tune.cpp',
 )
-# The commands spend their time in the libraries, and the JSON library is slow to optimise.
+# The commands spend their time in the libraries, so they are built for size.
 sinew_tool = executable('sinew', tool_sources,
   cpp_args: '-DSINEW_PLUGIN_INSTALL_FOLDER="@0@"'.format(
     '..' / get_option('libdir') / 'gstreamer-1.0'),
   dependencies: [engine_dep, gst_links_dep, archive_dep, curl_dep],
-  override_options: ['optimization=0'],
+  override_options: ['optimization=s'],
   install: true)
 
 # All that a user needs, without the tests.

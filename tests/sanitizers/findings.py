@@ -1,11 +1,13 @@
 #!/usr/bin/env python3
-"""Prints what the sanitizers and GStreamer's leak tracer wrote to a folder, and fails if there is anything."""
+"""Prints what the sanitizers and the leak tracer wrote to a folder, and fails if there is anything."""
 
 import re
 import sys
 from pathlib import Path
 
-LEAK = re.compile(r"^(?:Direct|Indirect) leak of (?P<bytes>\d+) byte.*\n +#0.*\n(?P<callers>(?: +#.*\n)*)", re.MULTILINE)
+LEAK = re.compile(
+    r"^(?:Direct|Indirect) leak of (?P<bytes>\d+) byte.*\n +#0.*\n(?P<callers>(?: +#.*\n)*)", re.MULTILINE
+)
 SYSTEM_LIBRARY = re.compile(r"\((?:/usr)?/lib/.*/(?P<name>[^/]+)\.so\b")
 ALLOCATES_FOR_SINEW = re.compile(r"lib(c|stdc\+\+|glib-2\.0|gobject-2\.0|gstreamer-1\.0|curl|archive|z)")
 QUARK_BLOCK_BYTES = 2048 * 8
@@ -13,7 +15,7 @@ TRACER_BYTES = 256
 
 
 def is_foreign(leak: re.Match[str]) -> bool:
-    """Whether it is a driver's or another plugin's own. Stacks end at the first system library, so that decides."""
+    """Whether it is a driver's or another plugin's own. Stacks end at the first system library."""
     caller = next((frame for frame in leak["callers"].splitlines() if " operator new" not in frame), "")
     # GLib abandons its table of quarks each time it grows, and the leak tracer leaves a little of itself.
     if " g_malloc " in caller:
