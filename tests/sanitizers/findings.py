@@ -14,30 +14,35 @@ QUARK_BLOCK_BYTES = 2048 * 8
 TRACER_BYTES = 256
 
 
-def is_foreign(leak: re.Match[str]) -> bool:
+def is_foreign(leak: re.Match[str], program: str) -> bool:
     """Whether it is a driver's or another plugin's own. Stacks end at the first system library."""
     caller = next((frame for frame in leak["callers"].splitlines() if " operator new" not in frame), "")
     # GLib abandons its table of quarks each time it grows, and the leak tracer leaves a little of itself.
     if " g_malloc " in caller:
         return int(leak["bytes"]) % QUARK_BLOCK_BYTES <= TRACER_BYTES
+    # Only this program runs GStreamer's Vulkan elements, with which GLib arrays leak. Sinew makes none.
+    if program == "memory-test" and re.search(r" g_(malloc0|realloc) ", caller):
+        return True
     if library := SYSTEM_LIBRARY.search(caller):
         return not ALLOCATES_FOR_SINEW.fullmatch(library["name"])
     # Drivers are unloaded, and Sinew's modules never are. The C library keeps a copy of LOCPATH.
     return "<unknown module>" in caller or "argz_add_sep" in caller
 
 
-def findings_in(report: str) -> list[str]:
+def findings_in(report: str, program: str) -> list[str]:
     fault, _, leaks = report.partition("ERROR: LeakSanitizer: detected memory leaks")
     faults = [fault] if re.search(r"Sanitizer: |runtime error", fault) else []
-    return faults + [leak[0] for leak in LEAK.finditer(leaks) if not is_foreign(leak)]
+    return faults + [leak[0] for leak in LEAK.finditer(leaks) if not is_foreign(leak, program)]
 
 
 def main() -> int:
     found = 0
     for log in sorted(Path(sys.argv[1]).iterdir()):
         text = log.read_text(errors="replace")
-        is_tracer = log.name.startswith("tracer.")
-        findings = re.findall(r":: (object-alive, .*)", text) if is_tracer else findings_in(text)
+        if log.name.startswith("tracer."):
+            findings = re.findall(r":: (object-alive, .*)", text)
+        else:
+            findings = findings_in(text, program=log.name.split(".")[1])
         found += len(findings)
         for finding in findings:
             print(f"{log.name}: {finding}")

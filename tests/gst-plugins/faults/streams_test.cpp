@@ -260,7 +260,9 @@ TEST_P(Streams, TeardownLeavesNoMemoryThreadsOrDescriptors) {
   });
   EXPECT_EQ(entries("/proc/self/fd"), descriptors);
   RecordProperty("heap", join(heap));
-  // lavapipe loses about 300 bytes each time that it is opened.
+  // lavapipe loses about 300 bytes each time that it is opened. Under AddressSanitizer an opening adds 69 KB,
+  // so there the leak check at exit is the judge.
+  if (platform_.backend == "vulkan" && is_sanitized()) return;
   EXPECT_LT(steady_growth(heap), (8 << 10) + (platform_.backend == "vulkan" ? 400 * cycles / 5 : 0))
       << join(heap);
 }
