@@ -129,7 +129,7 @@ class Tensor {
   /// One element of a host tensor, whatever its type.
   double number(int64_t index) const;
   std::vector<int64_t> to_ints() const;
-  /// This tensor if it has that type already, otherwise a copy converted as C++ converts.
+  /// This tensor if it has that type already, otherwise a copy converted as `cast` converts.
   Tensor as(DType dtype) const;
 
   Tensor reshaped(const Shape& shape) const;
