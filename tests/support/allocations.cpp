@@ -8,17 +8,18 @@ namespace {
 std::atomic<int> allocation_count;
 }
 
-void* operator new(size_t bytes) {
+// Weak, because ThreadSanitizer links its own into the program. The count then stays zero.
+[[gnu::weak]] void* operator new(size_t bytes) {
   ++allocation_count;
   if (void* memory = std::malloc(bytes == 0 ? 1 : bytes)) return memory;
   throw std::bad_alloc();
 }
-void* operator new(size_t bytes, const std::nothrow_t&) noexcept {
+[[gnu::weak]] void* operator new(size_t bytes, const std::nothrow_t&) noexcept {
   ++allocation_count;
   return std::malloc(bytes == 0 ? 1 : bytes);
 }
-void operator delete(void* memory) noexcept { std::free(memory); }
-void operator delete(void* memory, size_t) noexcept { std::free(memory); }
+[[gnu::weak]] void operator delete(void* memory) noexcept { std::free(memory); }
+[[gnu::weak]] void operator delete(void* memory, size_t) noexcept { std::free(memory); }
 
 namespace sinew::test {
 
