@@ -10,6 +10,7 @@
 #include "tests/backends/guarded_run.h"
 #include "tests/backends/operator_cases.h"
 #include "tests/core/compile/random_graph.h"
+#include "tests/support/environment.h"
 
 namespace sinew::test {
 namespace {
@@ -88,7 +89,7 @@ std::vector<Search> searches() {
       search = {configuration, static_cast<unsigned>(list.size()) << 20, 12};
     // PoCL takes half a second for each kernel that it has not seen.
     if (configuration.name.starts_with("opencl")) search.graphs = 2;
-    if (const char* asked = std::getenv("SINEW_TEST_GRAPHS")) search.graphs = std::stoul(asked);
+    search.graphs = number_from("SINEW_TEST_GRAPHS", search.graphs);
     list.push_back(search);
   }
   return list;

@@ -1,17 +1,14 @@
 #include "tests/core/compile/random_graph.h"
 
 #include "tests/core/compile/checks.h"
+#include "tests/support/environment.h"
 
 namespace sinew::test {
 namespace {
 
 constexpr int kLength = 10;
 
-/// SINEW_TEST_GRAPHS asks for a longer run.
-unsigned graph_count() {
-  const char* asked = std::getenv("SINEW_TEST_GRAPHS");
-  return asked ? std::stoul(asked) : 300;
-}
+unsigned graph_count() { return number_from("SINEW_TEST_GRAPHS", 300); }
 
 TEST(RandomGraphs, GiveTheSameResultsOnceCompiled) {
   for (unsigned seed = 0; seed < graph_count(); ++seed) {

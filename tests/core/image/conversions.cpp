@@ -5,6 +5,7 @@
 
 #include "core/image/convert_reference.h"
 #include "tests/support/data.h"
+#include "tests/support/environment.h"
 
 namespace sinew::test {
 namespace {
@@ -139,7 +140,7 @@ void check_trial(const Trial& trial, const Convert& convert, double levels) {
 }  // namespace
 
 void check_random_conversions(const Convert& convert, unsigned seeds, double levels) {
-  if (const char* wanted = std::getenv("SINEW_TEST_SEEDS")) seeds = std::atoi(wanted);
+  seeds = number_from("SINEW_TEST_SEEDS", seeds);
   for (unsigned seed = 1; seed <= seeds; ++seed) {
     const Trial trial = random_trial(seed);
     const Conversion& conversion = trial.conversion;

@@ -19,11 +19,6 @@ struct Platform {
 const std::vector<Platform>& platforms();
 inline void PrintTo(const Platform& platform, std::ostream* out) { *out << platform.name; }
 
-inline int number_from(const char* variable, int otherwise) {
-  const char* text = g_getenv(variable);
-  return text ? std::stoi(text) : otherwise;
-}
-
 /// In its pipelines, the element `testupload` puts each frame in the platform's memory. The original stays
 /// in use for as long as the copy does.
 class PlatformTest : public WithStandIn<MarkerTest>, public ::testing::WithParamInterface<Platform> {

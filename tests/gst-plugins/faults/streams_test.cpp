@@ -5,6 +5,7 @@
 #include <thread>
 
 #include "tests/gst-plugins/faults/platform.h"
+#include "tests/support/environment.h"
 #include "tests/support/instrumentation.h"
 #include "tests/support/process.h"
 

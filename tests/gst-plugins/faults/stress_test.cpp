@@ -9,6 +9,7 @@
 
 #include "tests/core/image/frame.h"
 #include "tests/gst-plugins/faults/platform.h"
+#include "tests/support/environment.h"
 
 namespace sinew::test {
 namespace {
