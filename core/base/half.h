@@ -33,7 +33,8 @@ struct Half {
     float magnitude = std::bit_cast<float>((rest << 13) + (112u << 23));
     if (rest < 0x400) magnitude = static_cast<float>(rest) * 0x1p-24f;
     if (rest >= 0x7c00) magnitude = std::bit_cast<float>((rest << 13) | 0x7f800000u);
-    return bits & 0x8000 ? -magnitude : magnitude;
+    // Without a branch, which the signs of a model's weights would make a coin toss.
+    return std::bit_cast<float>(std::bit_cast<uint32_t>(magnitude) | (bits & 0x8000u) << 16);
   }
 };
 
