@@ -19,8 +19,8 @@ namespace {
 /// Negative if it could not be opened. Opening never blocks, as it otherwise would on a named pipe.
 class Descriptor {
  public:
-  Descriptor(const std::string& path, int flags)
-      : fd_(open(path.c_str(), flags | O_CLOEXEC | O_NOCTTY | O_NONBLOCK, 0644)) {
+  Descriptor(const std::string& path, int flags, int folder = AT_FDCWD)
+      : fd_(openat(folder, path.c_str(), flags | O_CLOEXEC | O_NOCTTY | O_NONBLOCK, 0644)) {
     if (fd_ >= 0) fcntl(fd_, F_SETFL, flags);
   }
   Descriptor(Descriptor&& other) noexcept : fd_(std::exchange(other.fd_, -1)) {}
@@ -33,6 +33,14 @@ class Descriptor {
  private:
   int fd_;
 };
+
+Descriptor open_without_links(const std::string& path, int flags) {
+  const size_t slash = path.rfind('/');
+  if (slash == std::string::npos || slash == 0) return {path, flags | O_NOFOLLOW};
+  Descriptor folder = open_without_links(path.substr(0, slash), O_PATH | O_DIRECTORY);
+  if (folder < 0) return folder;
+  return {path.substr(slash + 1), flags | O_NOFOLLOW, folder};
+}
 
 /// A limit on the size of files, or a closed pipe, would otherwise end the host program.
 class HeldSignals {
@@ -114,9 +122,10 @@ Draft start_draft(const std::string& path) {
 
 }  // namespace
 
-void read_file(const std::string& path, const std::function<std::byte*(size_t)>& allocate) {
+void read_file(const std::string& path, const std::function<std::byte*(size_t)>& allocate, Links links) {
   // The size is that of the open file, since another may take its name at any time.
-  const Descriptor file(path, O_RDONLY);
+  const Descriptor file =
+      links == Links::Refused ? open_without_links(path, O_RDONLY) : Descriptor(path, O_RDONLY);
   struct stat status {};
   if (file < 0 || fstat(file, &status) != 0) fail("cannot open ", path, ": ", g_strerror(errno));
   if (!S_ISREG(status.st_mode)) fail("cannot read ", path, ": it is not a regular file");

@@ -2,8 +2,6 @@
 
 #include <sys/mman.h>
 
-#include "core/base/file.h"
-
 namespace sinew {
 namespace {
 
@@ -31,9 +29,9 @@ FileBytes FileBytes::copy_of(std::string_view text) {
   return file;
 }
 
-FileBytes FileBytes::read(const std::string& path, const std::function<void(size_t)>& check) {
+FileBytes FileBytes::read(const std::string& path, const std::function<void(size_t)>& check, Links links) {
   FileBytes file;
-  read_file(path, [&](size_t size) {
+  const auto allocate = [&](size_t size) {
     check(size);
     try {
       file = zeros(size);
@@ -41,7 +39,8 @@ FileBytes FileBytes::read(const std::string& path, const std::function<void(size
       fail("cannot read ", path, ": there is not enough memory for its ", size, " bytes");
     }
     return file.data();
-  });
+  };
+  read_file(path, allocate, links);
   return file;
 }
 

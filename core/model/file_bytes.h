@@ -6,6 +6,7 @@
 #include <string>
 #include <string_view>
 
+#include "core/base/file.h"
 #include "core/model/tensor.h"
 
 namespace sinew {
@@ -19,7 +20,8 @@ struct FileBytes {
   static FileBytes zeros(size_t size);
   static FileBytes copy_of(std::string_view text);
   /// `check` is given the file's size before anything is allocated, and may throw. Errors name the path.
-  static FileBytes read(const std::string& path, const std::function<void(size_t)>& check);
+  static FileBytes read(const std::string& path, const std::function<void(size_t)>& check,
+                        Links links = Links::Followed);
 
   std::byte* data() const { return storage->host_address(); }
   std::string_view text() const { return {reinterpret_cast<const char*>(data()), size}; }

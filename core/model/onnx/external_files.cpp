@@ -53,7 +53,9 @@ const FileBytes& ExternalFiles::open(std::string_view location) {
   if (const auto known = by_location_.find(location); known != by_location_.end()) return *known->second;
   const std::string real = resolve(location, model_path_);
   FileBytes& file = by_real_path_[real];
-  if (!file.storage) file = FileBytes::read(real, [&](size_t size) { bytes_.take(size); });
+  const auto pay = [&](size_t size) { bytes_.take(size); };
+  // A link on the real path was put there after the check, and could lead anywhere.
+  if (!file.storage) file = FileBytes::read(real, pay, Links::Refused);
   by_location_.emplace(location, &file);
   return file;
 }

@@ -117,6 +117,18 @@ TEST_F(Files, APipeIsWrittenIntoAndNeverWaitedFor) {
   EXPECT_TRUE(std::filesystem::is_fifo(pipe));
 }
 
+TEST_F(Files, LinksAnywhereInAPathCanBeRefused) {
+  const std::string real = std::filesystem::canonical(folder_.path());
+  std::filesystem::create_symlink(path_, real + "/file-link");
+  std::filesystem::create_directory_symlink(real, real + "/folder-link");
+  std::vector<std::byte> bytes(versions_[0].size());
+  const auto room = [&](size_t) { return bytes.data(); };
+  read_file(real + "/a fïle", room, Links::Refused);
+  EXPECT_EQ(bytes, read_file(real + "/folder-link/file-link"));
+  EXPECT_ERROR(read_file(real + "/file-link", room, Links::Refused), "cannot open " + real);
+  EXPECT_ERROR(read_file(real + "/folder-link/a fïle", room, Links::Refused), "cannot open " + real);
+}
+
 TEST_F(Files, NameThePathAndTheCause) {
   EXPECT_ERROR(read_file(folder_ / "absent"), "absent: No such file");
   EXPECT_ERROR(read_file(path_, [](size_t) -> std::byte* { throw std::bad_alloc(); }),
