@@ -54,6 +54,8 @@ Box box_at(const float* v, bool centred) {
   return {std::minmax(v[0], v[2]), std::minmax(v[1], v[3])};
 }
 
+constexpr int64_t kOverlapOperations = 16;
+
 float intersection_over_union(const Box& a, const Box& b) {
   float shared = 1;
   for (const int k : {0, 1})
@@ -103,6 +105,9 @@ Definition non_max_suppression(const Site& site) {
                                 site.flag("center_point_box")};
   const Tensor boxes = site.constant(0).as(DType::Float32);
   const Tensor scores = site.constant(1).as(DType::Float32);
+  // The work is done here, before any caller could weigh it. Each box may meet every survivor of its class.
+  require_within({operations_of({shape.count(), std::min(suppression.most, shape[2]), kOverlapOperations})},
+                 kMostCost);
   Ints rows;
   for (int64_t first = 0; first < scores.count(); first += shape[2]) {
     const int64_t item = first / shape[2] / shape[1];

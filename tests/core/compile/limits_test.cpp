@@ -134,6 +134,23 @@ TEST_P(Limits, RefuseQuicklyAndByName) {
 INSTANTIATE_TEST_SUITE_P(, Limits, ::testing::ValuesIn(kDemands),
                          [](const auto& info) { return info.param.name; });
 
+TEST(Limit, OnWorkCountsTheBoxesThatSuppressionMayCompare) {
+  constexpr int64_t kBoxes = 2'200'000;
+  const auto keep = [](int64_t most) {
+    Network net;
+    const std::vector inputs{net.input("boxes", {1, kBoxes, 4}), net.input("scores", {1, 1, kBoxes}),
+                             integer(net, most), net.constant(Tensor::of<float>({}, {0.5f})),
+                             net.constant(Tensor::of<float>({}, {0.5f}))};
+    net.output(net.node("NonMaxSuppression", inputs), "kept");
+    const Tensor scores({DType::Float32, {1, 1, kBoxes}});
+    scores.data<float>()[7] = 1;
+    return evaluate(net.graph(), {{"boxes", Tensor({DType::Float32, {1, kBoxes, 4}})}, {"scores", scores}},
+                    {});
+  };
+  EXPECT_THAT(keep(100)[0].values<int64_t>(), ElementsAre(0, 0, 7));
+  EXPECT_ERROR(keep(kBoxes), kWork);
+}
+
 TEST(Limit, OnNodesCountsOnlyThoseThatAreNeeded) {
   Network net;
   const ValueId x = net.input("x", {1});
