@@ -1,5 +1,6 @@
 #include "gst-plugins/detect/turns.h"
 
+#include <memory>
 #include <system_error>
 
 namespace sinew::gst {
@@ -8,8 +9,7 @@ void Turns::run(const std::function<void()>& task) {
   std::unique_lock lock(mutex_);
   const bool is_outermost = take(lock);
   lock.unlock();
-  task();
-  if (is_outermost) give_back();
+  is_outermost ? run_and_give_back(task) : task();
 }
 
 void Turns::run_in_background(const std::function<void()>& task) {
@@ -17,10 +17,7 @@ void Turns::run_in_background(const std::function<void()>& task) {
   const bool is_outermost = take(lock);
   try {
     if (is_outermost) {
-      background_ = std::jthread([this, task] {
-        task();
-        give_back();
-      });
+      background_ = std::jthread([this, task] { run_and_give_back(task); });
       holder_ = background_.get_id();
       return;
     }
@@ -28,8 +25,7 @@ void Turns::run_in_background(const std::function<void()>& task) {
     // With no thread to be had, the caller's will do.
   }
   lock.unlock();
-  task();
-  if (is_outermost) give_back();
+  is_outermost ? run_and_give_back(task) : task();
 }
 
 bool Turns::is_busy_in_background() const {
@@ -44,10 +40,14 @@ bool Turns::take(std::unique_lock<std::mutex>& lock) {
   return true;
 }
 
-void Turns::give_back() {
-  const std::lock_guard lock(mutex_);
-  holder_ = {};
-  given_back_.notify_all();
+void Turns::run_and_give_back(const std::function<void()>& task) {
+  const auto give_back = [](Turns* turns) {
+    const std::lock_guard lock(turns->mutex_);
+    turns->holder_ = {};
+    turns->given_back_.notify_all();
+  };
+  const std::unique_ptr<Turns, decltype(give_back)> turn(this, give_back);
+  task();
 }
 
 }  // namespace sinew::gst

@@ -8,18 +8,18 @@
 namespace sinew::gst {
 
 /// Runs tasks one at a time, in the order in which their callers get a turn. A task that is given from
-/// within another, as by a handler of a message, runs at once. No task may throw.
+/// within another, as by a handler of a message, runs at once.
 class Turns {
  public:
   void run(const std::function<void()>& task);
-  /// Waits only for the turn, and leaves the task to a thread of its own.
+  /// Waits only for the turn, and leaves the task to a thread of its own. This task must not throw.
   void run_in_background(const std::function<void()>& task);
   bool is_busy_in_background() const;
 
  private:
   /// False if this thread has it already.
   bool take(std::unique_lock<std::mutex>& lock);
-  void give_back();
+  void run_and_give_back(const std::function<void()>& task);
 
   mutable std::mutex mutex_;
   std::condition_variable given_back_;
