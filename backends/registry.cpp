@@ -13,7 +13,11 @@
 namespace sinew {
 namespace {
 
-/// The first real GPU, or else the first device. SINEW_DEVICE narrows them down by a part of the name.
+/// Lower is better.
+auto rank_of(const gpu::Traits& device) { return std::pair(!device.problem.empty(), device.is_software); }
+
+/// The first real GPU that can be used, or else the first device. SINEW_DEVICE narrows them down by a part of
+/// the name.
 size_t pick_device(const std::vector<gpu::Traits>& devices) {
   const char* wanted = g_getenv("SINEW_DEVICE");
   std::optional<size_t> best;
@@ -21,7 +25,7 @@ size_t pick_device(const std::vector<gpu::Traits>& devices) {
   for (size_t index = 0; index < devices.size(); ++index) {
     names.push_back(devices[index].name);
     if (wanted && names.back().find(wanted) == std::string::npos) continue;
-    if (!best || (devices[*best].is_software && !devices[index].is_software)) best = index;
+    if (!best || rank_of(devices[index]) < rank_of(devices[*best])) best = index;
   }
   if (!best) fail("SINEW_DEVICE is '", wanted ? wanted : "", "', and the devices are: ", join(names));
   return *best;
@@ -71,7 +75,7 @@ std::vector<Contender> real_gpus(const BackendOptions& options) {
     const std::vector<gpu::Traits> devices = driver.devices();
     for (size_t index = 0; index < devices.size(); ++index) {
       const gpu::Traits& traits = devices[index];
-      if (traits.is_software) continue;
+      if (traits.is_software || !traits.problem.empty()) continue;
       contenders.push_back(
           {concat(traits.backend, " ", index, " ", traits.name, " ", traits.driver),
            [&driver, index, options] { return gpu::make_backend(open_once(driver, index), options); }});
@@ -87,8 +91,13 @@ std::vector<BackendStatus> list_backends() {
   for (const std::string_view name : kGpuBackends) {
     BackendStatus& status = statuses.emplace_back(BackendStatus{std::string(name)});
     try {
-      for (const gpu::Traits& traits : load_driver(name).devices())
-        status.devices.push_back(gpu::describe(traits, Precision::Auto));
+      for (const gpu::Traits& traits : load_driver(name).devices()) {
+        if (traits.problem.empty()) {
+          status.devices.push_back(gpu::describe(traits, Precision::Auto));
+        } else {
+          status.problem += (status.problem.empty() ? "" : ". ") + traits.problem;
+        }
+      }
     } catch (const Error& error) {
       status.problem = error.what();
     }

@@ -11,7 +11,7 @@ namespace sinew {
 struct BackendStatus {
   std::string backend;
   std::vector<DeviceInfo> devices;
-  /// Why there is no device.
+  /// Why there is no device, or why one is left out.
   std::string problem;
 };
 

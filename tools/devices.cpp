@@ -19,7 +19,7 @@ int devices_command(CommandLine& line) {
       entry["devices"].push_back(to_json(device));
       if (!json) std::cout << to_text(device) << '\n';
     }
-    if (!json && status.devices.empty())
+    if (!json && !status.problem.empty())
       std::cout << status.backend << ": not available: " << status.problem << '\n';
     report.push_back(entry);
   }

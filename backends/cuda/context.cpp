@@ -60,7 +60,6 @@ Hardware::Hardware(int device)
   if (const Result error = api().cuDeviceGetName(name.data(), name.size() - 1, device)) {
     fail("cannot query CUDA device ", device, ": ", describe(error));
   }
-  compiler().check_supports(architecture);
   traits = {.backend = "cuda",
             .name = name.data(),
             .driver = concat("CUDA ", api().version / 1000, ".", api().version % 1000 / 10, ", NVRTC ",
@@ -69,10 +68,17 @@ Hardware::Hardware(int device)
             .prelude = "prelude.cu",
             .prefers_shared_memory = true,
             .limits = limits_of(device, architecture)};
+  try {
+    compiler().check_supports(architecture);
+  } catch (const Error& error) {
+    traits.problem = concat(traits.name, ": ", error.what());
+  }
 }
 
 Context::Context(SharedDevice handles)
-    : handles(std::move(handles)), hardware(device_of(this->handles.context)) {}
+    : handles(std::move(handles)), hardware(device_of(this->handles.context)) {
+  if (!hardware.traits.problem.empty()) fail(hardware.traits.problem);
+}
 
 Event make_event(const ContextRef& context, unsigned flags) {
   const Current current(context);

@@ -24,9 +24,11 @@ class Driver final : public gpu::Driver {
 
   std::shared_ptr<gpu::Device> open(size_t index) override {
     const int device = device_at(index);
+    const gpu::Traits traits = Hardware(device).traits;
+    if (!traits.problem.empty()) fail(traits.problem);
     SharedDevice handles;
     if (const Result error = api().cuDevicePrimaryCtxRetain(&handles.context, device)) {
-      fail("cannot open ", Hardware(device).traits.name, " (CUDA): ", describe(error));
+      fail("cannot open ", traits.name, " (CUDA): ", describe(error));
     }
     handles.owner.reset(static_cast<void*>(handles.context),
                         [device](void* /*context*/) { api().cuDevicePrimaryCtxRelease(device); });
@@ -36,7 +38,10 @@ class Driver final : public gpu::Driver {
   std::shared_ptr<gpu::Device> adopt(const std::shared_ptr<sinew::SharedDevice>& shared) override {
     const auto* handles = dynamic_cast<const SharedDevice*>(shared.get());
     if (!handles) return nullptr;
-    return handles->context ? make_device(*handles) : open(0);
+    if (handles->context) return make_device(*handles);
+    const std::vector<gpu::Traits> found = devices();
+    const auto usable = std::ranges::find(found, std::string(), &gpu::Traits::problem);
+    return open(usable == found.end() ? 0 : usable - found.begin());
   }
 };
 

@@ -53,6 +53,8 @@ struct Traits {
   bool prefers_shared_memory = false;
   bool prefers_texels = false;
   Limits limits;
+  /// Why the device cannot be opened. Empty if it can.
+  std::string problem;
 };
 
 /// A device serves a kind that it lacks with the nearest that it has.

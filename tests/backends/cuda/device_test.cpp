@@ -196,6 +196,19 @@ Example small_network() {
   return example;
 }
 
+TEST_F(OnStandIn, ACardThatIsTooOldIsNamedAndHidesNoOther) {
+  driver.add_old_card();
+  const BackendStatus listed = list_backends().back();
+  ASSERT_EQ(listed.devices.size(), 1u);
+  EXPECT_EQ(listed.devices[0].device, "Stand-in discrete card");
+  EXPECT_THAT(listed.problem,
+              testing::MatchesRegex("Stand-in old card: NVRTC .* no longer compiles for sm_20.*"));
+  EXPECT_EQ(open_backend({.name = "cuda"})->info().device, "Stand-in discrete card");
+  EXPECT_EQ(load_driver("cuda").adopt(std::make_shared<cuda::SharedDevice>())->traits().name,
+            "Stand-in discrete card");
+  EXPECT_ERROR(load_driver("cuda").open(0), listed.problem);
+}
+
 TEST_F(OnStandIn, AnInferenceIsOneGraphLaunchAndNothingElse) {
   Example example = small_network();
   const auto backend = open_backend({.name = "cuda"});

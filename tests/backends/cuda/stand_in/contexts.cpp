@@ -15,6 +15,11 @@ constexpr Pose kPoses[] = {
     {"thor", "Stand-in Jetson Thor", 110, true, true, true, true},
 };
 
+constexpr Pose kOldCard{"old", "Stand-in old card", 20, false, true, false, false};
+
+const Pose& pose_of(int device) { return state().has_old_card && device == 0 ? kOldCard : state().pose; }
+int device_count() { return state().has_old_card ? 2 : 1; }
+
 Pose pose_named(const std::string& key) {
   for (const Pose& pose : kPoses) {
     if (key == pose.key) return pose;
@@ -81,6 +86,7 @@ class Controls final : public Control {
   void pose_as(const std::string& device) override {
     const std::lock_guard lock(state().mutex);
     state().pose = pose_named(device);
+    state().has_old_card = false;
     state().counts = {};
     state().allocation_limit = SIZE_MAX;
     state().delays = {};
@@ -98,6 +104,9 @@ class Controls final : public Control {
     return std::exchange(state().violations, {});
   }
 
+  void add_old_card() override {
+    enter([] { state().has_old_card = true; });
+  }
   void limit_allocations(size_t bytes) override {
     enter([&] { state().allocation_limit = bytes; });
   }
@@ -188,26 +197,27 @@ EXPORT cuDriverGetVersion(int* version) {
 }
 
 EXPORT cuDeviceGetCount(int* count) {
-  return enter([&] { *count = 1; });
+  return enter([&] { *count = device_count(); });
 }
 
 EXPORT cuDeviceGet(int* device, int ordinal) {
-  *device = 0;
-  return ordinal == 0 ? kSuccess : kInvalidDevice;
+  const std::lock_guard lock(state().mutex);
+  *device = ordinal;
+  return ordinal >= 0 && ordinal < device_count() ? kSuccess : kInvalidDevice;
 }
 
-EXPORT cuDeviceGetName(char* name, int size, int /*device*/) {
-  return enter([&] { std::snprintf(name, size, "%s", state().pose.name); });
+EXPORT cuDeviceGetName(char* name, int size, int device) {
+  return enter([&] { std::snprintf(name, size, "%s", pose_of(device).name); });
 }
 
 EXPORT cuDeviceGetUuid(std::array<char, 16>* uuid, int /*device*/) {
   return enter([&] { uuid->fill(1); });
 }
 
-EXPORT cuDeviceGetAttribute(int* value, int attribute, int /*device*/) {
+EXPORT cuDeviceGetAttribute(int* value, int attribute, int device) {
   constexpr int kTextureAlignment = 14;
   return enter([&] {
-    const Pose& pose = state().pose;
+    const Pose& pose = pose_of(device);
     std::map<int, int> values{{kMaxThreadsPerBlock, 1024},
                               {kMaxSharedBytes, 48 << 10},
                               {kTextureAlignment, 512},
@@ -222,8 +232,9 @@ EXPORT cuDeviceGetAttribute(int* value, int attribute, int /*device*/) {
   });
 }
 
-EXPORT cuDevicePrimaryCtxRetain(CUctx_st** context, int /*device*/) {
+EXPORT cuDevicePrimaryCtxRetain(CUctx_st** context, int device) {
   return enter([&] {
+    require(device == device_count() - 1, "the old card was opened", kInvalidDevice);
     if (primary_users++ == 0) primary = create_context();
     *context = primary;
   });
@@ -265,7 +276,7 @@ EXPORT cuCtxDestroy_v2(CUctx_st* context) {
 }
 
 EXPORT cuCtxGetDevice(int* device) {
-  return in_context([&] { *device = 0; });
+  return in_context([&] { *device = device_count() - 1; });
 }
 
 EXPORT cuCtxGetStreamPriorityRange(int* least, int* greatest) {

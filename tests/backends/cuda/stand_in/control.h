@@ -47,6 +47,8 @@ class Control {
   /// What callers did that a real driver would refuse or get wrong, since the last call.
   virtual std::vector<std::string> take_violations() = 0;
 
+  /// Lists a card first that is too old for any compiler, until the next `pose_as`.
+  virtual void add_old_card() = 0;
   /// Allocations of more than this fail.
   virtual void limit_allocations(size_t bytes) = 0;
   /// From now on every wait fails, as after a kernel's fault.

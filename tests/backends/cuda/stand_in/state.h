@@ -101,6 +101,7 @@ struct Array : Object {
 struct State {
   std::recursive_mutex mutex;
   Pose pose;
+  bool has_old_card = false;
   Counts counts;
   std::vector<std::string> violations;
   std::map<const void*, std::shared_ptr<Object>> objects;
