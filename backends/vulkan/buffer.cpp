@@ -109,10 +109,12 @@ class OwnBuffer final : public Buffer {
       close(source.fd);
       return false;
     }
-    return vkBindBufferMemory(connection_->device, buffer_.get(), memory_.get(), 0) == VK_SUCCESS;
+    is_imported_ = vkBindBufferMemory(connection_->device, buffer_.get(), memory_.get(), 0) == VK_SUCCESS;
+    return is_imported_;
   }
 
   VkBuffer handle() const override { return buffer_.get(); }
+  bool is_imported() const override { return is_imported_; }
   size_t size() const override { return bytes_; }
 
   std::byte* map(gpu::Access access) override {
@@ -165,6 +167,7 @@ class OwnBuffer final : public Buffer {
   void* address_ = nullptr;
   bool is_coherent_ = true;
   bool is_written_ = false;
+  bool is_imported_ = false;
 };
 
 class ForeignBuffer final : public Buffer {

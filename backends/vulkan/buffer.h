@@ -7,6 +7,8 @@ namespace sinew::vulkan {
 class Buffer : public gpu::Buffer {
  public:
   virtual VkBuffer handle() const = 0;
+  /// Whether its memory is another device's, such as a camera's.
+  virtual bool is_imported() const { return false; }
 };
 
 struct Texture final : gpu::Texture {

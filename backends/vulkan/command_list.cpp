@@ -51,10 +51,17 @@ void CommandList::record(std::span<const gpu::Command> commands) {
   connection_->check(vkResetCommandPool(connection_->device, pool_.get(), 0), "record commands");
   views_.clear();
   sets_.clear();
+  imported_.clear();
   commands_.assign(commands.begin(), commands.end());
   reserve_descriptors();
   for (const gpu::Command& command : commands_) {
-    if (const auto* dispatch = std::get_if<gpu::Dispatch>(&command)) sets_.push_back(describe(*dispatch));
+    if (const auto* dispatch = std::get_if<gpu::Dispatch>(&command)) {
+      sets_.push_back(describe(*dispatch));
+      for (const gpu::Binding& binding : dispatch->bindings) note_if_imported(binding);
+    } else if (const auto* copy = std::get_if<gpu::Copy>(&command)) {
+      note_if_imported(copy->from);
+      note_if_imported(copy->to);
+    }
   }
   if (use_ == gpu::ListUse::Timed) {
     const VkQueryPoolCreateInfo info{.sType = VK_STRUCTURE_TYPE_QUERY_POOL_CREATE_INFO,
@@ -139,6 +146,25 @@ VkDescriptorSet CommandList::describe(const gpu::Dispatch& dispatch) {
   return set;
 }
 
+void CommandList::note_if_imported(const gpu::Binding& binding) {
+  const auto* buffer = static_cast<const Buffer*>(binding.buffer.get());
+  if (buffer && buffer->is_imported() && std::ranges::count(imported_, buffer->handle()) == 0)
+    imported_.push_back(buffer->handle());
+}
+
+void CommandList::hand_over(VkCommandBuffer target, uint32_t from_family, uint32_t to_family) const {
+  for (const VkBuffer buffer : imported_) {
+    const VkBufferMemoryBarrier transfer{.sType = VK_STRUCTURE_TYPE_BUFFER_MEMORY_BARRIER,
+                                         .srcAccessMask = kWrites,
+                                         .dstAccessMask = kReads | kWrites,
+                                         .srcQueueFamilyIndex = from_family,
+                                         .dstQueueFamilyIndex = to_family,
+                                         .buffer = buffer,
+                                         .size = VK_WHOLE_SIZE};
+    vkCmdPipelineBarrier(target, kStages, kStages, 0, 0, nullptr, 1, &transfer, 0, nullptr);
+  }
+}
+
 void CommandList::encode(VkCommandBuffer target) const {
   uint32_t stamps = 0;
   const auto stamp = [&] {
@@ -148,6 +174,11 @@ void CommandList::encode(VkCommandBuffer target) const {
   if (stamps_.get()) vkCmdResetQueryPool(target, stamps_.get(), 0, commands_.size() + 1);
   stamp();
 
+  // Imported memory has undefined contents unless it is taken from its owner, and given back.
+  const SharedDevice& device = connection_->handles;
+  const uint32_t outside =
+      device.foreign_queue_family ? VK_QUEUE_FAMILY_FOREIGN_EXT : VK_QUEUE_FAMILY_EXTERNAL;
+  hand_over(target, outside, device.queue_family);
   auto set = sets_.begin();
   for (const gpu::Command& command : commands_) {
     barrier(target, kStages, kReads | kWrites);
@@ -161,6 +192,7 @@ void CommandList::encode(VkCommandBuffer target) const {
     stamp();
   }
   barrier(target, kStages | VK_PIPELINE_STAGE_HOST_BIT, kReads | kWrites | VK_ACCESS_HOST_READ_BIT);
+  hand_over(target, device.queue_family, outside);
 }
 
 std::vector<gpu::CommandTimes> CommandList::times() {

@@ -22,11 +22,14 @@ class CommandList final : public gpu::CommandList {
   void reserve_descriptors();
   VkDescriptorSet describe(const gpu::Dispatch& dispatch);
   const VkBufferView* view_of(const gpu::Binding& binding, gpu::Slot slot);
+  void note_if_imported(const gpu::Binding& binding);
+  void hand_over(VkCommandBuffer target, uint32_t from_family, uint32_t to_family) const;
   void encode(VkCommandBuffer target) const;
 
   ConnectionRef connection_;
   gpu::ListUse use_;
   std::vector<gpu::Command> commands_;
+  std::vector<VkBuffer> imported_;
   std::vector<Owned<VkBufferView, vkDestroyBufferView>> views_;
   Owned<VkDescriptorPool, vkDestroyDescriptorPool> descriptors_{connection_->device};
   uint32_t descriptor_capacity_ = 0;

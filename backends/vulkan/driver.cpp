@@ -124,9 +124,11 @@ SharedDevice open_own(std::shared_ptr<Instance> instance, VkPhysicalDevice physi
   own.shader_float16 = float16.shaderFloat16;
   own.dmabuf_import =
       std::ranges::all_of(kDmabufExtensions, [&](const char* name) { return has_extension(physical, name); });
+  own.foreign_queue_family = has_extension(physical, VK_EXT_QUEUE_FAMILY_FOREIGN_EXTENSION_NAME);
 
   std::vector<const char*> extensions;
   if (own.dmabuf_import) extensions.assign(kDmabufExtensions.begin(), kDmabufExtensions.end());
+  if (own.foreign_queue_family) extensions.push_back(VK_EXT_QUEUE_FAMILY_FOREIGN_EXTENSION_NAME);
   if (own.shader_float16) extensions.push_back(VK_KHR_SHADER_FLOAT16_INT8_EXTENSION_NAME);
   // The display's work goes first, where the driver can arrange it.
   const VkDeviceQueueGlobalPriorityCreateInfoEXT low{

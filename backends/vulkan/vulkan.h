@@ -21,6 +21,8 @@ struct SharedDevice final : sinew::SharedDevice {
   bool shader_float16 = false;
   /// Whether it was created with VK_KHR_external_memory_fd and VK_EXT_external_memory_dma_buf.
   bool dmabuf_import = false;
+  /// Whether it was created with VK_EXT_queue_family_foreign.
+  bool foreign_queue_family = false;
 
   /// Called around each use of the queue, where set.
   std::function<void()> lock_queue;

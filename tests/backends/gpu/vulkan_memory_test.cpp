@@ -1,15 +1,11 @@
 // The kinds of memory that real GPUs have, and a software driver lacks. This program replaces some of the
 // loader's functions, which serve every kind from the driver's first.
 
-#include <dlfcn.h>
-
 #include "backends/gpu/backend.h"
 #include "backends/registry.h"
 #include "tests/backends/gpu/vulkan_host.h"
+#include "tests/backends/gpu/vulkan_replacing.h"
 #include "tests/support/data.h"
-
-#define REAL(function) reinterpret_cast<decltype(&function)>(dlsym(RTLD_NEXT, #function))
-#define EXPORTED extern "C" [[gnu::visibility("default")]]
 
 namespace {
 
