@@ -1,5 +1,6 @@
 #include "backends/cpu/backend.h"
 
+#include "backends/cpu/cgroup.h"
 #include "backends/cpu/executable.h"
 #include "backends/cpu/processor.h"
 
@@ -13,7 +14,9 @@ constexpr int kMostDefaultThreads = 8;
 std::shared_ptr<ThreadPool> start_threads(int wanted) {
   if (wanted < 0 || wanted > kMostThreads) fail("threads must be from 0 to ", kMostThreads, ", not ", wanted);
   const BigCores big = choose_big_cores(allowed_cores());
-  const int threads = wanted ? wanted : std::min(big.count, kMostDefaultThreads);
+  // More threads than a quota pays for would use it up early, and the whole process would then be paused.
+  const int threads =
+      wanted ? wanted : std::min({big.count, cgroup_cores().value_or(big.count), kMostDefaultThreads});
   // Asking for more threads than there are big cores is asking for the little ones too.
   return std::make_shared<ThreadPool>(threads, threads <= std::ssize(big.ids) ? big.ids : std::vector<int>());
 }

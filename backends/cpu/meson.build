@@ -1,5 +1,6 @@
 cpu_sources = files(
   'backend.cpp',
+  'cgroup.cpp',
   'executable.cpp',
   'layers/convolution.cpp',
   'layers/dense_matrix.cpp',

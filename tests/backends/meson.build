@@ -22,6 +22,7 @@ subdir('cuda')
 test_programs += {
   'name': 'backends',
   'sources': files(
+    'cgroup_test.cpp',
     'configurations.cpp',
     'cpu_test.cpp',
     'golden_test.cpp',
@@ -41,6 +42,16 @@ test_programs += {
   'dependencies': [backend_suite_dep, test_frames_dep, declare_dependency(link_args: '-rdynamic')],
   'depends': [gpu_modules, stand_ins],
 }
+
+# It replaces some of the same functions, so it needs a program of its own.
+if have_vulkan
+  test_programs += {
+    'name': 'vulkan-dmabuf',
+    'sources': files('gpu/vulkan_dmabuf_test.cpp'),
+    'dependencies': [backend_suite_dep, declare_dependency(link_args: '-rdynamic')],
+    'depends': [gpu_modules, stand_ins],
+  }
+endif
 
 if have_opencl
   subdir('opencl')
