@@ -261,8 +261,8 @@ TEST_P(Streams, TeardownLeavesNoMemoryThreadsOrDescriptors) {
   });
   EXPECT_EQ(entries("/proc/self/fd"), descriptors);
   RecordProperty("heap", join(heap));
-  // lavapipe loses about 300 bytes each time that it is opened. Under AddressSanitizer an opening adds 69 KB,
-  // so there the leak check at exit is the judge.
+  // lavapipe loses about 300 bytes each time that it is opened. Under AddressSanitizer each loading of it
+  // also adds 69 KB to the C library's table of exit handlers, so there the leak check at exit is the judge.
   if (platform_.backend == "vulkan" && is_sanitized()) return;
   EXPECT_LT(steady_growth(heap), (8 << 10) + (platform_.backend == "vulkan" ? 400 * cycles / 5 : 0))
       << join(heap);
