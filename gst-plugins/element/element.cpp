@@ -52,6 +52,13 @@ struct Shell {
     g_value_copy(&element.values_[id - 1], value);
   }
 
+  /// A pad that has been shut down still lets serialised queries in, and they read what `stop` frees.
+  static void stop(Element& element) {
+    const std::unique_ptr<GRecMutexLocker, void (*)(GRecMutexLocker*)> lock(
+        g_rec_mutex_locker_new(GST_PAD_GET_STREAM_LOCK(element.sink_pad_)), g_rec_mutex_locker_free);
+    element.stop();
+  }
+
   static GstStateChangeReturn change_state(GstElement* shell, GstStateChange change) {
     Element& element = Element::of(shell);
     return element.guarded(GST_STATE_CHANGE_FAILURE, [&] {
@@ -61,7 +68,7 @@ struct Shell {
       }
       if (change == GST_STATE_CHANGE_PAUSED_TO_READY) element.interrupt();
       const GstStateChangeReturn result = base_class()->change_state(shell, change);
-      if (change == GST_STATE_CHANGE_PAUSED_TO_READY) element.stop();
+      if (change == GST_STATE_CHANGE_PAUSED_TO_READY) stop(element);
       if (change == GST_STATE_CHANGE_READY_TO_NULL) element.release();
       return result;
     });

@@ -2,6 +2,7 @@
 
 #include <atomic>
 #include <filesystem>
+#include <thread>
 
 #include "core/base/limits.h"
 #include "tests/gst-plugins/marker_fixture.h"
@@ -200,6 +201,29 @@ TEST_F(Incidents, TheOnlyModelMayLeaveATeeAndAnotherComeLater) {
     drain(pipeline);
   }
   pipeline.finish();
+  EXPECT_THAT(pipeline.errors(), IsEmpty());
+}
+
+/// ThreadSanitizer sees the fault at once, and a plain build only when it crashes.
+TEST_F(Incidents, AllocationQueriesMayArriveWhileElementsStop) {
+  Pipeline pipeline(concat("videotestsrc num-buffers=2 ! ", chain(), "poseoverlay ! ", kSink));
+  const gst::Object<GstPad> pad(gst_element_get_static_pad(pipeline.element("convert"), "sink"));
+  for (int round = 0; round < 20; ++round) {
+    pipeline.set_state(GST_STATE_PLAYING);
+    pipeline.wait();
+    const gst::Caps caps(gst_pad_get_current_caps(pad.get()));
+    std::atomic<bool> has_asked = false;
+    const std::jthread upstream([&](const std::stop_token& stop) {
+      while (!stop.stop_requested()) {
+        gst_pad_query(pad.get(), gst::Query(gst_query_new_allocation(caps.get(), true)).get());
+        has_asked = true;
+        std::this_thread::yield();
+      }
+    });
+    wait_until([&] { return has_asked.load(); }, [] { return "no query was answered"; });
+    ASSERT_EQ(pipeline.stat("infer", "frames-inferred"), 2);
+    pipeline.set_state(GST_STATE_READY);
+  }
   EXPECT_THAT(pipeline.errors(), IsEmpty());
 }
 
