@@ -19,6 +19,9 @@ void logging_failure(Action action) {
 
 }  // namespace
 
+// GStreamer's reference count already puts this after every use, but ThreadSanitizer sees only the lock.
+SharedBlock::~SharedBlock() { const std::lock_guard lock(mutex_); }
+
 std::byte* SharedBlock::map() {
   const std::lock_guard lock(mutex_);
   if (const auto fence = std::exchange(in_use_, nullptr)) logging_failure([&] { fence->wait(); });

@@ -11,6 +11,7 @@ class SharedBlock {
  public:
   SharedBlock(std::shared_ptr<gpu::Backend> backend, std::shared_ptr<gpu::Buffer> buffer)
       : backend(std::move(backend)), buffer(std::move(buffer)) {}
+  ~SharedBlock();
 
   /// Waits for the last kernel. Null if the host cannot have the buffer.
   std::byte* map();
