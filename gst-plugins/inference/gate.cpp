@@ -67,7 +67,8 @@ std::shared_ptr<Request> Gate::admit(const FrameStamp& frame, const FrameSource&
     wish_.live = live_;
     loader_.want(wish_);
     if (frames_since_admission_) ++*frames_since_admission_;
-    if (!is_due(frame.time) || !turn_.expired()) return nullptr;
+    // A turn can outlast a restart in every-frame mode, where it must cost no frame.
+    if (!is_due(frame.time) || (live_ && !turn_.expired())) return nullptr;
   }
   std::shared_ptr<const Setup> setup = live_ ? loader_.newest() : loader_.settled();
   if (!setup) return nullptr;

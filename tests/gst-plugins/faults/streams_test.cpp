@@ -176,6 +176,19 @@ TEST_P(Streams, LiveFramesAllPassASlowModelAndNoBacklogBuildsUp) {
   EXPECT_GT(pipeline.stat("infer", "frames-skipped"), 0);
 }
 
+TEST_P(Streams, AnInferenceLeftOverFromLiveModeCostsARestartNoFrame) {
+  model_ = write_marker_model(folder_, platform_.is_cpu() ? 40 : 1);
+  Pipeline pipeline(ball() + upload_and_chain("mode=live") + kSink);
+  pipeline.set_state(GST_STATE_PLAYING);
+  await("a result", [&] { return pipeline.stat("infer", "frames-inferred") > 0; });
+  pipeline.set_state(GST_STATE_READY);
+
+  pipeline.set("infer", "mode", "every-frame");
+  pipeline.set("source", "num-buffers", "3");
+  pipeline.run_or_throw();
+  EXPECT_EQ(pipeline.stat("infer", "frames-inferred"), 3);
+}
+
 TEST_P(Streams, ACameraThatComesBackShowsNoStalePose) {
   FedPipeline pipeline(upload_and_chain("mode=live", "max-age=200 prediction=false") + "poseoverlay ! " +
                        kSink);
