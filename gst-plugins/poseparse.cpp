@@ -48,7 +48,8 @@ void add_signals(GstElementClass* shell_class) {
 
 bool has_pose_tensors(const Inference& inference) {
   const auto is_computed = [&](const std::string& name) {
-    return std::ranges::count(inference.outputs, name, &NamedTensor::name) > 0;
+    const auto found = std::ranges::find(inference.outputs, name, &NamedTensor::name);
+    return found != inference.outputs.end() && found->tensor.on_host();
   };
   return inference.selection.crops.empty() || std::ranges::all_of(inference.model->pose_tensors, is_computed);
 }

@@ -59,7 +59,8 @@ void move_to_picture(Sighting& person, const Affine& map, float angle) {
 
 std::optional<Head> find_head(const Inference& inference, const std::string& name, int crop) {
   for (const NamedTensor& output : inference.outputs) {
-    if (output.name != name) continue;
+    // A mask that so far was only shown may still be on the GPU.
+    if (output.name != name || !output.tensor.on_host()) continue;
     const int64_t crops = std::ssize(inference.selection.crops);
     return Head{name, (crops == 1 ? output.tensor : output.tensor.part(crop, crops)).as(DType::Float32)};
   }

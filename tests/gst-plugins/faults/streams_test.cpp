@@ -189,6 +189,26 @@ TEST_P(Streams, AnInferenceLeftOverFromLiveModeCostsARestartNoFrame) {
   EXPECT_EQ(pipeline.stat("infer", "frames-inferred"), 3);
 }
 
+TEST_P(Streams, AParserThatJoinsLatePassesOverTensorsLeftOnTheDevice) {
+  Pipeline shower(concat(ball("num-buffers=1"), "testupload ! tensorconvert ! infer model=", model_,
+                         " backend=", platform_.backend, " ! tensorvideo name=show tensor=heatmaps ! ",
+                         kSink));
+  gst::Buffer frame;
+  shower.watch("show", [&](GstBuffer* seen) { frame.reset(gst_buffer_copy(seen)); });
+  shower.run_or_throw();
+  const bool on_host = gst::find<gst::TensorMeta>(frame.get())->inference->outputs.at(0).tensor.on_host();
+  ASSERT_FALSE(on_host && platform_.name == "cuda_memory");
+
+  FedPipeline latecomer(concat("poseparse ! ", kSink));
+  const std::vector<PoseSet>& poses = latecomer.collect_poses("sink");
+  latecomer.set_caps(marker_caps({96, 64}, "NV12"));
+  latecomer.feed(std::move(frame), 0);
+  latecomer.finish();
+  EXPECT_THAT(latecomer.errors(), IsEmpty());
+  ASSERT_EQ(poses.size(), 1u);
+  EXPECT_EQ(poses[0].source_pts.has_value(), on_host);
+}
+
 TEST_P(Streams, ACameraThatComesBackShowsNoStalePose) {
   FedPipeline pipeline(upload_and_chain("mode=live", "max-age=200 prediction=false") + "poseoverlay ! " +
                        kSink);
