@@ -1,4 +1,5 @@
 #include "core/base/limits.h"
+#include "core/pose/host_output.h"
 #include "core/pose/parser.h"
 #include "core/pose/pose_json.h"
 #include "gst-plugins/elements.h"
@@ -47,10 +48,7 @@ void add_signals(GstElementClass* shell_class) {
 }
 
 bool has_pose_tensors(const Inference& inference) {
-  const auto is_computed = [&](const std::string& name) {
-    const auto found = std::ranges::find(inference.outputs, name, &NamedTensor::name);
-    return found != inference.outputs.end() && found->tensor.on_host();
-  };
+  const auto is_computed = [&](const std::string& name) { return host_output(inference, name) != nullptr; };
   return inference.selection.crops.empty() || std::ranges::all_of(inference.model->pose_tensors, is_computed);
 }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/pose/family.h"
+#include "core/pose/host_output.h"
 #include "core/pose/shortlist.h"
 
 namespace sinew {
@@ -58,13 +59,10 @@ void move_to_picture(Sighting& person, const Affine& map, float angle) {
 }
 
 std::optional<Head> find_head(const Inference& inference, const std::string& name, int crop) {
-  for (const NamedTensor& output : inference.outputs) {
-    // A mask that so far was only shown may still be on the GPU.
-    if (output.name != name || !output.tensor.on_host()) continue;
-    const int64_t crops = std::ssize(inference.selection.crops);
-    return Head{name, (crops == 1 ? output.tensor : output.tensor.part(crop, crops)).as(DType::Float32)};
-  }
-  return std::nullopt;
+  const Tensor* tensor = host_output(inference, name);
+  if (!tensor) return std::nullopt;
+  const int64_t crops = std::ssize(inference.selection.crops);
+  return Head{name, (crops == 1 ? *tensor : tensor->part(crop, crops)).as(DType::Float32)};
 }
 
 Decoded decode_crop(const ModelDescription& model, const Inference& inference, const ParserOptions& options,

@@ -1,16 +1,6 @@
+#include "core/pose/host_output.h"
 #include "gst-plugins/api/boxes.h"
 #include "gst-plugins/links/metas.h"
-
-namespace {
-
-const sinew::Tensor* host_output(const sinew::Inference& inference, const char* name) {
-  for (const sinew::NamedTensor& output : inference.outputs) {
-    if (output.name == name && output.tensor.on_host()) return &output.tensor;
-  }
-  return nullptr;
-}
-
-}  // namespace
 
 GType sinew_tensor_get_type() { return sinew::gst::box_type<SinewTensor>("SinewTensor"); }
 void sinew_tensor_free(SinewTensor* tensor) { delete tensor; }
@@ -21,7 +11,7 @@ GList* sinew_tensors_from_buffer(GstBuffer* buffer, const char* name) {
   const auto metas = sinew::gst::find_all<sinew::gst::TensorMeta>(buffer);
   for (auto meta = metas.rbegin(); meta != metas.rend() && !parts; ++meta) {
     const sinew::Inference* inference = (*meta)->inference.get();
-    const sinew::Tensor* tensor = inference ? host_output(*inference, name) : nullptr;
+    const sinew::Tensor* tensor = inference ? sinew::host_output(*inference, name) : nullptr;
     if (!tensor) continue;
     const std::vector<sinew::Crop>& crops = inference->selection.crops;
     const sinew::Affine to_stored = inference->frame.geometry.upright_to_stored();
