@@ -9,8 +9,8 @@
 #include "backends/registry.h"
 #include "tests/backends/gpu/networks.h"
 #include "tests/backends/gpu/vulkan_host.h"
-#include "tests/backends/gpu/vulkan_replacing.h"
 #include "tests/support/data.h"
+#include "tests/support/replacing.h"
 
 namespace {
 

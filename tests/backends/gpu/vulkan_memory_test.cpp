@@ -4,8 +4,8 @@
 #include "backends/gpu/backend.h"
 #include "backends/registry.h"
 #include "tests/backends/gpu/vulkan_host.h"
-#include "tests/backends/gpu/vulkan_replacing.h"
 #include "tests/support/data.h"
+#include "tests/support/replacing.h"
 
 namespace {
 

@@ -1,15 +1,13 @@
 #include "tests/backends/opencl/stand_in.h"
 
 #include <CL/cl_ext.h>
-#include <dlfcn.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
 #include <cstring>
 #include <map>
 
-#define REAL(function) reinterpret_cast<decltype(&function)>(dlsym(RTLD_NEXT, #function))
-#define EXPORTED extern "C" [[gnu::visibility("default")]]
+#include "tests/support/replacing.h"
 
 namespace {
 
