@@ -91,4 +91,17 @@ ValidatedTest::ValidatedTest() {
 
 int ValidatedTest::upstream_messages() { return upstream_count; }
 
+void keep_uploaded_frames(const Pipeline& pipeline, std::vector<gst::Buffer>& kept) {
+  const auto keep = [](GstPad*, GstPadProbeInfo* info, gpointer frames) {
+    static_cast<std::vector<gst::Buffer>*>(frames)->emplace_back(
+        gst_buffer_ref(GST_PAD_PROBE_INFO_BUFFER(info)));
+    return GST_PAD_PROBE_OK;
+  };
+  for (const GList* child = GST_BIN_CHILDREN(pipeline.get()); child; child = child->next) {
+    if (!g_str_has_prefix(GST_OBJECT_NAME(child->data), "vulkanupload")) continue;
+    for (const GList* pad = GST_ELEMENT(child->data)->pads; pad; pad = pad->next)
+      gst_pad_add_probe(GST_PAD(pad->data), GST_PAD_PROBE_TYPE_BUFFER, keep, &kept, nullptr);
+  }
+}
+
 }  // namespace sinew::test

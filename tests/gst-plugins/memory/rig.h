@@ -34,4 +34,8 @@ class ValidatedTest : public MarkerTest {
   }
 };
 
+/// After a stop or an error, vulkanupload 1.22 lets go of the frames of a copy that is still queued, and
+/// lavapipe crashes. `kept` must outlive the pipeline.
+void keep_uploaded_frames(const Pipeline& pipeline, std::vector<gst::Buffer>& kept);
+
 }  // namespace sinew::test

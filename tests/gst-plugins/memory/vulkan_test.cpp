@@ -113,6 +113,7 @@ class Vulkan : public ValidatedTest {
 
   /// Calls `fault` when the second frame has been drawn.
   void play_markers(FedPipeline& pipeline, const std::function<void()>& fault) {
+    keep_uploaded_frames(pipeline, uploaded_);
     int frames = 0;
     pipeline.watch("sink", [&](GstBuffer*) {
       if (++frames == 2) fault();
@@ -120,6 +121,9 @@ class Vulkan : public ValidatedTest {
     pipeline.feed_markers(kSize, 6);
     pipeline.finish();
   }
+
+ private:
+  std::vector<gst::Buffer> uploaded_;
 };
 
 TEST_F(Vulkan, AFilePlaysToTheSink) {
