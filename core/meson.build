@@ -6,8 +6,8 @@ subdir('model')
 subdir('compile')
 subdir('runtime')
 subdir('image')
+subdir('describe')
 subdir('pose')
-subdir('catalog')
 
 core_dep = declare_dependency(
   link_with: static_library('sinew-core', core_sources,

@@ -29,9 +29,10 @@ Stage::Stage(Device& device, const std::shared_ptr<Session>& session, const Rect
       size_(input_.size_for(picture, std::nullopt)),
       runner_(device, session, {model_->pose_tensors, {converted_binding(input_, size_)}}) {}
 
-bool Stage::offer(const FrameStamp& frame, const Clues& clues, const FrameReader& read) {
+bool Stage::offer(const FrameStamp& frame, const RegionSources& sources, const FrameReader& read) {
   if (runner_.is_busy()) return false;
-  std::optional<Selection> selection = selector_.select(frame, size_, clues, {input_.fit, input_.placement});
+  std::optional<Selection> selection =
+      selector_.select(frame, size_, sources, {input_.fit, input_.placement});
   if (!selection) return false;
   Inference inference{results_ + 1, model_, frame, size_, std::move(*selection)};
   if (inference.selection.crops.empty()) {

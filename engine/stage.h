@@ -19,7 +19,7 @@ class Stage {
   Time newest_frame() const { return newest_frame_; }
 
   /// False if the model is busy or rests.
-  bool offer(const FrameStamp& frame, const Clues& clues, const FrameReader& read);
+  bool offer(const FrameStamp& frame, const RegionSources& sources, const FrameReader& read);
   /// Takes in a result that is ready. Throws if its inference failed.
   void collect();
   /// Forgets everyone, and the inference that is running.

@@ -1,7 +1,7 @@
 #include "engine/tracker.h"
 
 #include "core/base/limits.h"
-#include "core/catalog/model_stages.h"
+#include "core/describe/model_stages.h"
 #include "engine/pixels.h"
 
 using namespace sinew;

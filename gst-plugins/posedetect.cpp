@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include "core/catalog/catalog.h"
+#include "core/describe/catalog.h"
 #include "gst-plugins/detect/chain.h"
 #include "gst-plugins/detect/turns.h"
 #include "gst-plugins/elements.h"

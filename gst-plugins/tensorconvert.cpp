@@ -190,10 +190,10 @@ class TensorConvert final : public Element {
                                   const FrameStamp& stamp) {
     const std::shared_ptr<const Guidance> guidance = guidance_for(customer);
     const auto* first_stage = find<ProposalMeta>(frame);
-    const Clues clues{.guidance = guidance.get(),
-                      .proposals = first_stage ? first_stage->proposals.get() : nullptr,
-                      .boxes = settings_.boxes_in(frame, stamp.geometry)};
-    return customer.selector->select(stamp, input.size, clues, settings_.selection_for(*input.image));
+    const RegionSources sources{.guidance = guidance.get(),
+                                .proposals = first_stage ? first_stage->proposals.get() : nullptr,
+                                .boxes = settings_.boxes_in(frame, stamp.geometry)};
+    return customer.selector->select(stamp, input.size, sources, settings_.selection_for(*input.image));
   }
 
   /// In every-frame mode it always comes from the previous frame, so that results repeat.

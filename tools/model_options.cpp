@@ -2,8 +2,8 @@
 
 #include <charconv>
 
+#include "core/describe/description.h"
 #include "core/model/load.h"
-#include "core/pose/description.h"
 
 namespace sinew::tools {
 namespace {

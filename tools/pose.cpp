@@ -1,7 +1,7 @@
 #include <iostream>
 
 #include "core/base/error.h"
-#include "core/catalog/model_stages.h"
+#include "core/describe/model_stages.h"
 #include "tools/commands.h"
 #include "tools/pose/reconnect.h"
 

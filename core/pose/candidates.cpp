@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "core/pose/family.h"
+#include "core/describe/family.h"
 #include "core/pose/host_output.h"
 #include "core/pose/shortlist.h"
 
@@ -20,7 +20,7 @@ bool is_sane(const Rect& box) {
 }
 
 /// Replaces what a model got numerically wrong. False if nothing is left.
-bool repair(Sighting& person) {
+bool repair(Detection& person) {
   Pose& pose = person.pose;
   if (!is_sane(pose.score)) return false;
   pose.score = std::min(pose.score, 1.0f);
@@ -44,7 +44,7 @@ bool repair(Sighting& person) {
   return true;
 }
 
-void move_to_picture(Sighting& person, const Affine& map, float angle) {
+void move_to_picture(Detection& person, const Affine& map, float angle) {
   Pose& pose = person.pose;
   const bool has_box = pose.box.width > 0 && pose.box.height > 0;
   transform(pose, map);
@@ -96,7 +96,7 @@ Candidates find_candidates(const ModelDescription& model, const Inference& infer
     Decoded decoded = decode_crop(model, inference, options, index);
     if (decoded.mask && index == 0)
       found.masks.push_back({decoded.mask->coverage, map * decoded.mask->to_frame});
-    for (Sighting& person : decoded.people) {
+    for (Detection& person : decoded.people) {
       if (!repair(person) || person.pose.score < min_score) continue;
       move_to_picture(person, map, crop.region.angle);
       auto next = model.recipe->follow ? model.recipe->follow(person, picture) : std::nullopt;

@@ -90,7 +90,7 @@ std::vector<BoxedRow> suppress_overlaps(std::span<const BoxedRow> rows, float ma
   return kept;
 }
 
-std::optional<Region> follow_box(const Sighting& person, const Rect& /*picture*/) {
+std::optional<Region> follow_box(const Detection& person, const Rect& /*picture*/) {
   // A detector's box takes in the head, hands and feet, which reach beyond the joints.
   constexpr float kJointsToBody = 1.2f;
   const Rect& box = person.pose.box;

@@ -10,7 +10,7 @@
 namespace sinew {
 
 /// One person as a model saw them in one crop. Decoders give it in the input tensor's pixels.
-struct Sighting {
+struct Detection {
   /// A decoder that leaves the box empty gets the one round the joints.
   Pose pose;
   /// The middle of the hips and a point above the head, for models that say where to look next.
@@ -19,7 +19,7 @@ struct Sighting {
 };
 
 struct Decoded {
-  std::vector<Sighting> people;
+  std::vector<Detection> people;
   /// One mask for everyone.
   std::optional<Mask> mask;
 };
@@ -103,11 +103,11 @@ Decoded decode_rtmo(const DecoderInput& input);
 Decoded decode_simcc(const DecoderInput& input);
 Decoded decode_heatmaps(const DecoderInput& input);
 
-// Where to look for a person next, in the coordinates of the sighting and the picture. Empty means
+// Where to look for a person next, in the coordinates of the detection and the picture. Empty means
 // everywhere.
-std::optional<Region> follow_axis(const Sighting& person, const Rect& picture);
-std::optional<Region> follow_torso(const Sighting& person, const Rect& picture);
-std::optional<Region> follow_box(const Sighting& person, const Rect& picture);
+std::optional<Region> follow_axis(const Detection& person, const Rect& picture);
+std::optional<Region> follow_torso(const Detection& person, const Rect& picture);
+std::optional<Region> follow_box(const Detection& person, const Rect& picture);
 
 /// Top-down models are trained on a person's box made this much larger.
 inline constexpr float kRegionMargin = 1.25f;

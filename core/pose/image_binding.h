@@ -1,7 +1,7 @@
 #pragma once
 
 #include "core/compile/plan.h"
-#include "core/pose/description.h"
+#include "core/describe/description.h"
 
 // How converted frames are given to a plan: always with channels last, whatever the model's own layout.
 

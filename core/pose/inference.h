@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "core/pose/description.h"
+#include "core/describe/description.h"
 
 namespace sinew {
 

@@ -131,16 +131,16 @@ struct CropSelector::State {
   }
 
   /// Those who are followed, and whoever else a new search has found.
-  Selection follow(const FrameStamp& frame, Size input, const Clues& clues) {
-    std::vector<Region> regions = followed_regions(clues.guidance, frame);
+  Selection follow(const FrameStamp& frame, Size input, const RegionSources& sources) {
+    std::vector<Region> regions = followed_regions(sources.guidance, frame);
     Selection selection;
-    const Proposals* found = clues.proposals;
+    const Proposals* found = sources.proposals;
     if (found && found->sequence != used_search) {
       used_search = found->sequence;
       if (const auto scale = scale_between(found->picture, frame.geometry.upright_bounds())) {
         selection.search = *found;
         for (Region& region : selection.search->regions) region = scaled(region, *scale);
-        const int max_poses = clues.guidance ? clues.guidance->max_poses : found->max_poses;
+        const int max_poses = sources.guidance ? sources.guidance->max_poses : found->max_poses;
         for (const Region& region : newcomers(selection.search->regions, regions)) {
           if (std::ssize(regions) < max_poses) regions.push_back(region);
         }
@@ -156,26 +156,26 @@ CropSelector::CropSelector(std::shared_ptr<const ModelDescription> model)
 
 CropSelector::~CropSelector() = default;
 
-std::optional<Selection> CropSelector::select(const FrameStamp& frame, Size input_size, const Clues& clues,
-                                              const SelectorOptions& options) {
+std::optional<Selection> CropSelector::select(const FrameStamp& frame, Size input_size,
+                                              const RegionSources& sources, const SelectorOptions& options) {
   State& state = *state_;
   const Rect picture = frame.geometry.upright_bounds();
-  if (clues.boxes)
-    return select_boxes(*clues.boxes, picture, input_size, state.role == Role::None ? 1 : kRegionMargin);
+  if (sources.boxes)
+    return select_boxes(*sources.boxes, picture, input_size, state.role == Role::None ? 1 : kRegionMargin);
 
   const Crop whole = crop_of_area(picture, input_size, options.fit, options.placement);
   if (state.role == Role::None) return Selection{{whole}};
   if (state.role == Role::WholePicture)
     return state.search(frame, whole, input_size, options.tiles, SIZE_MAX);
   if (state.role == Role::Detector) {
-    if (state.may_rest(frame, clues.guidance)) return std::nullopt;
+    if (state.may_rest(frame, sources.guidance)) return std::nullopt;
     // A first frame may be the only one.
     const size_t per_pass = state.last_search ? std::max(options.tiles_per_pass, 1) : SIZE_MAX;
     return state.search(frame, whole, input_size, options.tiles, per_pass);
   }
 
-  Selection selection = state.follow(frame, input_size, clues);
-  const bool has_detector = clues.proposals != nullptr;
+  Selection selection = state.follow(frame, input_size, sources);
+  const bool has_detector = sources.proposals != nullptr;
   if (selection.crops.empty() && !has_detector) selection.crops.push_back(whole);
   return selection;
 }

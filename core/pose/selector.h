@@ -18,7 +18,7 @@ struct SelectorOptions {
 };
 
 /// What is known, beyond its pixels, when a frame is about to be converted.
-struct Clues {
+struct RegionSources {
   /// The newest word from the last parser downstream.
   const Guidance* guidance = nullptr;
   /// The newest search by a first stage upstream.
@@ -35,7 +35,7 @@ class CropSelector {
 
   /// Call it only when inference could start. Empty means that the model rests and its last result stands.
   /// A selection with no crops is a result in itself: there is nobody to look at.
-  std::optional<Selection> select(const FrameStamp& frame, Size input_size, const Clues& clues,
+  std::optional<Selection> select(const FrameStamp& frame, Size input_size, const RegionSources& sources,
                                   const SelectorOptions& options);
   void reset();
 

@@ -3,7 +3,7 @@
 #include <array>
 #include <mutex>
 
-#include "core/catalog/model_stages.h"
+#include "core/describe/model_stages.h"
 #include "gst-plugins/element/element.h"
 
 namespace sinew::gst {

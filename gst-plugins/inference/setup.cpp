@@ -3,8 +3,8 @@
 #include <cstdio>
 
 #include "backends/gpu/frames/frame_kernels.h"
+#include "core/describe/model_info.h"
 #include "core/pose/image_binding.h"
-#include "core/pose/model_info.h"
 #include "gst-plugins/inference/shared_models.h"
 #include "gst-plugins/video/video_stream.h"
 

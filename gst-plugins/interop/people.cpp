@@ -55,12 +55,12 @@ void add_tracked_detection(GstBuffer*, const Pose&, const GstVideoRectangle&, Gs
 void StandardMetas::attach(GstBuffer* frame, Size size, const PoseSet& set) {
   ++frames_;
   for (const Pose& pose : set.poses) {
-    Sighting& sighting = by_id_.try_emplace(pose.id, Sighting{GST_BUFFER_PTS(frame)}).first->second;
-    sighting.last_frame = frames_;
+    Detection& detection = by_id_.try_emplace(pose.id, Detection{GST_BUFFER_PTS(frame)}).first->second;
+    detection.last_frame = frames_;
     const GstVideoRectangle box = pixels_covered(pose.box, size);
     if (box.w <= 0 || box.h <= 0) continue;
     add_region(frame, pose, box);
-    add_tracked_detection(frame, pose, box, sighting.first_time);
+    add_tracked_detection(frame, pose, box, detection.first_time);
   }
   std::erase_if(by_id_,
                 [&](const auto& entry) { return frames_ - entry.second.last_frame > kFramesRemembered; });

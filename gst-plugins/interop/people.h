@@ -14,13 +14,13 @@ class StandardMetas {
   void attach(GstBuffer* frame, Size size, const PoseSet& set);
 
  private:
-  struct Sighting {
+  struct Detection {
     GstClockTime first_time;
     uint64_t last_frame;
   };
 
   uint64_t frames_ = 0;
-  std::map<int, Sighting> by_id_;
+  std::map<int, Detection> by_id_;
 };
 
 }  // namespace sinew::gst

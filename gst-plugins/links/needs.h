@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "core/pose/description.h"
+#include "core/describe/description.h"
 #include "gst-plugins/element/handles.h"
 
 namespace sinew::gst {

@@ -5,8 +5,8 @@
 #include <fstream>
 
 #include "core/base/file.h"
+#include "core/describe/skeletons.h"
 #include "core/pose/measure.h"
-#include "core/pose/skeletons.h"
 #include "tests/accuracy/chains.h"
 #include "tests/accuracy/coco.h"
 

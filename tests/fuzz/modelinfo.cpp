@@ -7,8 +7,8 @@
 #include <nlohmann/json.hpp>
 #include <stdexcept>
 
+#include "core/describe/model_info.h"
 #include "core/pose/drawing.h"
-#include "core/pose/model_info.h"
 #include "core/pose/pose_json.h"
 #include "core/pose/selector.h"
 #include "tests/fuzz/target.h"

@@ -1,5 +1,5 @@
 #include "core/base/file.h"
-#include "core/catalog/catalog.h"
+#include "core/describe/catalog.h"
 #include "tests/support/archive_writer.h"
 #include "tests/tools/program.h"
 #include "tests/tools/web_server.h"

@@ -3,7 +3,7 @@
 #include <map>
 #include <string>
 
-#include "core/catalog/catalog.h"
+#include "core/describe/catalog.h"
 
 namespace sinew::tools {
 

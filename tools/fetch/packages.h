@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "core/catalog/catalog.h"
+#include "core/describe/catalog.h"
 
 namespace sinew::tools {
 

@@ -3,7 +3,7 @@
 #include <cstdlib>
 
 #include "core/base/error.h"
-#include "core/catalog/catalog.h"
+#include "core/describe/catalog.h"
 #include "tools/pose/camera.h"
 #include "tools/pose/paths.h"
 

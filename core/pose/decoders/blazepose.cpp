@@ -62,7 +62,7 @@ Decoded decode_blazepose(const DecoderInput& input) {
     const Point regressed{values_of(point)[0], values_of(point)[1]};
     return heat ? refine(regressed, *heat, point, input.size) : Refined{regressed, 1};
   };
-  Sighting person{.axis = {{place(kBodyPoints).at, place(kBodyPoints + 1).at}}};
+  Detection person{.axis = {{place(kBodyPoints).at, place(kBodyPoints + 1).at}}};
   float mean_heat = 0;
   for (int point = 0; point < kBodyPoints; ++point) {
     const Refined placed = place(point);

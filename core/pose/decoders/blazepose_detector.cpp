@@ -46,7 +46,7 @@ struct Face {
 };
 
 /// Neighbouring anchors see the same face, and their mean is steadier than the best of them.
-Sighting blend(std::span<const Face> faces) {
+Detection blend(std::span<const Face> faces) {
   float total = 0;
   for (const Face& face : faces) total += face.score;
   std::array<Point, 2> axis{};
@@ -103,7 +103,7 @@ Decoded decode_blazepose_detector(const DecoderInput& input) {
   return decoded;
 }
 
-std::optional<Region> follow_axis(const Sighting& person, const Rect& /*picture*/) {
+std::optional<Region> follow_axis(const Detection& person, const Rect& /*picture*/) {
   if (!person.axis) return std::nullopt;
   const auto [hips, top] = *person.axis;
   const float side = 2 * distance(hips, top) * kRegionMargin;

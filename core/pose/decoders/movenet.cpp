@@ -51,7 +51,7 @@ Decoded decode_movenet_multi(const DecoderInput& input) {
   return decoded;
 }
 
-std::optional<Region> follow_torso(const Sighting& person, const Rect& picture) {
+std::optional<Region> follow_torso(const Detection& person, const Rect& picture) {
   constexpr float kSeen = 0.2f;
   constexpr float kTorsoMargin = 1.9f;
   constexpr float kBodyMargin = 1.2f;

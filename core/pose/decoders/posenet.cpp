@@ -163,7 +163,7 @@ Decoded decode_posenet(const DecoderInput& input) {
 
   // The model counts from the centre of the first pixel.
   const Affine to_corner = Affine::shift(0.5f, 0.5f);
-  for (Sighting& person : decoded.people) transform(person.pose, to_corner);
+  for (Detection& person : decoded.people) transform(person.pose, to_corner);
   if (input.mask) {
     const HeadMap logits(input, *input.mask, 1);
     const float stride = stride_of(input.size, logits);

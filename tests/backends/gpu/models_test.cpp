@@ -3,9 +3,9 @@
 #include <numeric>
 
 #include "backends/gpu/lowered_plan.h"
+#include "core/describe/family.h"
 #include "core/model/load.h"
 #include "core/model/npy.h"
-#include "core/pose/family.h"
 #include "tests/backends/gpu/devices.h"
 #include "tests/backends/gpu/networks.h"
 #include "tests/backends/guarded_run.h"
@@ -61,13 +61,13 @@ TEST(GpuLowering, LeavesOnlyDecodingToTheCpu) {
 
 class HalfPrecision : public testing::TestWithParam<std::tuple<std::string, std::string>> {};
 
-std::vector<Sighting> decode(const ModelDescription& model, const std::vector<Tensor>& tensors, Size size) {
+std::vector<Detection> decode(const ModelDescription& model, const std::vector<Tensor>& tensors, Size size) {
   std::vector<Head> heads;
   for (const Tensor& tensor : tensors) heads.push_back({model.pose_tensors[heads.size()], tensor});
-  std::vector<Sighting> people =
+  std::vector<Detection> people =
       model.recipe->decode({model, heads, nullptr, size, model.settings.min_score, 20}).people;
   // A detector gives only these points.
-  for (Sighting& person : people) {
+  for (Detection& person : people) {
     if (!person.axis) continue;
     for (const Point& point : *person.axis)
       person.pose.keypoints.push_back({point.x, point.y, 0, person.pose.score});
@@ -76,14 +76,14 @@ std::vector<Sighting> decode(const ModelDescription& model, const std::vector<Te
 }
 
 /// From each confident keypoint to that joint of the nearest person found.
-std::vector<float> distances(const std::vector<Sighting>& found, const std::vector<Sighting>& expected) {
+std::vector<float> distances(const std::vector<Detection>& found, const std::vector<Detection>& expected) {
   std::vector<float> all;
-  for (const Sighting& person : expected) {
+  for (const Detection& person : expected) {
     for (size_t joint = 0; joint < person.pose.keypoints.size(); ++joint) {
       const Keypoint& wanted = person.pose.keypoints[joint];
       if (wanted.score < 0.3f) continue;
       float& nearest = all.emplace_back(INFINITY);
-      for (const Sighting& other : found) {
+      for (const Detection& other : found) {
         nearest = std::min(nearest, std::hypot(other.pose.keypoints[joint].x - wanted.x,
                                                other.pose.keypoints[joint].y - wanted.y));
       }

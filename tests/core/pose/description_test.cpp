@@ -1,4 +1,4 @@
-#include "core/pose/description.h"
+#include "core/describe/description.h"
 
 #include "tests/core/pose/models.h"
 

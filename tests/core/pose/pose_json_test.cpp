@@ -3,7 +3,7 @@
 #include <cmath>
 #include <nlohmann/json.hpp>
 
-#include "core/pose/skeletons.h"
+#include "core/describe/skeletons.h"
 #include "tests/support/comma_locale.h"
 
 namespace sinew::test {

@@ -1,4 +1,14 @@
-core_sources += files('catalog.cpp', 'model_stages.cpp')
+core_sources += files(
+  'catalog.cpp',
+  'description.cpp',
+  'families.cpp',
+  'ini.cpp',
+  'model_info.cpp',
+  'model_stages.cpp',
+  'recognise.cpp',
+  'skeleton_keys.cpp',
+  'skeletons.cpp',
+)
 
 # Built in, so that the plugin needs no file beside it, wherever it is installed.
 configure_file(input: 'builtin.h.in', output: 'builtin.h',

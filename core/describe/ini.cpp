@@ -1,4 +1,4 @@
-#include "core/pose/ini.h"
+#include "core/describe/ini.h"
 
 #include <glib.h>
 

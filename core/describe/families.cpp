@@ -1,6 +1,6 @@
 // The table of pose families. To add one, write its decoder in decoders/ and give it a row here.
 
-#include "core/pose/family.h"
+#include "core/describe/family.h"
 
 namespace sinew {
 namespace {

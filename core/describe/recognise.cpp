@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <cstdio>
 
-#include "core/pose/family.h"
+#include "core/describe/family.h"
 
 namespace sinew {
 namespace {

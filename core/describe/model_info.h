@@ -3,8 +3,8 @@
 #include <map>
 #include <string>
 
-#include "core/pose/description.h"
-#include "core/pose/ini.h"
+#include "core/describe/description.h"
+#include "core/describe/ini.h"
 
 namespace sinew {
 

@@ -47,7 +47,7 @@ struct Family {
 
   Decoded (*decode)(const DecoderInput&) = nullptr;
   /// For every role but WholePicture.
-  std::optional<Region> (*follow)(const Sighting&, const Rect& picture) = nullptr;
+  std::optional<Region> (*follow)(const Detection&, const Rect& picture) = nullptr;
 };
 
 /// In the order in which they are tried.

@@ -1,4 +1,4 @@
-#include "core/pose/skeletons.h"
+#include "core/describe/skeletons.h"
 
 #include "core/base/error.h"
 

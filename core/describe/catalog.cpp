@@ -1,4 +1,4 @@
-#include "core/catalog/catalog.h"
+#include "core/describe/catalog.h"
 
 #include <glib.h>
 
@@ -6,7 +6,7 @@
 
 #include "core/base/error.h"
 #include "core/base/file.h"
-#include "core/catalog/builtin.h"
+#include "core/describe/builtin.h"
 
 namespace sinew {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <memory>
 
-#include "core/pose/ini.h"
+#include "core/describe/ini.h"
 #include "core/pose/pose.h"
 
 namespace sinew {

@@ -1,11 +1,11 @@
-#include "core/catalog/model_stages.h"
+#include "core/describe/model_stages.h"
 
 #include <glib.h>
 
 #include "core/base/error.h"
-#include "core/catalog/catalog.h"
+#include "core/describe/catalog.h"
+#include "core/describe/description.h"
 #include "core/model/load.h"
-#include "core/pose/description.h"
 
 namespace sinew {
 namespace {

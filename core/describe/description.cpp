@@ -1,12 +1,12 @@
-#include "core/pose/description.h"
+#include "core/describe/description.h"
 
 #include <algorithm>
 #include <cmath>
 
 #include "core/base/limits.h"
-#include "core/pose/family.h"
-#include "core/pose/model_info.h"
-#include "core/pose/skeletons.h"
+#include "core/describe/family.h"
+#include "core/describe/model_info.h"
+#include "core/describe/skeletons.h"
 
 namespace sinew {
 namespace {

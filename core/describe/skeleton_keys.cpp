@@ -1,11 +1,11 @@
-#include "core/pose/skeleton_keys.h"
+#include "core/describe/skeleton_keys.h"
 
 #include <glib.h>
 
 #include <map>
 
 #include "core/base/limits.h"
-#include "core/pose/skeletons.h"
+#include "core/describe/skeletons.h"
 
 namespace sinew {
 namespace {

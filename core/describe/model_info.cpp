@@ -1,4 +1,4 @@
-#include "core/pose/model_info.h"
+#include "core/describe/model_info.h"
 
 #include <glib.h>
 
@@ -9,7 +9,7 @@
 
 #include "core/base/file.h"
 #include "core/base/limits.h"
-#include "core/pose/skeleton_keys.h"
+#include "core/describe/skeleton_keys.h"
 
 namespace sinew {
 namespace {
