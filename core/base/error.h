@@ -6,10 +6,35 @@
 
 namespace sinew {
 
+/// What went wrong, for a program that reacts to it. The elements report each as a GStreamer error code.
+enum class ErrorKind {
+  Other,
+  /// A file or a catalog entry is not there.
+  NotFound,
+  /// A file is there, but cannot be read.
+  Unreadable,
+  /// A model is damaged, unsupported or not of the kind that is needed.
+  Model,
+  /// A property or an option has a value that cannot work.
+  Settings,
+  /// A frame is of a kind or size that cannot be used.
+  Frame,
+  /// A back end does not open, or has failed.
+  Device,
+  /// An element lacks another that it works with.
+  Pipeline,
+};
+
 /// A failure that the user can act on. Its message names the cause and, where there is one, the cure.
 class Error : public std::runtime_error {
  public:
-  using std::runtime_error::runtime_error;
+  explicit Error(const std::string& message, ErrorKind kind = ErrorKind::Other)
+      : std::runtime_error(message), kind_(kind) {}
+
+  ErrorKind kind() const { return kind_; }
+
+ private:
+  ErrorKind kind_;
 };
 
 /// Joins anything printable, with a decimal point whatever the host program's locale.
@@ -35,6 +60,22 @@ std::string join(const Range& items, std::string_view separator = ", ") {
 template <typename... Parts>
 [[noreturn, gnu::cold]] void fail(const Parts&... parts) {
   throw Error(concat(parts...));
+}
+
+template <typename... Parts>
+[[noreturn, gnu::cold]] void fail(ErrorKind kind, const Parts&... parts) {
+  throw Error(concat(parts...), kind);
+}
+
+/// Calls `work`, and gives this kind to an Error from it that has none yet.
+template <typename Work>
+decltype(auto) failing_as(ErrorKind kind, Work&& work) {
+  try {
+    return work();
+  } catch (const Error& error) {
+    if (error.kind() != ErrorKind::Other) throw;
+    throw Error(error.what(), kind);
+  }
 }
 
 }  // namespace sinew
