@@ -2,6 +2,7 @@ core_sources = []
 core_deps = [glib_dep, highway_dep, json_dep, threads_dep]
 
 subdir('base')
+subdir('ops')
 subdir('model')
 subdir('compile')
 subdir('runtime')

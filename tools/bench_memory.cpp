@@ -5,7 +5,7 @@
 #include "backends/gpu/frames/memory_choice.h"
 #include "backends/registry.h"
 #include "tools/commands.h"
-#include "tools/report.h"
+#include "tools/terminal/report.h"
 
 namespace sinew::tools {
 namespace {

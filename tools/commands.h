@@ -1,6 +1,6 @@
 #pragma once
 
-#include "tools/command_line.h"
+#include "tools/terminal/command_line.h"
 
 // Each command declares its options, parses them, and returns its exit status. An Error ends it with 1.
 

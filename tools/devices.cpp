@@ -3,7 +3,7 @@
 
 #include "backends/registry.h"
 #include "tools/commands.h"
-#include "tools/report.h"
+#include "tools/terminal/report.h"
 
 namespace sinew::tools {
 

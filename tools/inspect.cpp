@@ -3,10 +3,10 @@
 
 #include "backends/registry.h"
 #include "core/model/load.h"
-#include "core/runtime/operator.h"
+#include "core/ops/operator.h"
 #include "tools/commands.h"
 #include "tools/model_options.h"
-#include "tools/report.h"
+#include "tools/terminal/report.h"
 
 namespace sinew::tools {
 namespace {

@@ -4,7 +4,6 @@ curl_dep = dependency('libcurl', include_type: 'system')
 tool_sources = files(
   'bench.cpp',
   'bench_memory.cpp',
-  'command_line.cpp',
   'devices.cpp',
   'fetch.cpp',
   'fetch/client_settings.cpp',
@@ -28,9 +27,10 @@ tool_sources = files(
   'pose/sinks.cpp',
   'pose/source.cpp',
   'profile.cpp',
-  'progress.cpp',
-  'report.cpp',
   'run.cpp',
+  'terminal/command_line.cpp',
+  'terminal/progress.cpp',
+  'terminal/report.cpp',
   'tune.cpp',
 )
 # The commands spend their time in the libraries, so they are built for size.

@@ -107,9 +107,4 @@ PlanRequest ModelOptions::request(const Graph& model, const std::vector<std::str
   return request;
 }
 
-const char* name_of(Precision precision) {
-  if (precision == Precision::Auto) return "auto";
-  return precision == Precision::Fp16 ? "fp16" : "fp32";
-}
-
 }  // namespace sinew::tools

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "core/runtime/backend.h"
-#include "tools/command_line.h"
+#include "tools/terminal/command_line.h"
 
 namespace sinew::tools {
 
@@ -33,7 +33,5 @@ struct ModelOptions {
   /// Sizes the free sides of image inputs by `--input-size`, or by the model's default.
   PlanRequest request(const Graph& model, const std::vector<std::string>& outputs) const;
 };
-
-const char* name_of(Precision precision);
 
 }  // namespace sinew::tools

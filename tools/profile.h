@@ -1,6 +1,6 @@
 #pragma once
 
-#include "tools/report.h"
+#include "tools/terminal/report.h"
 
 // The ways to show the time of each step.
 

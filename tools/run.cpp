@@ -9,7 +9,7 @@
 #include "core/runtime/session.h"
 #include "tools/commands.h"
 #include "tools/model_options.h"
-#include "tools/report.h"
+#include "tools/terminal/report.h"
 
 namespace sinew::tools {
 namespace {

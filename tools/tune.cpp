@@ -5,8 +5,8 @@
 #include "backends/registry.h"
 #include "tools/commands.h"
 #include "tools/model_options.h"
-#include "tools/progress.h"
-#include "tools/report.h"
+#include "tools/terminal/progress.h"
+#include "tools/terminal/report.h"
 
 namespace sinew::tools {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <memory>
 
-#include "backends/cpu/step.h"
+#include "backends/cpu/base/step.h"
 #include "backends/cpu/thread_pool.h"
 #include "core/runtime/backend.h"
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "backends/cpu/base/own_operators.h"
 #include "backends/cpu/layers/layer.h"
 #include "backends/cpu/usage.h"
 
@@ -168,16 +169,6 @@ void convolve_only_gathered_pixels(Editor& editor, const Node& gather) {
 }
 
 }  // namespace
-
-std::vector<ResizeTap> taps_of(const Node& resize_image, char axis) {
-  const Ints sources = resize_image.integers(concat(axis, "_sources"));
-  std::vector<ResizeTap> taps;
-  for (const float weight : resize_image.reals(concat(axis, "_weights"))) {
-    const size_t at = 2 * taps.size();
-    taps.push_back({static_cast<int>(sources[at]), static_cast<int>(sources[at + 1]), weight});
-  }
-  return taps;
-}
 
 Graph rewrite_for_cpu(Graph graph) {
   for (const auto rule : {recognise_image_resize, convolve_before_enlarging, fuse_sum_into_resize,

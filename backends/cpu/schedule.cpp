@@ -6,7 +6,7 @@
 #include "backends/cpu/steps/chain.h"
 #include "backends/cpu/steps/steps.h"
 #include "backends/cpu/usage.h"
-#include "core/compile/plan.h"
+#include "core/ops/operator.h"
 
 namespace sinew::cpu {
 namespace {

@@ -22,17 +22,7 @@ struct SharedDevice final : sinew::SharedDevice {
   std::shared_ptr<void> owner;
 };
 
-/// How the GPU reaches the memory that the CPU writes.
-enum class MemoryModel {
-  /// Over PCIe.
-  Discrete,
-  /// One DRAM, but neither side caches pinned memory: Nano, TX1 and TX2.
-  Incoherent,
-  /// The CPU caches pinned memory, and the GPU does not: Xavier and Orin.
-  IoCoherent,
-  /// Both sides cache registered memory: Thor.
-  Coherent,
-};
+using gpu::MemoryModel;
 
 /// The planes of an EGLImage. They are addresses if it is pitch-linear, and arrays if it is block-linear.
 struct EglPlanes {
@@ -62,7 +52,6 @@ class Device : public gpu::Device {
  public:
   virtual CUctx_st* context() const = 0;
   virtual CUstream_st* stream(gpu::Lane lane) const = 0;
-  virtual MemoryModel memory_model() const = 0;
 
   /// The address is a multiple of 16. `owner` is held as long as the result.
   virtual std::shared_ptr<gpu::Buffer> wrap_buffer(Address address, size_t bytes,

@@ -45,7 +45,7 @@ class OpenDevice final : public Device {
   CUstream_st* stream(gpu::Lane lane) const override {
     return lanes_[static_cast<size_t>(lane)].stream.get();
   }
-  MemoryModel memory_model() const override { return context_->hardware.memory_model; }
+  std::optional<MemoryModel> memory_model() const override { return context_->hardware.memory_model; }
 
   std::shared_ptr<gpu::Buffer> allocate(size_t bytes, gpu::Memory memory) override {
     return allocate_buffer(context_, bytes, memory);

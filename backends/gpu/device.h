@@ -5,6 +5,7 @@
 #include <functional>
 #include <map>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <variant>
@@ -69,6 +70,18 @@ enum class Memory {
   Readback,
   /// Cached on both sides, and handed over by `map` and `unmap`.
   Managed,
+};
+
+/// How the GPU reaches the memory that the CPU writes.
+enum class MemoryModel {
+  /// Over PCIe.
+  Discrete,
+  /// One DRAM, but neither side caches pinned memory: Nano, TX1 and TX2.
+  Incoherent,
+  /// The CPU caches pinned memory, and the GPU does not: Xavier and Orin.
+  IoCoherent,
+  /// Both sides cache registered memory: Thor.
+  Coherent,
 };
 
 enum class Access { Read, Write, ReadWrite };
@@ -214,6 +227,8 @@ class Device {
   virtual ~Device() = default;
 
   virtual const Traits& traits() const = 0;
+  /// Empty where the API does not tell.
+  virtual std::optional<MemoryModel> memory_model() const { return std::nullopt; }
   /// The contents are undefined.
   virtual std::shared_ptr<Buffer> allocate(size_t bytes, Memory memory) = 0;
   /// Imports a DMA-BUF, leaving `fd` open. Null where the driver cannot, and the caller then maps it.

@@ -2,7 +2,7 @@
 
 #include <optional>
 
-#include "core/model/graph.h"
+#include "core/ops/graph.h"
 
 // What operators' attributes and constant inputs say about axes. The nodes have passed shape inference.
 

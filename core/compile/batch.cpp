@@ -4,7 +4,7 @@
 #include "core/compile/plan.h"
 #include "core/compile/plan_cost.h"
 #include "core/compile/prune.h"
-#include "core/runtime/operator.h"
+#include "core/ops/operator.h"
 
 // Every computed value gets its first side multiplied by the number of items, so each item keeps a block
 // of its own in every tensor. That is right as long as no step works along the first axis.

@@ -2,7 +2,7 @@
 
 #include <unordered_set>
 
-#include "core/runtime/operator.h"
+#include "core/ops/operator.h"
 
 namespace sinew {
 

@@ -1,8 +1,8 @@
 #include "core/compile/axes.h"
 #include "core/compile/operator_kinds.h"
 #include "core/compile/passes.h"
-#include "core/runtime/epilogue.h"
-#include "core/runtime/window.h"
+#include "core/ops/epilogue.h"
+#include "core/ops/window.h"
 
 namespace sinew {
 namespace {

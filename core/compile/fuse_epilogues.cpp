@@ -1,6 +1,6 @@
 #include "core/compile/operator_kinds.h"
 #include "core/compile/passes.h"
-#include "core/runtime/epilogue.h"
+#include "core/ops/epilogue.h"
 
 namespace sinew {
 namespace {

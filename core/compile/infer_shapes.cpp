@@ -1,8 +1,8 @@
 #include "core/compile/fold.h"
 #include "core/compile/passes.h"
 #include "core/compile/prune.h"
-#include "core/model/onnx/element_type.h"
-#include "core/runtime/operator.h"
+#include "core/ops/element_type.h"
+#include "core/ops/operator.h"
 
 namespace sinew {
 namespace {

@@ -5,11 +5,12 @@
 #include <string>
 #include <vector>
 
-#include "core/model/graph.h"
+#include "core/ops/graph.h"
 
 namespace sinew {
 
-/// How the caller will supply one input of the model.
+/// How the caller will supply one input of the model. An image input with a fixed batch above one may be
+/// given one item, and the plan's outputs are then those of that item.
 struct InputBinding {
   std::string name;
   /// As supplied, so [N, H, W, C] when `moved_channels_last` is set.
@@ -51,7 +52,5 @@ std::optional<Plan> batch(const Plan& plan, int items);
 
 /// The names of the model's inputs that `outputs` depend on, in the model's order.
 std::vector<std::string> needed_inputs(const Graph& model, const std::vector<std::string>& outputs);
-
-int64_t multiply_adds(const Graph& graph, const Node& node);
 
 }  // namespace sinew

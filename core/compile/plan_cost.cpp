@@ -3,7 +3,7 @@
 #include <unordered_set>
 
 #include "core/compile/operator_kinds.h"
-#include "core/runtime/operator.h"
+#include "core/ops/operator.h"
 
 namespace sinew {
 namespace {

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "core/model/graph.h"
-#include "core/runtime/cost.h"
+#include "core/ops/cost.h"
+#include "core/ops/graph.h"
 
 namespace sinew {
 

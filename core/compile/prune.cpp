@@ -6,7 +6,7 @@
 #include <unordered_set>
 
 #include "core/base/limits.h"
-#include "core/runtime/operator.h"
+#include "core/ops/operator.h"
 
 namespace sinew {
 namespace {

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "core/image/convert.h"
-#include "core/model/graph.h"
+#include "core/ops/graph.h"
 #include "core/pose/pose.h"
 
 namespace sinew {

@@ -4,8 +4,8 @@
 #include <optional>
 #include <vector>
 
+#include "core/base/tensor.h"
 #include "core/image/image.h"
-#include "core/model/tensor.h"
 
 namespace sinew {
 

@@ -2,8 +2,8 @@
 
 #include <array>
 
+#include "core/base/tensor.h"
 #include "core/image/convert.h"
-#include "core/model/tensor.h"
 
 namespace sinew {
 

@@ -1,7 +1,7 @@
 #include "core/model/bundle.h"
 
-#include "core/model/quota.h"
-#include "core/model/relative_path.h"
+#include "core/model/reading/quota.h"
+#include "core/model/reading/relative_path.h"
 #include "core/model/tflite/reader.h"
 
 namespace sinew {

@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "core/model/file_bytes.h"
+#include "core/model/reading/file_bytes.h"
 
 namespace sinew {
 

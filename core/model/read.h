@@ -3,8 +3,8 @@
 #include <string>
 #include <string_view>
 
-#include "core/model/file_bytes.h"
-#include "core/model/graph.h"
+#include "core/model/reading/file_bytes.h"
+#include "core/ops/graph.h"
 
 namespace sinew {
 

@@ -4,7 +4,7 @@
 #include <string_view>
 #include <vector>
 
-#include "core/model/file_bytes.h"
+#include "core/model/reading/file_bytes.h"
 
 namespace sinew {
 

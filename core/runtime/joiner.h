@@ -2,7 +2,7 @@
 
 #include <span>
 
-#include "core/model/tensor.h"
+#include "core/base/tensor.h"
 
 namespace sinew {
 

@@ -2,8 +2,8 @@
 
 #include <glib.h>
 
+#include "core/ops/operator.h"
 #include "core/runtime/joiner.h"
-#include "core/runtime/operator.h"
 
 namespace sinew {
 namespace {

@@ -5,7 +5,7 @@
 #include <mutex>
 #include <vector>
 
-#include "core/model/tensor.h"
+#include "core/base/tensor.h"
 
 namespace sinew {
 

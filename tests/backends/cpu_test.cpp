@@ -6,8 +6,8 @@
 #include "backends/cpu/backend.h"
 #include "backends/cpu/processor.h"
 #include "backends/cpu/thread_pool.h"
-#include "tests/backends/guarded_run.h"
-#include "tests/backends/operator_cases.h"
+#include "tests/backends/support/guarded_run.h"
+#include "tests/backends/support/operator_cases.h"
 #include "tests/support/allocations.h"
 #include "tests/support/data.h"
 

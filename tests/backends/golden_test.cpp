@@ -4,7 +4,7 @@
 #include "core/model/load.h"
 #include "core/model/npy.h"
 #include "tests/backends/configurations.h"
-#include "tests/backends/guarded_run.h"
+#include "tests/backends/support/guarded_run.h"
 #include "tests/support/data.h"
 #include "tests/support/graph_builder.h"
 

@@ -1,6 +1,7 @@
 subdir('cuda/stand_in')
 
-backend_suite_sources = files('gpu/devices.cpp', 'gpu/networks.cpp', 'guarded_run.cpp', 'operator_cases.cpp')
+backend_suite_sources = files(
+  'gpu/devices.cpp', 'gpu/networks.cpp', 'support/guarded_run.cpp', 'support/operator_cases.cpp')
 backend_suite_deps = [cuda_test_dep]
 gpu_test_sources = files('gpu/frame_kernels_test.cpp')
 gpu_test_sources += files('gpu/executable_test.cpp', 'gpu/models_test.cpp', 'gpu/start_test.cpp', 'gpu/tuning_test.cpp')

@@ -1,7 +1,7 @@
-#include "core/runtime/operator.h"
+#include "core/ops/operator.h"
 #include "tests/backends/configurations.h"
-#include "tests/backends/guarded_run.h"
-#include "tests/backends/operator_cases.h"
+#include "tests/backends/support/guarded_run.h"
+#include "tests/backends/support/operator_cases.h"
 #include "tests/support/data.h"
 
 namespace sinew::test {

@@ -5,10 +5,10 @@
 #include <cmath>
 #include <random>
 
-#include "core/runtime/operator.h"
+#include "core/ops/operator.h"
 #include "tests/backends/configurations.h"
-#include "tests/backends/guarded_run.h"
-#include "tests/backends/operator_cases.h"
+#include "tests/backends/support/guarded_run.h"
+#include "tests/backends/support/operator_cases.h"
 #include "tests/core/compile/random_graph.h"
 #include "tests/support/environment.h"
 

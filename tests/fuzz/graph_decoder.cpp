@@ -3,7 +3,7 @@
 #include <numeric>
 
 #include "core/compile/operator_kinds.h"
-#include "core/runtime/operator.h"
+#include "core/ops/operator.h"
 #include "tests/fuzz/choices.h"
 #include "tests/fuzz/signatures.h"
 #include "tests/support/graph_builder.h"

@@ -2,8 +2,8 @@
 
 #include <string_view>
 
-#include "core/model/file_bytes.h"
-#include "core/model/graph.h"
+#include "core/model/reading/file_bytes.h"
+#include "core/ops/graph.h"
 
 // What the targets that read files share.
 

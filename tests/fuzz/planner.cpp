@@ -7,7 +7,7 @@
 #include "core/compile/operator_kinds.h"
 #include "core/compile/plan_cost.h"
 #include "core/compile/prune.h"
-#include "core/runtime/operator.h"
+#include "core/ops/operator.h"
 #include "tests/fuzz/graph_decoder.h"
 #include "tests/fuzz/target.h"
 #include "tests/support/graph_builder.h"

@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "core/model/graph.h"
+#include "core/ops/graph.h"
 
 namespace sinew::test {
 

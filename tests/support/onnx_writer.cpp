@@ -3,7 +3,7 @@
 #include <protozero/pbf_writer.hpp>
 
 #include "core/base/file.h"
-#include "core/model/onnx/element_type.h"
+#include "core/ops/element_type.h"
 
 namespace sinew::test {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "core/model/graph.h"
+#include "core/ops/graph.h"
 
 namespace sinew::test {
 

@@ -6,8 +6,8 @@
 #include <memory>
 
 #include "core/base/error.h"
-#include "tools/progress.h"
-#include "tools/report.h"
+#include "tools/terminal/progress.h"
+#include "tools/terminal/report.h"
 
 namespace sinew::tools {
 namespace {

@@ -3,7 +3,7 @@
 #include <iostream>
 
 #include "tools/pose/sinks.h"
-#include "tools/report.h"
+#include "tools/terminal/report.h"
 
 namespace sinew::tools {
 namespace {

@@ -7,7 +7,7 @@
 #include "tools/pose/recorder.h"
 #include "tools/pose/source.h"
 #include "tools/pose/stall_watch.h"
-#include "tools/progress.h"
+#include "tools/terminal/progress.h"
 
 namespace sinew::tools {
 

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "tools/command_line.h"
+#include "tools/terminal/command_line.h"
 
 namespace sinew::tools {
 

@@ -7,7 +7,7 @@
 #include <utility>
 
 #include "core/base/error.h"
-#include "tools/report.h"
+#include "tools/terminal/report.h"
 
 namespace sinew::tools {
 namespace {

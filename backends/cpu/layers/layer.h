@@ -3,7 +3,7 @@
 #include <memory>
 #include <string>
 
-#include "backends/cpu/step.h"
+#include "backends/cpu/base/step.h"
 
 namespace sinew::cpu {
 

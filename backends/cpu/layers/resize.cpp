@@ -1,7 +1,7 @@
 #include <algorithm>
 
+#include "backends/cpu/base/own_operators.h"
 #include "backends/cpu/layers/layer.h"
-#include "backends/cpu/rewrite.h"
 
 namespace sinew::cpu {
 namespace {

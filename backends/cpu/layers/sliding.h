@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "backends/cpu/layers/layer.h"
-#include "core/runtime/window.h"
+#include "core/ops/window.h"
 
 // What the layers with a sliding window share.
 

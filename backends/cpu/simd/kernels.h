@@ -5,8 +5,8 @@
 #include <limits>
 #include <span>
 
-#include "core/runtime/epilogue.h"
-#include "core/runtime/window.h"
+#include "core/ops/epilogue.h"
+#include "core/ops/window.h"
 
 // The inner loops, which know nothing of graphs or threads. They are written once, in the -inl.h files, and
 // compiled once for each instruction set. Each may read up to one vector past the end of its inputs.

@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include "backends/cpu/rewrite.h"
+#include "backends/cpu/base/own_operators.h"
 #include "backends/cpu/steps/steps.h"
 
 namespace sinew::cpu {

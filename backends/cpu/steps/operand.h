@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "backends/cpu/step.h"
+#include "backends/cpu/base/step.h"
 
 namespace sinew::cpu {
 

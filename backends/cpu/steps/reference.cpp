@@ -1,6 +1,5 @@
 #include "backends/cpu/steps/steps.h"
-#include "core/compile/plan.h"
-#include "core/runtime/operator.h"
+#include "core/ops/operator.h"
 
 namespace sinew::cpu {
 namespace {

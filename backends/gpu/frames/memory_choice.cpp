@@ -2,7 +2,6 @@
 
 #include <limits>
 
-#include "backends/cuda/cuda.h"
 #include "backends/gpu/context.h"
 #include "backends/gpu/disk_cache.h"
 #include "backends/gpu/frames/frame_kernels.h"
@@ -65,16 +64,16 @@ std::string key_of(const Traits& traits, const FrameJob& job) {
 }  // namespace
 
 Memory first_guess(const Device& device, ColorModel model) {
-  const auto* cuda_device = dynamic_cast<const cuda::Device*>(&device);
-  if (!cuda_device) return Memory::Mapped;
-  switch (cuda_device->memory_model()) {
-    case cuda::MemoryModel::Discrete:
+  const std::optional<MemoryModel> memory_model = device.memory_model();
+  if (!memory_model) return Memory::Mapped;
+  switch (*memory_model) {
+    case MemoryModel::Discrete:
       return Memory::Pinned;
-    case cuda::MemoryModel::Incoherent:
+    case MemoryModel::Incoherent:
       return Memory::Managed;
-    case cuda::MemoryModel::IoCoherent:
+    case MemoryModel::IoCoherent:
       return model == ColorModel::Bayer ? Memory::Pinned : Memory::Mapped;
-    case cuda::MemoryModel::Coherent:
+    case MemoryModel::Coherent:
       break;
   }
   return Memory::Mapped;

@@ -3,8 +3,9 @@
 #include <numeric>
 
 #include "backends/gpu/lower/builder.h"
-#include "core/runtime/epilogue.h"
-#include "core/runtime/window.h"
+#include "core/ops/epilogue.h"
+#include "core/ops/operator.h"
+#include "core/ops/window.h"
 
 namespace sinew::gpu {
 namespace {

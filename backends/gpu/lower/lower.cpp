@@ -3,6 +3,7 @@
 #include <set>
 
 #include "backends/gpu/lower/builder.h"
+#include "core/ops/operator.h"
 
 namespace sinew::gpu {
 namespace {

@@ -1,7 +1,7 @@
 // Pools and Resize.
 
 #include "backends/gpu/lower/builder.h"
-#include "core/runtime/window.h"
+#include "core/ops/window.h"
 
 namespace sinew::gpu {
 namespace {

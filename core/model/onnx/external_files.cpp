@@ -4,7 +4,7 @@
 
 #include <cstdlib>
 
-#include "core/model/relative_path.h"
+#include "core/model/reading/relative_path.h"
 
 namespace sinew::onnx {
 namespace {

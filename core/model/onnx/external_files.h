@@ -3,8 +3,8 @@
 #include <map>
 #include <string>
 
-#include "core/model/file_bytes.h"
-#include "core/model/quota.h"
+#include "core/model/reading/file_bytes.h"
+#include "core/model/reading/quota.h"
 
 namespace sinew::onnx {
 

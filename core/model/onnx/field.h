@@ -4,7 +4,7 @@
 #include <protozero/pbf_reader.hpp>
 #include <string_view>
 
-#include "core/model/graph.h"
+#include "core/ops/graph.h"
 
 namespace sinew::onnx {
 

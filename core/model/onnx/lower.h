@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/model/graph.h"
+#include "core/ops/graph.h"
 
 namespace sinew::onnx {
 

@@ -2,8 +2,8 @@
 
 #include <cstring>
 
-#include "core/model/onnx/element_type.h"
 #include "core/model/onnx/field.h"
+#include "core/ops/element_type.h"
 
 namespace sinew::onnx {
 namespace {

@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "core/model/quota.h"
+#include "core/model/reading/quota.h"
 
 // The parts of onnx.proto that Sinew reads. Every string_view points into the file.
 

@@ -3,9 +3,9 @@
 #include <unordered_map>
 #include <utility>
 
-#include "core/model/onnx/element_type.h"
 #include "core/model/onnx/lower.h"
 #include "core/model/onnx/weights.h"
+#include "core/ops/element_type.h"
 
 namespace sinew {
 namespace onnx {

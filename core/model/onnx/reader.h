@@ -2,8 +2,8 @@
 
 #include <string>
 
-#include "core/model/file_bytes.h"
-#include "core/model/graph.h"
+#include "core/model/reading/file_bytes.h"
+#include "core/ops/graph.h"
 
 namespace sinew {
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/model/quota.h"
+#include "core/model/reading/quota.h"
 
 namespace sinew::onnx {
 

@@ -2,7 +2,7 @@
 
 #include <charconv>
 
-#include "core/model/relative_path.h"
+#include "core/model/reading/relative_path.h"
 
 namespace sinew::onnx {
 namespace {

@@ -4,7 +4,7 @@
 #include <unordered_set>
 
 #include "core/model/tflite/site.h"
-#include "core/runtime/operator.h"
+#include "core/ops/operator.h"
 
 namespace sinew {
 namespace tflite {

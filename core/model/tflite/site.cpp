@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "core/model/onnx/element_type.h"
+#include "core/ops/element_type.h"
 
 namespace sinew::tflite {
 namespace {

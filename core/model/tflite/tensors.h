@@ -4,8 +4,8 @@
 #include <optional>
 #include <string>
 
-#include "core/model/file_bytes.h"
-#include "core/model/quota.h"
+#include "core/model/reading/file_bytes.h"
+#include "core/model/reading/quota.h"
 #include "core/model/tflite/schema_generated.h"
 
 namespace sinew::tflite {

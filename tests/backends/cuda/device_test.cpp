@@ -7,8 +7,8 @@
 #include "backends/modules.h"
 #include "backends/registry.h"
 #include "tests/backends/cuda/support.h"
-#include "tests/backends/guarded_run.h"
-#include "tests/backends/operator_cases.h"
+#include "tests/backends/support/guarded_run.h"
+#include "tests/backends/support/operator_cases.h"
 #include "tests/support/data.h"
 
 namespace sinew::test {

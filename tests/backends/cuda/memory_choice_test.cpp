@@ -2,7 +2,7 @@
 
 #include "backends/registry.h"
 #include "tests/backends/cuda/support.h"
-#include "tests/backends/gpu/fresh_cache.h"
+#include "tests/backends/support/fresh_cache.h"
 
 namespace sinew::test {
 namespace {

@@ -9,8 +9,8 @@
 #include "backends/cuda/device.h"
 #include "backends/gpu/frames/frame_kernels.h"
 #include "backends/gpu/shaders.h"
-#include "tests/backends/guarded_run.h"
-#include "tests/backends/operator_cases.h"
+#include "tests/backends/support/guarded_run.h"
+#include "tests/backends/support/operator_cases.h"
 #include "tests/support/data.h"
 
 namespace sinew::test {

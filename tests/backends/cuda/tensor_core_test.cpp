@@ -6,10 +6,10 @@
 #include "backends/gpu/backend.h"
 #include "backends/gpu/context.h"
 #include "backends/modules.h"
-#include "core/runtime/operator.h"
+#include "core/ops/operator.h"
 #include "tests/backends/cuda/support.h"
-#include "tests/backends/guarded_run.h"
-#include "tests/backends/operator_cases.h"
+#include "tests/backends/support/guarded_run.h"
+#include "tests/backends/support/operator_cases.h"
 #include "tests/support/data.h"
 
 namespace sinew::test {

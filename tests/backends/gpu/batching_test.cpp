@@ -1,6 +1,6 @@
 #include <deque>
 
-#include "core/runtime/operator.h"
+#include "core/ops/operator.h"
 #include "core/runtime/session.h"
 #include "tests/backends/gpu/devices.h"
 #include "tests/core/compile/checks.h"

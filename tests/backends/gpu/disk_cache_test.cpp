@@ -4,7 +4,7 @@
 
 #include "backends/gpu/tuning_table.h"
 #include "core/base/file.h"
-#include "tests/backends/gpu/fresh_cache.h"
+#include "tests/backends/support/fresh_cache.h"
 #include "tests/support/child.h"
 #include "tests/support/process.h"
 

@@ -8,7 +8,7 @@
 #include "core/model/npy.h"
 #include "tests/backends/gpu/devices.h"
 #include "tests/backends/gpu/networks.h"
-#include "tests/backends/guarded_run.h"
+#include "tests/backends/support/guarded_run.h"
 #include "tests/support/data.h"
 
 namespace sinew::test {

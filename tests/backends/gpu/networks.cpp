@@ -3,7 +3,7 @@
 #include <gtest/gtest.h>
 
 #include "backends/gpu/backend.h"
-#include "core/runtime/operator.h"
+#include "core/ops/operator.h"
 
 namespace sinew::test {
 namespace {

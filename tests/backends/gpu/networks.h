@@ -1,7 +1,7 @@
 #pragma once
 
 #include "core/runtime/backend.h"
-#include "tests/backends/operator_cases.h"
+#include "tests/backends/support/operator_cases.h"
 
 namespace sinew::test {
 

@@ -3,8 +3,8 @@
 #include <thread>
 
 #include "tests/backends/gpu/devices.h"
-#include "tests/backends/gpu/fresh_cache.h"
 #include "tests/backends/gpu/networks.h"
+#include "tests/backends/support/fresh_cache.h"
 
 namespace sinew::test {
 namespace {

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "core/compile/plan.h"
-#include "core/runtime/operator.h"
+#include "core/ops/operator.h"
 #include "tests/support/data.h"
 #include "tests/support/graph_builder.h"
 

@@ -1,4 +1,4 @@
-#include "core/runtime/epilogue.h"
+#include "core/ops/epilogue.h"
 #include "tests/core/compile/checks.h"
 
 namespace sinew::test {

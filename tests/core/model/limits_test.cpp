@@ -5,7 +5,7 @@
 #include <filesystem>
 
 #include "core/base/file.h"
-#include "core/model/quota.h"
+#include "core/model/reading/quota.h"
 #include "tests/core/model/raw_files.h"
 #include "tests/core/model/tflite_samples.h"
 #include "tests/support/instrumentation.h"

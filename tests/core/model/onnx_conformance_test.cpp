@@ -4,10 +4,10 @@
 #include <filesystem>
 
 #include "backends/registry.h"
-#include "core/model/file_bytes.h"
 #include "core/model/load.h"
 #include "core/model/onnx/proto.h"
-#include "core/runtime/operator.h"
+#include "core/model/reading/file_bytes.h"
+#include "core/ops/operator.h"
 #include "core/runtime/session.h"
 #include "tests/support/data.h"
 

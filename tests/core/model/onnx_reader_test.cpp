@@ -1,6 +1,6 @@
 #include "core/compile/plan.h"
 #include "core/model/onnx/reader.h"
-#include "core/runtime/operator.h"
+#include "core/ops/operator.h"
 #include "tests/core/model/raw_files.h"
 #include "tests/support/data.h"
 #include "tests/support/graph_builder.h"

@@ -1,5 +1,5 @@
 #include "core/model/read.h"
-#include "core/runtime/epilogue.h"
+#include "core/ops/epilogue.h"
 #include "tests/core/compile/checks.h"
 #include "tests/core/model/tflite_samples.h"
 #include "tests/support/graph_builder.h"

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "core/model/graph.h"
+#include "core/ops/graph.h"
 
 namespace sinew::test {
 

@@ -1,12 +1,12 @@
 // What ONNX's own cases leave out: Sinew's additions, bad nodes, and the promises made to back ends.
 
-#include "core/runtime/operator.h"
+#include "core/ops/operator.h"
 
 #include <cmath>
 
-#include "core/model/onnx/element_type.h"
-#include "core/runtime/epilogue.h"
-#include "core/runtime/window.h"
+#include "core/ops/element_type.h"
+#include "core/ops/epilogue.h"
+#include "core/ops/window.h"
 #include "tests/support/data.h"
 #include "tests/support/graph_builder.h"
 

@@ -1,0 +1,1 @@
+core_sources += files('file_bytes.cpp', 'quota.cpp')
