@@ -4,6 +4,7 @@
 
 #include "core/describe/description.h"
 #include "core/model/load.h"
+#include "tools/terminal/report.h"
 
 namespace sinew::tools {
 namespace {

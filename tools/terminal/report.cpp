@@ -5,14 +5,11 @@
 #include <nlohmann/json.hpp>
 
 namespace sinew::tools {
-namespace {
 
 const char* name_of(Precision precision) {
   if (precision == Precision::Auto) return "auto";
   return precision == Precision::Fp16 ? "fp16" : "fp32";
 }
-
-}  // namespace
 
 Json to_json(const std::string& name, const TensorType& type) {
   return {
