@@ -27,6 +27,7 @@ tool_sources = files(
   'pose/sinks.cpp',
   'pose/source.cpp',
   'profile.cpp',
+  'public_name.cpp',
   'run.cpp',
   'terminal/command_line.cpp',
   'terminal/progress.cpp',
