@@ -2,6 +2,7 @@
 
 #include <glib.h>
 
+#include <algorithm>
 #include <nlohmann/json.hpp>
 
 #include "core/base/error.h"
@@ -30,6 +31,7 @@ CatalogFile read_catalog_file(const Json& catalog, const std::string& name) {
     source.sha256 = given.value("sha256", listed.at("sha256").get<std::string>());
     if (given.contains("url")) {
       source.url = given.at("url");
+      source.member = given.value("member", "");
     } else {
       source.package = read_package(catalog.at("packages").at(given.at("package").get<std::string>()));
       source.member = given.at("member");
@@ -43,7 +45,7 @@ Catalog parse_catalog(std::string_view text) {
   Catalog catalog;
   for (const Json& given : json.at("entries")) {
     CatalogEntry entry{given.at("name"), given.value("about", ""), given.at("licence"),
-                       given.value("model", true)};
+                       given.value("model", true), given.value("masks", true)};
     for (const Json& name : given.at("files")) entry.files.push_back(read_catalog_file(json, name));
     if (entry.files.empty()) fail(entry.name, " has no files");
     catalog.push_back(std::move(entry));
@@ -60,7 +62,7 @@ Catalog load_catalog() {
     const std::vector<std::byte> bytes = read_file(path);
     return parse_catalog({reinterpret_cast<const char*>(bytes.data()), bytes.size()});
   } catch (const std::exception& error) {
-    fail("SINEW_CATALOG names ", path, ", which is not a catalog: ", error.what());
+    fail(ErrorKind::Settings, "SINEW_CATALOG names ", path, ", which is not a catalog: ", error.what());
   }
 }
 
@@ -69,6 +71,19 @@ const CatalogEntry* find_entry(const Catalog& catalog, const std::string& name) 
     if (entry.name == name) return &entry;
   }
   return nullptr;
+}
+
+std::vector<const CatalogEntry*> auto_entries(const Catalog& catalog) {
+  std::vector<const CatalogEntry*> entries;
+  for (const char* name : {"rtmpose-s", "blazepose-full"}) {
+    if (const CatalogEntry* entry = find_entry(catalog, name)) entries.push_back(entry);
+  }
+  return entries;
+}
+
+bool is_installed(const CatalogEntry& entry) {
+  return std::all_of(entry.files.begin(), entry.files.end(),
+                     [](const CatalogFile& file) { return find_model_file(file.name).has_value(); });
 }
 
 std::string entry_names(const Catalog& catalog) {

@@ -17,10 +17,11 @@ struct Package {
   std::string sha256;
 };
 
-/// Where a file can be had: at `url`, or as `member` of `package`.
+/// Where a file can be had: at `url` or in `package`.
 struct Source {
   std::string url;
   std::optional<Package> package;
+  /// The file's path inside the archive, or that path's last parts. Empty if `url` gives the file itself.
   std::string member;
   /// A publisher's package may hold another build of the file than its address does.
   std::string sha256;
@@ -38,18 +39,26 @@ struct CatalogEntry {
   std::string licence;
   /// False for other things that `sinew fetch` gets, such as the demo's video.
   bool is_model = true;
-  /// For a model in two stages, the detector comes first.
+  /// False if the model is known to give no masks, so that `auto` passes it over when they are wanted.
+  bool masks = true;
+  /// For a model in two stages, the finder comes first.
   std::vector<CatalogFile> files;
 };
 
 using Catalog = std::vector<CatalogEntry>;
 
+/// Stands for the best of `auto_entries` that is installed, or that can be fetched.
+inline constexpr const char* kAutoModel = "auto";
 inline constexpr const char* kDefaultModel = "blazepose-full";
 
 /// The built-in catalog, or the file that SINEW_CATALOG names.
 Catalog load_catalog();
 /// Null if there is none of that name.
 const CatalogEntry* find_entry(const Catalog& catalog, const std::string& name);
+/// What `auto` chooses from, best first.
+std::vector<const CatalogEntry*> auto_entries(const Catalog& catalog);
+/// Whether `find_model_file` finds each of its files.
+bool is_installed(const CatalogEntry& entry);
 /// Comma-separated, for messages.
 std::string entry_names(const Catalog& catalog);
 
