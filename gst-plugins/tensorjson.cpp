@@ -84,6 +84,7 @@ class TensorJson final : public JsonLines {
               {"width", label.size.width},
               {"height", label.size.height}};
     if (!label.stream.empty()) line["stream"] = label.stream;
+    if (label.position) line["position"] = seconds(*label.position);
     line["results"] = inference ? results_of(*inference) : Json::array();
     return line.dump(-1, ' ', false, Json::error_handler_t::replace) + "\n";
   }

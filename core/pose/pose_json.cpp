@@ -2,123 +2,72 @@
 
 #include <glib.h>
 
-#include <charconv>
 #include <cmath>
-#include <ctime>
+#include <nlohmann/json.hpp>
 
 namespace sinew {
 namespace {
 
-constexpr int kPixelDecimals = 2;
-constexpr int kFineDecimals = 4;
+using Json = nlohmann::ordered_json;
 
-void put_number(std::string& out, float value, int decimals) {
-  char text[64];
-  // JSON has no NaN, and to_chars, unlike printf, ignores the locale.
-  const float finite = std::isfinite(value) ? value : 0.0f;
-  out.append(text, std::to_chars(text, std::end(text), finite, std::chars_format::fixed, decimals).ptr);
+/// JSON has no NaN or infinity, so those become zero. Adding zero turns -0 into 0.
+double rounded(double value, double steps) {
+  return std::isfinite(value) ? std::nearbyint(value * steps) / steps + 0.0 : 0.0;
+}
+double pixels(float value) { return rounded(value, 1e2); }
+double fine(float value) { return rounded(value, 1e4); }
+double in_seconds(Time time) { return rounded(std::chrono::duration<double>(time).count(), 1e6); }
+
+Json nanoseconds(std::optional<Time> time) { return time ? Json(time->count()) : Json(); }
+
+Json pose_to_json(const Pose& pose) {
+  const Rect& box = pose.box;
+  Json json{{"id", pose.id},
+            {"score", fine(pose.score)},
+            {"box", {pixels(box.x), pixels(box.y), pixels(box.width), pixels(box.height)}},
+            {"keypoints", Json::array()}};
+  for (const Keypoint& joint : pose.keypoints)
+    json["keypoints"].push_back({pixels(joint.x), pixels(joint.y), fine(joint.score)});
+  if (pose.world.empty()) return json;
+  for (const Keypoint& joint : pose.keypoints) json["depth"].push_back(pixels(joint.z));
+  for (const auto& [x, y, z] : pose.world) json["world"].push_back({fine(x), fine(y), fine(z)});
+  return json;
 }
 
-void put_string(std::string& out, const std::string& text) {
-  const std::unique_ptr<char, decltype(&g_free)> valid(g_utf8_make_valid(text.data(), std::ssize(text)),
-                                                       g_free);
-  out += '"';
-  for (const char letter : std::string_view(valid.get())) {
-    if (static_cast<unsigned char>(letter) < ' ') {
-      char escape[8];
-      g_snprintf(escape, sizeof escape, "\\u%04x", letter);
-      out += escape;
-      continue;
-    }
-    if (letter == '"' || letter == '\\') out += '\\';
-    out += letter;
-  }
-  out += '"';
-}
-
-template <typename Range, typename PutItem>
-void put_array(std::string& out, const Range& items, PutItem put_item) {
-  out += '[';
-  std::string_view lead;
-  for (const auto& item : items) {
-    out += lead;
-    put_item(item);
-    lead = ", ";
-  }
-  out += ']';
-}
-
-template <size_t kCount>
-void put_numbers(std::string& out, const std::array<float, kCount>& values, int decimals) {
-  put_array(out, values, [&](float value) { put_number(out, value, decimals); });
-}
-
-void put_keypoint(std::string& out, const Keypoint& joint) {
-  out += '[';
-  for (const float coordinate : {joint.x, joint.y}) {
-    put_number(out, coordinate, kPixelDecimals);
-    out += ", ";
-  }
-  put_number(out, joint.score, kFineDecimals);
-  out += ']';
-}
-
-void put_pose(std::string& out, const Pose& pose) {
-  out += "{\"id\": " + std::to_string(pose.id) + ", \"score\": ";
-  put_number(out, pose.score, kFineDecimals);
-  out += ", \"box\": ";
-  put_numbers(out, std::array{pose.box.x, pose.box.y, pose.box.width, pose.box.height}, kPixelDecimals);
-  out += ", \"keypoints\": ";
-  put_array(out, pose.keypoints, [&](const Keypoint& joint) { put_keypoint(out, joint); });
-  if (!pose.world.empty()) {
-    out += ", \"depth\": ";
-    put_array(out, pose.keypoints, [&](const Keypoint& joint) { put_number(out, joint.z, kPixelDecimals); });
-    out += ", \"world\": ";
-    put_array(out, pose.world, [&](const auto& point) { put_numbers(out, point, kFineDecimals); });
-  }
-  out += '}';
-}
-
-std::string nanoseconds_or_null(std::optional<Time> time) {
-  return time ? std::to_string(time->count()) : "null";
-}
-
-std::string iso_8601(std::chrono::system_clock::time_point time) {
-  const auto whole = std::chrono::floor<std::chrono::seconds>(time);
-  const std::time_t since_epoch = std::chrono::system_clock::to_time_t(whole);
-  std::tm utc{};
-  gmtime_r(&since_epoch, &utc);
-  char text[64];
-  g_snprintf(text, sizeof text, "%04d-%02d-%02dT%02d:%02d:%02d.%03dZ", utc.tm_year + 1900, utc.tm_mon + 1,
-             utc.tm_mday, utc.tm_hour, utc.tm_min, utc.tm_sec,
-             static_cast<int>((time - whole) / std::chrono::milliseconds(1)));
-  return text;
-}
-
-void put_text_field(std::string& out, std::string_view key, const std::string& text) {
-  out.append(", \"").append(key).append("\": ");
-  put_string(out, text);
+/// The library puts spaces after colons only when it also breaks lines, so the breaks are taken out again.
+/// Strings cannot hold a raw line break.
+std::string on_one_line(const Json& json) {
+  std::string text = json.dump(0, ' ', false, Json::error_handler_t::replace);
+  for (size_t at = 0; (at = text.find(",\n", at)) != std::string::npos;) text[++at] = ' ';
+  std::erase(text, '\n');
+  return text + '\n';
 }
 
 }  // namespace
 
+std::string iso_8601(std::chrono::system_clock::time_point time) {
+  const auto whole = std::chrono::floor<std::chrono::seconds>(time);
+  g_autoptr(GDateTime) utc = g_date_time_new_from_unix_utc(whole.time_since_epoch().count());
+  g_autofree char* up_to_seconds = g_date_time_format(utc, "%FT%T");
+  g_autofree char* text = g_strdup_printf("%s.%03dZ", up_to_seconds,
+                                          static_cast<int>((time - whole) / std::chrono::milliseconds(1)));
+  return text;
+}
+
 std::string pose_json_line(const FrameLabel& frame, const PoseSet& set) {
-  std::string out = "{\"pts\": " + nanoseconds_or_null(frame.pts);
-  out += ", \"source_pts\": " + nanoseconds_or_null(set.source_pts);
-  out += ", \"width\": " + std::to_string(frame.size.width);
-  out += ", \"height\": " + std::to_string(frame.size.height);
-  if (frame.orientation) put_text_field(out, "orientation", orientation_tag(*frame.orientation));
-  if (!frame.stream.empty()) put_text_field(out, "stream", frame.stream);
-  if (frame.time) put_text_field(out, "time", iso_8601(*frame.time));
-  if (set.skeleton) {
-    put_text_field(out, "skeleton", set.skeleton->name);
-  } else {
-    out += ", \"skeleton\": null";
-  }
-  out += ", \"poses\": ";
-  put_array(out, set.poses, [&](const Pose& pose) { put_pose(out, pose); });
-  out += "}\n";
-  return out;
+  Json line{{"pts", nanoseconds(frame.pts)},
+            {"source_pts", nanoseconds(set.source_pts)},
+            {"width", frame.size.width},
+            {"height", frame.size.height}};
+  if (frame.orientation) line["orientation"] = orientation_tag(*frame.orientation);
+  if (!frame.stream.empty()) line["stream"] = frame.stream;
+  if (frame.time) line["time"] = iso_8601(*frame.time);
+  if (frame.position) line["position"] = in_seconds(*frame.position);
+  if (frame.camera_lost) line["camera_lost"] = true;
+  line["skeleton"] = set.skeleton ? Json(set.skeleton->name) : Json();
+  Json& poses = line["poses"] = Json::array();
+  for (const Pose& pose : set.poses) poses.push_back(pose_to_json(pose));
+  return on_one_line(line);
 }
 
 }  // namespace sinew

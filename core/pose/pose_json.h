@@ -15,7 +15,14 @@ struct FrameLabel {
   std::string stream;
   /// UTC, for live streams.
   std::optional<std::chrono::system_clock::time_point> time;
+  /// Where a player would show the frame, for streams that are not live. It is written in seconds.
+  std::optional<Time> position;
+  /// The camera is out of reach, so the lack of poses does not mean that nobody is there.
+  bool camera_lost = false;
 };
+
+/// UTC to the millisecond, as in `2023-11-14T22:13:20.042Z`.
+std::string iso_8601(std::chrono::system_clock::time_point time);
 
 /// One line of JSON, with its newline. `set.skeleton` is null while no model has loaded.
 std::string pose_json_line(const FrameLabel& frame, const PoseSet& set);

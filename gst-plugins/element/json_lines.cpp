@@ -32,7 +32,11 @@ GstFlowReturn JsonLines::chain(Buffer frame) {
                    .size = stream_.format().stored_size(frame.get()),
                    .orientation = stream_.orientation(),
                    .stream = get(kStreamId)};
-  if (*live_) label.time = capture_time(frame.get());
+  if (*live_) {
+    label.time = capture_time(frame.get());
+  } else {
+    label.position = stream_.position(frame.get());
+  }
 
   const std::string line = line_for(frame.get(), label);
   Buffer text(gst_buffer_new_memdup(line.data(), line.size()));

@@ -45,6 +45,11 @@ std::optional<Time> VideoStream::running_time(GstBuffer* buffer) const {
   return time_or_none(gst_segment_to_running_time(&segment_, GST_FORMAT_TIME, GST_BUFFER_PTS(buffer)));
 }
 
+std::optional<Time> VideoStream::position(GstBuffer* buffer) const {
+  if (segment_.format != GST_FORMAT_TIME) return pts_of(buffer);
+  return time_or_none(gst_segment_to_stream_time(&segment_, GST_FORMAT_TIME, GST_BUFFER_PTS(buffer)));
+}
+
 FrameStamp VideoStream::stamp(GstBuffer* buffer) {
   FrameStamp stamp{
       .time = steady_time(buffer), .pts = pts_of(buffer), .geometry = format().geometry_of(buffer)};

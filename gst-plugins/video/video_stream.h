@@ -20,6 +20,8 @@ class VideoStream {
   /// From the `image-orientation` tag.
   std::optional<Orientation> orientation() const { return orientation_; }
   std::optional<Time> running_time(GstBuffer* buffer) const;
+  /// The stream time: where a player would show the frame, whatever was trimmed or sought.
+  std::optional<Time> position(GstBuffer* buffer) const;
 
   /// Call it once for each frame, in order.
   FrameStamp stamp(GstBuffer* buffer);

@@ -1,5 +1,7 @@
 #include "core/pose/pose_json.h"
 
+#include <gmock/gmock.h>
+
 #include <cmath>
 #include <nlohmann/json.hpp>
 
@@ -10,6 +12,7 @@ namespace sinew::test {
 namespace {
 
 using namespace std::chrono_literals;
+using ::testing::HasSubstr;
 
 PoseSet one_pose() {
   return {skeleton_with(17), {{7, 0.91f, {1, 2, 3.5f, 4}, {{10.25f, -20, 3, 0.5f}}}}, {}, 0ns};
@@ -17,7 +20,7 @@ PoseSet one_pose() {
 
 constexpr const char* kOnePose =
     R"({"pts": 33333333, "source_pts": 0, "width": 1280, "height": 720, "skeleton": "coco-17", "poses": [{"id": 7, )"
-    R"("score": 0.9100, "box": [1.00, 2.00, 3.50, 4.00], "keypoints": [[10.25, -20.00, 0.5000]]}]})"
+    R"("score": 0.91, "box": [1.0, 2.0, 3.5, 4.0], "keypoints": [[10.25, -20.0, 0.5]]}]})"
     "\n";
 
 TEST(PoseJson, IsOneLineInTheDocumentedForm) {
@@ -30,7 +33,7 @@ TEST(PoseJson, IsOneLineInTheDocumentedForm) {
 TEST(PoseJson, HasOptionalFieldsAndStaysValidWhateverTheyHold) {
   PoseSet set = one_pose();
   set.poses[0].world = {{NAN, -INFINITY, -3e38f}};
-  const std::string name = "a \"b\"\\\n\t\x01 é";
+  const std::string name = "a \"b\"\\,\n\t\x01 é";
   const std::chrono::system_clock::time_point time(1700000000s + 42ms);
   const auto line =
       nlohmann::json::parse(pose_json_line({0ns, {}, Orientation::RotateRight, name + "\xff", time}, set));
@@ -41,13 +44,24 @@ TEST(PoseJson, HasOptionalFieldsAndStaysValidWhateverTheyHold) {
   EXPECT_EQ(line["poses"][0]["world"][0][0], 0);
 }
 
+TEST(PoseJson, RoundsPixelsToTwoDecimalsAndScoresToFour) {
+  PoseSet set = one_pose();
+  set.poses[0].keypoints = {{551.2961f, -0.001f, 0, 0.123456f}};
+  EXPECT_THAT(pose_json_line({}, set), HasSubstr(R"("keypoints": [[551.3, 0.0, 0.1235]])"));
+}
+
+TEST(PoseJson, GivesThePositionInSecondsAndMarksALostCamera) {
+  EXPECT_THAT(pose_json_line({.position = 10h + 33333333ns}, {}), HasSubstr(R"("position": 36000.033333,)"));
+  EXPECT_THAT(pose_json_line({.camera_lost = true}, {}), HasSubstr(R"("camera_lost": true,)"));
+}
+
 TEST(PoseJson, TakesAnyByteInAName) {
   for (int byte = 0; byte < 256; ++byte) {
     const std::string name{'a', static_cast<char>(byte), 'z'};
     const std::string text = pose_json_line({.stream = name}, {std::make_shared<Skeleton>(Skeleton{name})});
     EXPECT_EQ(text.find('\n'), text.size() - 1);
     const auto line = nlohmann::json::parse(text);
-    EXPECT_EQ(line["stream"], byte > 0 && byte < 128 ? name : "a\ufffdz");
+    EXPECT_EQ(line["stream"], byte < 128 ? name : "a\ufffdz");
     EXPECT_EQ(line["skeleton"], line["stream"]);
   }
 }
