@@ -13,7 +13,7 @@
 #include <iostream>
 #include <string>
 
-#include "gst-plugins/element/handles.h"
+#include "gst-plugins/base/handles.h"
 
 namespace {
 

@@ -6,7 +6,7 @@
 #include <utility>
 #include <vector>
 
-#include "gst-plugins/element/handles.h"
+#include "gst-plugins/base/handles.h"
 #include "gst-plugins/element/property.h"
 
 GST_DEBUG_CATEGORY_EXTERN(sinew_debug);

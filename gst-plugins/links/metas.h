@@ -4,7 +4,7 @@
 #include <memory>
 
 #include "core/pose/inference.h"
-#include "gst-plugins/element/handles.h"
+#include "gst-plugins/base/handles.h"
 
 // What rides on a frame from one element to the next. All of it survives a copy or a scale, and is dropped
 // by a flip or a crop, after which it would be wrong.

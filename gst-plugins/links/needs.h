@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "core/describe/description.h"
-#include "gst-plugins/element/handles.h"
+#include "gst-plugins/base/handles.h"
 
 namespace sinew::gst {
 

@@ -3,7 +3,7 @@
 #include <memory>
 #include <vector>
 
-#include "gst-plugins/element/handles.h"
+#include "gst-plugins/base/handles.h"
 #include "gst-plugins/links/parcel.h"
 
 // Our own downstream queries. Whoever can answer one writes into the question.

@@ -3,7 +3,7 @@
 #include "backends/gpu/backend.h"
 #include "backends/gpu/frames/device_image.h"
 #include "core/image/grid.h"
-#include "gst-plugins/element/handles.h"
+#include "gst-plugins/base/handles.h"
 #include "gst-plugins/memory/frame_source.h"
 #include "gst-plugins/video/video_format.h"
 

@@ -3,7 +3,7 @@
 #include <gst/video/video.h>
 
 #include "core/image/geometry.h"
-#include "gst-plugins/element/handles.h"
+#include "gst-plugins/base/handles.h"
 
 namespace sinew::gst {
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "gst-plugins/element/handles.h"
+#include "gst-plugins/base/handles.h"
 #include "gst-plugins/memory/shared_block.h"
 
 // Memory of a GPU that upstream elements take for system memory. They write frames into it, and kernels

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "core/base/limits.h"
-#include "gst-plugins/element/handles.h"
+#include "gst-plugins/base/handles.h"
 
 namespace sinew::gst {
 namespace {

@@ -1,6 +1,6 @@
 #include "gst-plugins/video/video_stream.h"
 
-#include "gst-plugins/element/handles.h"
+#include "gst-plugins/base/handles.h"
 
 namespace sinew::gst {
 namespace {

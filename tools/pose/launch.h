@@ -5,7 +5,7 @@
 #include <string>
 
 #include "core/pose/pose.h"
-#include "gst-plugins/element/handles.h"
+#include "gst-plugins/base/handles.h"
 #include "tools/pose/options.h"
 
 // Small conveniences for putting GStreamer pipelines together.

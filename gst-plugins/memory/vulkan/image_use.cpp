@@ -1,6 +1,6 @@
 #include "gst-plugins/memory/vulkan/image_use.h"
 
-#include "gst-plugins/element/handles.h"
+#include "gst-plugins/base/handles.h"
 
 namespace sinew::gst {
 namespace {

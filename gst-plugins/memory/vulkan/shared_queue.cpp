@@ -2,7 +2,7 @@
 
 #include <mutex>
 
-#include "gst-plugins/element/handles.h"
+#include "gst-plugins/base/handles.h"
 
 namespace sinew::gst {
 namespace {

@@ -5,7 +5,7 @@
 #include <functional>
 #include <string>
 
-#include "gst-plugins/element/handles.h"
+#include "gst-plugins/base/handles.h"
 
 namespace sinew::test {
 
