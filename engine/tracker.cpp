@@ -43,10 +43,10 @@ SinewTracker::SinewTracker(std::shared_ptr<Device> device, const std::string& mo
       device_tensors_([this](size_t bytes) { return device_->backend()->allocate(bytes); }) {
   const ModelStages stages = find_stages(model);
   const Rect picture = frame_.geometry.upright_bounds();
-  if (!stages.detector.empty()) detector_.emplace(*device_, stages.detector, picture, parser_options_);
-  poses_.emplace(*device_, stages.poses, picture, parser_options_);
+  if (stages.paths.size() > 1) detector_.emplace(*device_, stages.paths[0], picture, parser_options_);
+  poses_.emplace(*device_, stages.paths.back(), picture, parser_options_);
   if (poses_->model().role == Role::Detector)
-    fail(stages.poses, " finds only where people are; give both stages, as DETECTOR,LANDMARKS");
+    fail(stages.paths.back(), " finds only where people are; give both stages, as DETECTOR,LANDMARKS");
 
   // Only the application's own Vulkan queue is pumped, and only there do frames arrive on the device.
   if (device_->backend()->needs_pumping()) {

@@ -127,7 +127,7 @@ class PoseDetect {
 
   ModelStages stages_for(const std::string& model) const {
     const bool given_regions = !text_of(chain_.last(), "roi-type").empty();
-    return find_stages(model, given_regions ? Regions::FromUpstream : Regions::FromOwnDetector);
+    return find_stages(model, {.finder = !given_regions});
   }
 
   void use(const ModelStages& stages) {
@@ -153,8 +153,8 @@ class PoseDetect {
     try {
       if (running_) {
         const ModelStages stages = stages_for(model);
-        try_out(chain_.detector(), stages.detector);
-        try_out(chain_.last(), stages.poses);
+        if (stages.paths.size() > 1) try_out(chain_.detector(), stages.paths[0]);
+        try_out(chain_.last(), stages.paths.back());
         use(stages);
       }
       model_ = model;

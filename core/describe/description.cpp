@@ -1,10 +1,13 @@
 #include "core/describe/description.h"
 
+#include <glib.h>
+
 #include <algorithm>
 #include <cmath>
 
 #include "core/base/limits.h"
 #include "core/describe/family.h"
+#include "core/describe/layers.h"
 #include "core/describe/model_info.h"
 #include "core/describe/skeletons.h"
 
@@ -33,6 +36,22 @@ void check_side(const ImageInput& input, Size size, int side, int fixed) {
   }
 }
 
+/// Quantisation spreads a model's range over the integers, so they take the levels as they are. That is not
+/// so where each channel has a range of its own, since all share one scale.
+void suit_integers(Sampling& sampling, const Value& input) {
+  const auto& grid = input.quantization;
+  if (sampling.mean[0] == sampling.mean[1] || !grid || grid->scales.size() != 1 ||
+      grid->zero_points.empty()) {
+    sampling.mean.fill(input.type.dtype == DType::Int8 ? 128 : 0);
+    sampling.std.fill(1);
+    return;
+  }
+  for (size_t channel = 0; channel < 3; ++channel) {
+    sampling.std[channel] *= grid->scales[0];
+    sampling.mean[channel] -= static_cast<float>(grid->zero_points[0]) * sampling.std[channel];
+  }
+}
+
 /// Empty for an input that takes no picture.
 std::optional<ImageInput> describe_input(const Value& value, ImageInput input, const ModelInfo& info) {
   const Shape& shape = value.type.shape;
@@ -49,11 +68,7 @@ std::optional<ImageInput> describe_input(const Value& value, ImageInput input, c
   input.channels = static_cast<int>(channels);
   input.fixed_size = {static_cast<int>(std::max<int64_t>(width, 0)),
                       static_cast<int>(std::max<int64_t>(height, 0))};
-  if (!is_float(input.dtype)) {
-    // Quantisation has spread the model's range over the integers already.
-    input.sampling.mean.fill(input.dtype == DType::Int8 ? 128 : 0);
-    input.sampling.std.fill(1);
-  }
+  if (!is_float(input.dtype)) suit_integers(input.sampling, value);
   info.apply(input);
   return input;
 }
@@ -84,7 +99,62 @@ std::string family_names() {
                list_tensors(model, model.outputs), ". Give each of those tensors a section with its id=");
 }
 
-void adopt(ModelDescription& description, const Recognition& found) {
+/// From TFLite's detection operator, which holds the anchors as its third input.
+Anchors read_anchors(const Graph& model, const Recognition& found) {
+  const Node* node = find_node(model, found.family->cut_before);
+  const auto boxes = node && node->has_input(2) ? constant_value(model, node->inputs[2]) : std::nullopt;
+  if (!boxes || !node->has("y_scale")) {
+    fail(ErrorKind::Model, model.path, ": an SSD needs the anchors and options of a ",
+         found.family->cut_before, " operator, and this model has none");
+  }
+  const Shape& scores = model.values[model.find(found.heads[1])].type.shape;
+  const bool has_background =
+      scores.rank() == 3 && static_cast<float>(scores[2]) > node->real("num_classes", 0);
+  return {boxes->as(DType::Float32),
+          {node->real("y_scale", 1), node->real("x_scale", 1), node->real("h_scale", 1),
+           node->real("w_scale", 1)},
+          has_background ? 1 : 0};
+}
+
+/// Ultralytics lists the classes in the metadata, as `{0: 'person', 1: 'bicycle'}`.
+std::vector<std::string> labels_in_metadata(const Graph& model) {
+  const auto names = model.metadata.find("names");
+  if (names == model.metadata.end()) return {};
+  g_auto(GStrv) parts = g_regex_split_simple(R"(["']?\d+["']?: *["'](.*?)["'] *[,}])", names->second.c_str(),
+                                             G_REGEX_RAW, GRegexMatchFlags{});
+  std::vector<std::string> labels;
+  const guint count = g_strv_length(parts);
+  for (guint i = 1; i < count; i += 2) labels.emplace_back(parts[i]);
+  return labels;
+}
+
+/// A detector with one class, or with no labels, is taken to have people first, as COCO has.
+void choose_person_class(ModelDescription& description, const Graph& model) {
+  const auto labels = description.labels.empty() ? labels_in_metadata(model) : description.labels;
+  if (labels.size() < 2) return;
+  for (const char* name : {"person", "people", "pedestrian", "human", "player"}) {
+    const auto found = std::ranges::find_if(
+        labels, [&](const std::string& label) { return g_ascii_strcasecmp(label.c_str(), name) == 0; });
+    if (found == labels.end()) continue;
+    description.settings.person_class = static_cast<int>(found - labels.begin());
+    return;
+  }
+  description.role = Role::None;
+  description.recipe = nullptr;
+  description.why_not_pose =
+      concat(model.path, " cannot find people: none of its ", labels.size(),
+             " classes is 'person'. Name them with labels= in ", model.path, ".modelinfo");
+}
+
+/// A skeleton may be named for a model of another family than the one that it comes from.
+void mark_depth(ModelDescription& description) {
+  if (description.skeleton->is_3d == description.recipe->is_3d) return;
+  Skeleton skeleton = *description.skeleton;
+  skeleton.is_3d = description.recipe->is_3d;
+  description.skeleton = std::make_shared<Skeleton>(std::move(skeleton));
+}
+
+void adopt(ModelDescription& description, const Graph& model, const Recognition& found) {
   const Family& family = *found.family;
   description.role = family.role;
   description.family = family.name;
@@ -93,6 +163,13 @@ void adopt(ModelDescription& description, const Recognition& found) {
   description.skeleton = skeleton_with(static_cast<int>(found.joints));
   description.pose_tensors = found.heads;
   if (found.mask) description.mask_tensors = {*found.mask};
+  if (family.decoder == Decoder::Ssd) description.settings.anchors = read_anchors(model, found);
+  for (const auto* names : {&description.pose_tensors, &description.mask_tensors}) {
+    for (const std::string& name : *names) {
+      if (const auto grid = dequantization_of(model, model.find(name)))
+        description.settings.dequantization[name] = *grid;
+    }
+  }
 
   auto& outputs = description.default_outputs;
   const auto is_inner = [&](const std::string& name) {
@@ -155,10 +232,25 @@ std::shared_ptr<const ModelDescription> describe(const Graph& model, const Model
     description->why_not_pose =
         concat(model.path, " gives ", found->joints, " joints, over the limit of ", kMaxJoints);
   } else {
-    adopt(*description, *found);
+    adopt(*description, model, *found);
   }
   info.apply(*description);
+  if (description->recipe) mark_depth(*description);
+  if (description->role == Role::Detector) choose_person_class(*description, model);
   return description;
+}
+
+std::shared_ptr<const ModelDescription> as_finder(const std::shared_ptr<const ModelDescription>& model) {
+  if (model->role == Role::None) fail(ErrorKind::Model, model->why_not_pose);
+  if (model->role == Role::TopDown) {
+    fail(ErrorKind::Model, model->path, " cannot find people: a ", model->family,
+         " model needs to be told where they are. Put a finder such as rtmdet-nano before it");
+  }
+  if (model->role == Role::Detector) return model;
+  auto finder = std::make_shared<ModelDescription>(*model);
+  finder->role = Role::Detector;
+  finder->mask_tensors.clear();
+  return finder;
 }
 
 }  // namespace sinew

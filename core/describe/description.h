@@ -1,13 +1,15 @@
 #pragma once
 
+#include <array>
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
 #include <vector>
 
+#include "core/describe/skeleton.h"
 #include "core/image/convert.h"
 #include "core/ops/graph.h"
-#include "core/pose/pose.h"
 
 namespace sinew {
 
@@ -43,13 +45,39 @@ enum class Role {
   WholePicture,
   /// Finds one person, and is then given a crop that follows them.
   Follower,
-  /// Finds regions for a second stage, and no poses.
+  /// A finder: it tells a second stage where the people are.
   Detector,
   /// Finds one pose in each region that it is given.
   TopDown
 };
 
 struct Family;
+
+/// Where the cells of a heatmap lie on the input.
+enum class HeatmapAlignment {
+  /// Each cell is in the middle of the pixels that it covers.
+  Centre,
+  /// Each cell is on the first pixel that it covers, as MSRA's and DARK's training targets have it.
+  FirstPixel,
+  /// The first and last cells are on the first and last pixels, as UDP's training targets have it.
+  Corners
+};
+
+/// What an SSD needs to turn its offsets into boxes.
+struct Anchors {
+  /// float32 rows of centre y, centre x, height and width, as shares of the input's sides.
+  Tensor boxes;
+  /// What each of the four offsets is divided by.
+  std::array<float, 4> scales{1, 1, 1, 1};
+  /// The columns of scores that come before the first class.
+  int background_classes = 0;
+};
+
+/// The value of a stored integer is `scale * (stored - zero_point)`.
+struct Dequantization {
+  float scale = 1;
+  float zero_point = 0;
+};
 
 /// What differs between models of one family.
 struct DecoderSettings {
@@ -59,6 +87,11 @@ struct DecoderSettings {
   bool logits = false;
   /// 2 for a YOLO model that does not score its joints.
   int values_per_joint = 3;
+  /// Which of an object detector's classes is people.
+  int person_class = 0;
+  Anchors anchors;
+  /// For the pose and mask tensors that are quantised.
+  std::map<std::string, Dequantization> dequantization;
 };
 
 /// What the file itself does not say about a model: from the table of known families, then from the
@@ -81,11 +114,14 @@ struct ModelDescription {
   /// With Role::None: what was found, and what to do about it.
   std::string why_not_pose;
 
-  /// A classifier's labels.
+  /// A classifier's or an object detector's labels.
   std::vector<std::string> labels;
 };
 
 /// Throws if the `.modelinfo` file is faulty, or does not fit the model.
 std::shared_ptr<const ModelDescription> describe(const Graph& model);
+
+/// The model as the first of two stages, which has Role::Detector. Throws for one that cannot find people.
+std::shared_ptr<const ModelDescription> as_finder(const std::shared_ptr<const ModelDescription>& model);
 
 }  // namespace sinew

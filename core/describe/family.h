@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-#include "core/pose/decoder.h"
+#include "core/describe/description.h"
 
 namespace sinew {
 
@@ -26,6 +26,33 @@ struct HeadPattern {
   bool needs_name = false;
 };
 
+/// Each is in core/pose/decoders.
+enum class Decoder {
+  BlazePose,
+  BlazePoseDetector,
+  Heatmaps,
+  MmDeploy,
+  MoveNet,
+  MoveNetMultiPose,
+  PoseNet,
+  Rtmo,
+  SimCc,
+  Ssd,
+  Yolo,
+  YoloPose,
+  Yolox
+};
+
+/// How the crops that a landmark model was trained on are placed round a person.
+enum class Framing {
+  /// Upright, round the person's box.
+  Box,
+  /// Centred on the hips, and turned so that the spine is upright.
+  Spine,
+  /// Upright, and centred on the hips once they are known.
+  Torso
+};
+
 /// Models that are fed and decoded alike. A family has a row for each form that it is exported in.
 struct Family {
   std::string_view name;
@@ -36,18 +63,23 @@ struct Family {
   std::string_view cut_before;
   /// A model that has this key in its metadata is of the family exactly if it has this value.
   std::pair<std::string, std::string> metadata;
+  /// Tells the family from another whose outputs are alike. A `.modelinfo` file overrules it.
+  bool (*has_layers)(const Graph&) = nullptr;
   /// Only a `.modelinfo` file can tell that a model is of this family.
   bool only_when_named = false;
 
   /// Unless the model says otherwise.
   int joints = 17;
+  bool is_3d = false;
   float min_score = 0.5f;
   /// Its fit, placement, sampling for float tensors, and rules for free sides.
   ImageInput input;
 
-  Decoded (*decode)(const DecoderInput&) = nullptr;
-  /// For every role but WholePicture.
-  std::optional<Region> (*follow)(const Detection&, const Rect& picture) = nullptr;
+  Decoder decoder = Decoder::Heatmaps;
+  HeatmapAlignment alignment = HeatmapAlignment::Centre;
+  Framing framing = Framing::Box;
+  /// How much larger than a person's box the crop round it is.
+  float margin = 1.25f;
 };
 
 /// In the order in which they are tried.

@@ -3,6 +3,7 @@ core_sources += files(
   'description.cpp',
   'families.cpp',
   'ini.cpp',
+  'layers.cpp',
   'model_info.cpp',
   'model_stages.cpp',
   'recognise.cpp',

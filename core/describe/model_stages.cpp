@@ -2,65 +2,98 @@
 
 #include <glib.h>
 
+#include <algorithm>
+
 #include "core/base/error.h"
 #include "core/describe/catalog.h"
-#include "core/describe/description.h"
+#include "core/describe/family.h"
 #include "core/model/load.h"
 
 namespace sinew {
 namespace {
 
-constexpr const char* kBlazePoseFamily = "blazepose";
+using Paths = std::vector<std::string>;
+
 /// As MediaPipe names it on its own, and as it names it inside a bundle.
 constexpr std::array kBlazePoseDetectors{"pose_detection.tflite", "pose_detector.tflite"};
 
 bool is_file(const std::string& path) { return g_file_test(path.c_str(), G_FILE_TEST_IS_REGULAR); }
-
-std::string trimmed(std::string text) { return g_strstrip(text.data()); }
 
 std::optional<std::string> find_file(const std::string& name) {
   if (is_file(name)) return name;
   return name.find('/') == std::string::npos ? find_model_file(name) : std::nullopt;
 }
 
+Catalog catalog_of_models() {
+  Catalog catalog = load_catalog();
+  std::erase_if(catalog, [](const CatalogEntry& entry) { return !entry.is_model; });
+  return catalog;
+}
+
+[[noreturn]] void reject_name(const std::string& name, const Catalog& catalog) {
+  fail(ErrorKind::NotFound, "the model '", name,
+       "' is neither a file nor one of the catalog's: ", entry_names(catalog));
+}
+
 std::string path_of(const CatalogEntry& entry, const CatalogFile& file) {
   if (const auto path = find_model_file(file.name)) return *path;
-  fail("the model ", entry.name, " has not been fetched (", file.name,
+  fail(ErrorKind::NotFound, "the model ", entry.name, " has not been fetched (", file.name,
        " is neither in SINEW_MODEL_PATH nor in the cache). Run: sinew fetch ", entry.name);
 }
 
-ModelStages from_catalog(const CatalogEntry& entry, Regions regions) {
-  ModelStages stages{.poses = path_of(entry, entry.files.back())};
-  if (entry.files.size() > 1 && regions == Regions::FromOwnDetector)
-    stages.detector = path_of(entry, entry.files.front());
-  return stages;
+const CatalogEntry& best_installed(const Catalog& catalog, StageNeeds needs) {
+  std::vector<const CatalogEntry*> entries = auto_entries(catalog);
+  if (needs.masks) std::erase_if(entries, [](const CatalogEntry* entry) { return !entry->masks; });
+  for (const CatalogEntry* entry : entries) {
+    if (needs.finder ? is_installed(*entry) : find_model_file(entry->files.back().name).has_value())
+      return *entry;
+  }
+  if (needs.masks && !entries.empty()) {
+    fail(ErrorKind::NotFound, "no model that gives masks has been fetched. Run: sinew fetch ",
+         entries.front()->name);
+  }
+  fail(ErrorKind::NotFound, "no model is named, and the default has not been fetched. Run: sinew fetch ",
+       kAutoModel);
+}
+
+std::shared_ptr<const ModelDescription> describe_pose_model(const std::string& path) {
+  auto description = describe(*load_model(path));
+  if (description->role == Role::None) fail(ErrorKind::Model, description->why_not_pose);
+  return description;
+}
+
+bool takes_crops(const ModelDescription& model) {
+  return model.role == Role::TopDown || model.role == Role::Follower;
 }
 
 /// Tells the stages apart by what they are, whatever their order.
-ModelStages sorted_by_role(const std::string& model, const std::vector<std::string>& paths) {
-  const auto refuse = [&] {
-    fail(model, " is not one person detector and one model that finds a pose in each of its regions");
-  };
-  if (paths.size() != 2) refuse();
-  ModelStages stages;
-  for (const std::string& path : paths) {
-    const auto description = describe(*load_model(path));
-    if (description->role == Role::None) fail(description->why_not_pose);
-    if (description->role == Role::Detector) stages.detector = path;
-    if (description->role == Role::TopDown) stages.poses = path;
+Paths finder_first(const std::string& model, const Paths& paths) {
+  if (paths.size() == 2) {
+    const auto first = describe_pose_model(paths[0]);
+    const auto second = describe_pose_model(paths[1]);
+    if (first->role != Role::TopDown && takes_crops(*second)) return paths;
+    if (second->role != Role::TopDown && takes_crops(*first)) return {paths[1], paths[0]};
   }
-  if (stages.detector.empty() || stages.poses.empty()) refuse();
-  return stages;
+  fail(ErrorKind::Model, model,
+       " is not one person detector and one model that finds a pose in each of its regions");
 }
 
-ModelStages from_list(const std::string& model) {
-  std::vector<std::string> paths;
-  g_auto(GStrv) names = g_strsplit(model.c_str(), ",", -1);
-  for (char** item = names; *item; ++item) {
-    const std::string name = trimmed(*item);
-    paths.push_back(find_file(name).value_or(name));
+/// The first or the last stage of what one item of `FINDER,LANDMARKS` names.
+std::string stage_of(const std::string& name, bool first, const Catalog& catalog) {
+  if (const auto path = find_file(name)) {
+    const Paths bundled = bundled_models(*path);
+    return bundled.empty() ? *path : finder_first(*path, bundled)[first ? 0 : 1];
   }
-  return sorted_by_role(model, paths);
+  const CatalogEntry* entry = find_entry(catalog, name);
+  return entry ? path_of(*entry, first ? entry->files.front() : entry->files.back()) : find_model(name);
+}
+
+Paths from_list(const std::string& model, const Catalog& catalog) {
+  Paths paths;
+  g_auto(GStrv) names = g_strsplit(model.c_str(), ",", -1);
+  for (char** name = names; *name; ++name)
+    paths.push_back(stage_of(g_strstrip(*name), name == names, catalog));
+  return finder_first(model, paths);
 }
 
 std::string blazepose_detector_for(const std::string& landmarks) {
@@ -69,36 +102,56 @@ std::string blazepose_detector_for(const std::string& landmarks) {
     if (std::string beside = concat(folder, "/", name); is_file(beside)) return beside;
   }
   if (const auto fetched = find_model_file(kBlazePoseDetectors.front())) return *fetched;
-  fail(landmarks, " needs BlazePose's detector. Put ", kBlazePoseDetectors.front(),
-       " beside it, or run: sinew fetch ", kDefaultModel);
+  fail(ErrorKind::NotFound, landmarks, " needs BlazePose's detector. Put ", kBlazePoseDetectors.front(),
+       " beside it, or run: sinew fetch blazepose-detector");
 }
 
-ModelStages from_file(const std::string& path, Regions regions) {
-  if (const auto bundled = bundled_models(path); !bundled.empty()) return sorted_by_role(path, bundled);
-  const auto description = describe(*load_model(path));
-  if (description->role == Role::None) fail(description->why_not_pose);
-  if (description->role == Role::Detector)
-    fail(path, " only finds people. Name its second stage too: ", path, ",LANDMARK_MODEL");
-  const bool needs_detector =
-      description->family.starts_with(kBlazePoseFamily) && regions == Regions::FromOwnDetector;
-  return {needs_detector ? blazepose_detector_for(path) : "", path};
+Paths from_file(const std::string& model, const std::string& path, StageNeeds needs) {
+  if (const Paths bundled = bundled_models(path); !bundled.empty()) return finder_first(path, bundled);
+  const auto description = describe_pose_model(path);
+  if (description->role == Role::Detector) {
+    fail(ErrorKind::Model, model, " only finds people. Name a landmark model after it, as in ", model,
+         ",rtmpose-s");
+  }
+  if (needs.finder && description->recipe->decoder == Decoder::BlazePose)
+    return {blazepose_detector_for(path), path};
+  return {path};
 }
 
-ModelStages from_any(const std::string& model, Regions regions) {
-  if (const auto path = find_file(model)) return from_file(*path, regions);
-  Catalog catalog = load_catalog();
-  std::erase_if(catalog, [](const CatalogEntry& entry) { return !entry.is_model; });
-  if (const CatalogEntry* entry = find_entry(catalog, model)) return from_catalog(*entry, regions);
-  if (model.find(',') != std::string::npos) return from_list(model);
-  fail("the model '", model, "' is neither a file nor one of the catalog's: ", entry_names(catalog));
+Paths from_catalog(const CatalogEntry& entry, StageNeeds needs) {
+  const std::string last = path_of(entry, entry.files.back());
+  if (entry.files.size() == 1) return from_file(entry.name, last, needs);
+  return needs.finder ? Paths{path_of(entry, entry.files.front()), last} : Paths{last};
+}
+
+Paths from_name(const std::string& model, StageNeeds needs) {
+  if (const auto path = find_file(model)) return from_file(model, *path, needs);
+  const Catalog catalog = catalog_of_models();
+  if (const CatalogEntry* entry = find_entry(catalog, model)) return from_catalog(*entry, needs);
+  if (model.find(',') != std::string::npos) return from_list(model, catalog);
+  reject_name(model, catalog);
 }
 
 }  // namespace
 
-ModelStages find_stages(const std::string& model, Regions regions) {
-  ModelStages stages = from_any(model, regions);
-  if (regions == Regions::FromUpstream) stages.detector.clear();
-  return stages;
+ModelStages find_stages(const std::string& model, StageNeeds needs) {
+  if (model.empty() || model == kAutoModel) {
+    const Catalog catalog = catalog_of_models();
+    const CatalogEntry& entry = best_installed(catalog, needs);
+    return {entry.name, from_catalog(entry, needs)};
+  }
+  const Paths paths = from_name(model, needs);
+  return {model, needs.finder ? paths : Paths{paths.back()}};
+}
+
+std::string find_model(const std::string& name) {
+  if (name == kAutoModel) return find_stages(name, {.finder = false}).paths.back();
+  if (const auto path = find_file(name)) return *path;
+  const Catalog catalog = catalog_of_models();
+  if (const CatalogEntry* entry = find_entry(catalog, name)) return path_of(*entry, entry->files.back());
+  // A path may lead into a bundle, and if it leads nowhere then `load_model` says why.
+  if (name.find_first_of("/.") != std::string::npos) return name;
+  reject_name(name, catalog);
 }
 
 }  // namespace sinew

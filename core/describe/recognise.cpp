@@ -6,6 +6,7 @@
 #include <cstdio>
 
 #include "core/describe/family.h"
+#include "core/describe/layers.h"
 
 namespace sinew {
 namespace {
@@ -43,6 +44,11 @@ ShapeMatch match_shapes(const HeadPattern& head, const Shape& shape) {
   return best;
 }
 
+/// Whether the head is [N, joints, ...], and so has a channel for each joint.
+bool counts_joints(const HeadPattern& head) {
+  return std::ranges::any_of(head.shapes, [](const Shape& shape) { return shape[1] == kJointSide; });
+}
+
 /// Higher for a name that comes earlier in the pattern's list, and zero for one that is not in it.
 int match_name(const HeadPattern& head, const std::string& name) {
   const auto found = std::find_if(head.names.begin(), head.names.end(), [&](std::string_view part) {
@@ -56,10 +62,8 @@ class Binder {
   Binder(const Graph& model, const Family& family, const std::map<std::string, std::string>& tensor_of_id,
          bool trusted)
       : model_(model), tensor_of_id_(tensor_of_id), trusted_(trusted), free_(model.outputs) {
-    for (const Node& node : model.nodes) {
-      if (!family.cut_before.empty() && node.op.find(family.cut_before) != std::string::npos)
-        free_ = node.inputs;
-    }
+    if (const Node* node = family.cut_before.empty() ? nullptr : find_node(model, family.cut_before))
+      free_ = node->inputs;
     std::erase(free_, kAbsent);
     for (const HeadPattern& head : family.heads) std::erase(free_, told(head));
   }
@@ -73,6 +77,7 @@ class Binder {
     const Value& value = model_.values[id];
     const ShapeMatch match = match_shapes(head, value.type.shape);
     if (match.joints > 0) joints_ = match.joints;
+    if (joints_ == 0 && counts_joints(head)) joints_ = channels_before(model_, id);
     shapes_fit_ = shapes_fit_ && match.quality >= Match::Possible;
     return value.name;
   }
@@ -139,6 +144,7 @@ std::optional<Attempt> try_family(const Graph& model, const Family& family,
                                   const std::map<std::string, std::string>& tensor_of_id, bool named) {
   const auto stated = model.metadata.find(family.metadata.first);
   const bool is_stated = !family.metadata.first.empty() && stated != model.metadata.end();
+  if (!named && family.has_layers && !family.has_layers(model)) return std::nullopt;
   if (!named && is_stated && stated->second != family.metadata.second) return std::nullopt;
 
   Binder binder(model, family, tensor_of_id, named || is_stated);

@@ -3,7 +3,7 @@
 #include <memory>
 
 #include "core/describe/ini.h"
-#include "core/pose/pose.h"
+#include "core/describe/skeleton.h"
 
 namespace sinew {
 

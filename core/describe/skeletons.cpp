@@ -35,7 +35,7 @@ Skeleton coco(const std::string& name) {
 }
 
 Skeleton blazepose() {
-  Skeleton skeleton{.name = "blazepose-33"};
+  Skeleton skeleton{.name = "blazepose-33", .is_3d = true};
   add_joints(skeleton, {"nose", "left_eye_inner", "left_eye", "left_eye_outer", "right_eye_inner",
                         "right_eye", "right_eye_outer"});
   add_pairs(skeleton, {"ear", "mouth", "shoulder", "elbow", "wrist", "pinky", "index", "thumb", "hip", "knee",

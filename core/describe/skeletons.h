@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "core/pose/pose.h"
+#include "core/describe/skeleton.h"
 
 namespace sinew {
 

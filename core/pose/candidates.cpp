@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/describe/family.h"
+#include "core/pose/framing.h"
 #include "core/pose/host_output.h"
 #include "core/pose/shortlist.h"
 
@@ -46,9 +47,7 @@ bool repair(Detection& person) {
 
 void move_to_picture(Detection& person, const Affine& map, float angle) {
   Pose& pose = person.pose;
-  const bool has_box = pose.box.width > 0 && pose.box.height > 0;
   transform(pose, map);
-  if (!has_box) pose.box = box_around(pose.keypoints);
   if (person.axis) person.axis = {{map((*person.axis)[0]), map((*person.axis)[1])}};
   if (person.mask) person.mask->to_frame = map * person.mask->to_frame;
   const Affine turn = Affine::rotation(angle);
@@ -58,56 +57,129 @@ void move_to_picture(Detection& person, const Affine& map, float angle) {
   }
 }
 
-std::optional<Head> find_head(const Inference& inference, const std::string& name, int crop) {
+Tensor as_real_numbers(const ModelDescription& model, const std::string& name, const Tensor& stored) {
+  Tensor real = stored.as(DType::Float32);
+  if (is_float(stored.dtype())) return real;
+  const auto grid = model.settings.dequantization.find(name);
+  if (grid != model.settings.dequantization.end()) {
+    for (float& value : real.values<float>()) value = grid->second.scale * (value - grid->second.zero_point);
+  } else if (size_of(stored.dtype()) <= 2) {
+    fail(ErrorKind::Model, model.path, ": tensor '", name, "' is ", stored.dtype(),
+         ", but the model does not give it one scale and zero point; export it with float outputs");
+  }
+  return real;
+}
+
+std::optional<Head> find_head(const ModelDescription& model, const Inference& inference,
+                              const std::string& name, int crop) {
   const Tensor* tensor = host_output(inference, name);
   if (!tensor) return std::nullopt;
   const int64_t crops = std::ssize(inference.selection.crops);
-  return Head{name, (crops == 1 ? *tensor : tensor->part(crop, crops)).as(DType::Float32)};
+  return Head{name, as_real_numbers(model, name, crops == 1 ? *tensor : tensor->part(crop, crops))};
 }
 
+/// Gives sound people who score enough, in upright coordinates times `scale`.
 Decoded decode_crop(const ModelDescription& model, const Inference& inference, const ParserOptions& options,
-                    int crop) {
+                    int crop, float scale) {
   std::vector<Head> heads;
   for (const std::string& name : model.pose_tensors) {
-    auto head = find_head(inference, name, crop);
-    if (!head) fail(model.path, ": poses need the tensor '", name, "', which was not computed");
+    auto head = find_head(model, inference, name, crop);
+    if (!head)
+      fail(ErrorKind::Model, model.path, ": poses need the tensor '", name, "', which was not computed");
     heads.push_back(std::move(*head));
   }
   std::optional<Head> mask;
-  if (options.masks && !model.mask_tensors.empty()) mask = find_head(inference, model.mask_tensors[0], crop);
+  if (options.masks && !model.mask_tensors.empty())
+    mask = find_head(model, inference, model.mask_tensors[0], crop);
   // A detector's `max_poses` is not that of the second stage.
   const int max_poses = model.role == Role::Detector ? kMaxPeople : options.max_poses + kSparePeople;
-  return model.recipe->decode({model, heads, mask ? &*mask : nullptr, inference.input_size,
-                               options.min_score.value_or(model.settings.min_score), max_poses});
+  const float min_score = options.min_score.value_or(model.settings.min_score);
+  Decoded decoded =
+      decode({model, heads, mask ? &*mask : nullptr, inference.input_size, min_score, max_poses});
+
+  const Crop& seen = inference.selection.crops[crop];
+  const Affine map = Affine::scale(scale, scale) * seen.tensor_to_upright;
+  Decoded sound;
+  if (decoded.mask) sound.mask = Mask{decoded.mask->coverage, map * decoded.mask->to_frame};
+  for (Detection& person : decoded.people) {
+    if (!repair(person) || person.pose.score < min_score) continue;
+    move_to_picture(person, map, seen.region.angle);
+    sound.people.push_back(std::move(person));
+  }
+  return sound;
+}
+
+/// Whether a box ends at an edge of its tile beyond which the picture goes on. Another tile, or the view of
+/// the whole picture, then shows that person better.
+bool is_cut_off(const Rect& box, const Region& tile, const Rect& picture) {
+  constexpr float kEdge = 0.01f;
+  const float edge = kEdge * longer_side(tile);
+  const Rect seen = around(tile.centre, tile.width, tile.height);
+  const Rect near = intersection(around(centre(box), box.width + 4 * edge, box.height + 4 * edge), picture);
+  return near.x < seen.x - edge || near.y < seen.y - edge ||
+         near.x + near.width > seen.x + seen.width + edge ||
+         near.y + near.height > seen.y + seen.height + edge;
+}
+
+/// Overlapping tiles find the same person.
+bool is_same_person(const Proposal& a, const Proposal& b) {
+  constexpr float kSameAxis = 0.1f;
+  constexpr float kSameBox = 0.6f;
+  if (a.axis && b.axis) return region_distance(region_along(*a.axis), region_along(*b.axis)) < kSameAxis;
+  return overlap(a.box, b.box) > kSameBox;
 }
 
 }  // namespace
 
+std::vector<Proposal> find_proposals(const ModelDescription& model, const Inference& inference,
+                                     const ParserOptions& options) {
+  const Rect picture = inference.frame.geometry.upright_bounds();
+  const std::vector<Crop>& crops = inference.selection.crops;
+  Shortlist<std::pair<Proposal, int>> shortlist(kMaxPeople + kSparePeople);
+  for (int crop = 0; crop < std::ssize(crops); ++crop) {
+    for (const Detection& person : decode_crop(model, inference, options, crop, 1).people) {
+      const Proposal proposal = propose(person, *model.skeleton, picture);
+      if (crops[crop].is_tile && has_area(person.pose.box) &&
+          is_cut_off(proposal.box, crops[crop].region, picture))
+        continue;
+      shortlist.add(proposal.score, {proposal, crop});
+    }
+  }
+  const auto found = std::move(shortlist).take();
+  std::vector<Proposal> people;
+  for (auto each = found.begin(); each != found.end(); ++each) {
+    const auto is_twin = [&](const auto& better) {
+      return better.second != each->second && is_same_person(better.first, each->first);
+    };
+    if (std::none_of(found.begin(), each, is_twin)) people.push_back(each->first);
+  }
+  return people;
+}
+
 Candidates find_candidates(const ModelDescription& model, const Inference& inference,
-                           const ParserOptions& options, float scale) {
-  const Affine to_scale = Affine::scale(scale, scale);
-  const Rect picture = to_scale(inference.frame.geometry.upright_bounds());
-  const float min_score = options.min_score.value_or(model.settings.min_score);
+                           const ParserOptions& options, float scale, bool has_finder) {
+  const Rect picture = Affine::scale(scale, scale)(inference.frame.geometry.upright_bounds());
   Candidates found;
   Shortlist<Candidate> people(kMaxPeople + kSparePeople);
   for (int index = 0; index < std::ssize(inference.selection.crops); ++index) {
-    const Crop& crop = inference.selection.crops[index];
-    const Affine map = to_scale * crop.tensor_to_upright;
-    Decoded decoded = decode_crop(model, inference, options, index);
-    if (decoded.mask && index == 0)
-      found.masks.push_back({decoded.mask->coverage, map * decoded.mask->to_frame});
+    const Region& region = inference.selection.crops[index].region;
+    Decoded decoded = decode_crop(model, inference, options, index, scale);
+    if (decoded.mask && index == 0) found.masks.push_back(*decoded.mask);
     for (Detection& person : decoded.people) {
-      if (!repair(person) || person.pose.score < min_score) continue;
-      move_to_picture(person, map, crop.region.angle);
-      auto next = model.recipe->follow ? model.recipe->follow(person, picture) : std::nullopt;
-      if (next && !is_worth_a_look(*next, picture)) next.reset();
-      const float score = person.pose.score;
-      people.add(score, {std::move(person.pose), std::move(person.mask), next, index, crop.region.track_id,
-                         crop.region.score});
+      const auto next = next_region(model, person, picture, has_finder);
+      if (!has_area(person.pose.box)) person.pose.box = box_around(person.pose.keypoints);
+      const float rank = combined_score(model, person.pose.score, region.score);
+      people.add(
+          rank, {std::move(person.pose), std::move(person.mask), next, index, region.track_id, region.score});
     }
   }
   found.people = std::move(people).take();
   return found;
+}
+
+float combined_score(const ModelDescription& model, float own, float finders) {
+  const bool judges_presence = model.recipe->decoder == Decoder::BlazePose;
+  return finders > 0 && !judges_presence ? std::sqrt(own * finders) : own;
 }
 
 }  // namespace sinew

@@ -27,8 +27,17 @@ struct Candidates {
   std::vector<Mask> masks;
 };
 
+/// What a finder saw in every crop of a result, best first, and each person once.
+std::vector<Proposal> find_proposals(const ModelDescription& model, const Inference& inference,
+                                     const ParserOptions& options);
+
 /// Decodes every crop of a result, into upright coordinates times `scale`.
 Candidates find_candidates(const ModelDescription& model, const Inference& inference,
-                           const ParserOptions& options, float scale);
+                           const ParserOptions& options, float scale, bool has_finder);
+
+/// A person's score, from the landmark model's and the finder's, which is zero if there is none. Most
+/// landmark models only say how well they placed the joints, and will place them on anything. The geometric
+/// mean ranks as their publishers' product does, and is at least `min-score` if both scores are.
+float combined_score(const ModelDescription& model, float own, float finders);
 
 }  // namespace sinew

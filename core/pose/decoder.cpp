@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "core/describe/family.h"
+
 namespace sinew {
 namespace {
 
@@ -20,8 +22,10 @@ uint8_t coverage_of(float logit) {
 
 void DecoderInput::require(bool fits, const Head& head, std::string_view expected) const {
   if (fits) return;
-  fail(model.path, ": tensor '", head.name, "' has shape ", head.shape(), ", but a ", model.family,
-       " model with ", joint_count(), " joints should give ", expected);
+  const bool has_joints = model.recipe->role != Role::Detector;
+  fail(ErrorKind::Model, model.path, ": tensor '", head.name, "' has shape ", head.shape(), ", but a ",
+       model.family, " model", has_joints ? concat(" with ", joint_count(), " joints") : "", " should give ",
+       expected);
 }
 
 HeadMap::HeadMap(const DecoderInput& input, const Head& head, int channels, int spare) : data_(head.data()) {
@@ -90,12 +94,31 @@ std::vector<BoxedRow> suppress_overlaps(std::span<const BoxedRow> rows, float ma
   return kept;
 }
 
-std::optional<Region> follow_box(const Detection& person, const Rect& /*picture*/) {
-  // A detector's box takes in the head, hands and feet, which reach beyond the joints.
-  constexpr float kJointsToBody = 1.2f;
-  const Rect& box = person.pose.box;
-  constexpr float kGrowth = kJointsToBody * kRegionMargin;
-  return Region{centre(box), box.width * kGrowth, box.height * kGrowth};
+Decoded boxes_only(std::span<const BoxedRow> rows) {
+  Decoded decoded;
+  for (const BoxedRow& row : rows) decoded.people.push_back({{.score = row.score, .box = row.box}});
+  return decoded;
+}
+
+Decoded decode(const DecoderInput& input) {
+  // clang-format off
+  switch (input.model.recipe->decoder) {
+    case Decoder::BlazePose: return decode_blazepose(input);
+    case Decoder::BlazePoseDetector: return decode_blazepose_detector(input);
+    case Decoder::MmDeploy: return decode_mmdeploy(input);
+    case Decoder::MoveNet: return decode_movenet_single(input);
+    case Decoder::MoveNetMultiPose: return decode_movenet_multi(input);
+    case Decoder::PoseNet: return decode_posenet(input);
+    case Decoder::Rtmo: return decode_rtmo(input);
+    case Decoder::SimCc: return decode_simcc(input);
+    case Decoder::Ssd: return decode_ssd(input);
+    case Decoder::Yolo:
+    case Decoder::YoloPose: return decode_yolo(input);
+    case Decoder::Yolox: return decode_yolox(input);
+    case Decoder::Heatmaps: break;
+  }
+  // clang-format on
+  return decode_heatmaps(input);
 }
 
 }  // namespace sinew

@@ -13,8 +13,8 @@ namespace sinew {
 struct Detection {
   /// A decoder that leaves the box empty gets the one round the joints.
   Pose pose;
-  /// The middle of the hips and a point above the head, for models that say where to look next.
-  std::optional<std::array<Point, 2>> axis;
+  /// For models that say where to look next.
+  std::optional<BodyAxis> axis;
   std::optional<Mask> mask;
 };
 
@@ -87,10 +87,17 @@ Mask mask_from_logits(const HeadMap& logits, int upscale, const Affine& cell_to_
 struct BoxedRow {
   Rect box;
   int64_t row = 0;
+  float score = 0;
 };
 
 /// The first `max_poses` rows whose box overlaps no earlier one of them by more than `max_overlap`.
 std::vector<BoxedRow> suppress_overlaps(std::span<const BoxedRow> rows, float max_overlap, int max_poses);
+
+/// People who are nothing but a box and a score.
+Decoded boxes_only(std::span<const BoxedRow> rows);
+
+/// With the decoder of the model's family.
+Decoded decode(const DecoderInput& input);
 
 // Each family's decoder is in decoders/.
 Decoded decode_posenet(const DecoderInput& input);
@@ -99,17 +106,11 @@ Decoded decode_movenet_multi(const DecoderInput& input);
 Decoded decode_blazepose_detector(const DecoderInput& input);
 Decoded decode_blazepose(const DecoderInput& input);
 Decoded decode_yolo(const DecoderInput& input);
+Decoded decode_yolox(const DecoderInput& input);
+Decoded decode_mmdeploy(const DecoderInput& input);
+Decoded decode_ssd(const DecoderInput& input);
 Decoded decode_rtmo(const DecoderInput& input);
 Decoded decode_simcc(const DecoderInput& input);
 Decoded decode_heatmaps(const DecoderInput& input);
-
-// Where to look for a person next, in the coordinates of the detection and the picture. Empty means
-// everywhere.
-std::optional<Region> follow_axis(const Detection& person, const Rect& picture);
-std::optional<Region> follow_torso(const Detection& person, const Rect& picture);
-std::optional<Region> follow_box(const Detection& person, const Rect& picture);
-
-/// Top-down models are trained on a person's box made this much larger.
-inline constexpr float kRegionMargin = 1.25f;
 
 }  // namespace sinew

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "core/describe/description.h"
+#include "core/pose/pose.h"
 
 namespace sinew {
 
@@ -20,12 +21,16 @@ struct Region {
   int track_id = 0;
   /// A detector's confidence in it, or zero.
   float score = 0;
+  /// Only this part of the picture is to show in it, for a model that neighbours would distract.
+  std::optional<Rect> window;
 };
 
 /// One item of an input tensor.
 struct Crop {
   Region region;
   Affine tensor_to_upright;
+  /// One of the overlapping parts that a picture is searched in.
+  bool is_tile = false;
 };
 
 /// Which frame something belongs to.
@@ -37,6 +42,18 @@ struct FrameStamp {
   FrameGeometry geometry;
 };
 
+/// The middle of the hips, and a point above the head that is as far from it as any part of the body.
+using BodyAxis = std::array<Point, 2>;
+
+/// Where a finder saw someone, in upright coordinates. Each landmark model makes its own crop from it.
+struct Proposal {
+  /// Round all that can be seen of the body.
+  Rect box;
+  /// If the finder gives one, or joints to derive it from.
+  std::optional<BodyAxis> axis;
+  float score = 0;
+};
+
 /// What a first stage found, for the second to look at.
 struct Proposals {
   /// Differs from one search to the next, and is the same while frames repeat one result.
@@ -45,18 +62,29 @@ struct Proposals {
   /// The upright bounds of the frame that was searched.
   Rect picture;
   /// Best first.
-  std::vector<Region> regions;
+  std::vector<Proposal> people;
   /// More tiles of this search are to come, so someone who is missing may yet be found.
   bool partial = false;
-  /// How many regions are worth a look while there is no Guidance to say so.
+  /// How many people are worth a look while there is no Guidance to say so.
   int max_poses = 1;
+  /// The finder's threshold, which gives its scores their scale.
+  float min_score = 0.5f;
+};
+
+/// Proposals as the second stage's crops.
+struct Search {
+  Time time{0};
+  std::vector<Region> regions;
+  /// As in Proposals.
+  bool partial = false;
+  float min_score = 0.5f;
 };
 
 /// The parts of one frame that go into an input tensor.
 struct Selection {
   std::vector<Crop> crops;
   /// The search that was taken into account, if any, so that the parser can confirm its tracks.
-  std::optional<Proposals> search;
+  std::optional<Search> search;
   /// The crops are one pass of a search in tiles, and not its last.
   bool partial = false;
 };

@@ -9,6 +9,12 @@ constexpr float kInfinity = std::numeric_limits<float>::infinity();
 
 }  // namespace
 
+Rect intersection(const Rect& a, const Rect& b) {
+  const Point low{std::max(a.x, b.x), std::max(a.y, b.y)};
+  const Point high{std::min(a.x + a.width, b.x + b.width), std::min(a.y + a.height, b.y + b.height)};
+  return from_corners(low, {std::max(low.x, high.x), std::max(low.y, high.y)});
+}
+
 float overlap(const Rect& a, const Rect& b) {
   const float width = std::min(a.x + a.width, b.x + b.width) - std::max(a.x, b.x);
   const float height = std::min(a.y + a.height, b.y + b.height) - std::max(a.y, b.y);
@@ -58,6 +64,7 @@ Region scaled(Region region, float factor) {
   region.centre = {region.centre.x * factor, region.centre.y * factor};
   region.width *= factor;
   region.height *= factor;
+  if (region.window) region.window = Affine::scale(factor, factor)(*region.window);
   return region;
 }
 

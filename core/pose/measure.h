@@ -14,6 +14,7 @@ inline Point position(const Keypoint& joint) { return {joint.x, joint.y}; }
 inline Point centre(const Rect& box) { return {box.x + box.width / 2, box.y + box.height / 2}; }
 inline float longer_side(const Rect& box) { return std::max(box.width, box.height); }
 inline float longer_side(const Region& region) { return std::max(region.width, region.height); }
+inline bool has_area(const Rect& box) { return box.width > 0 && box.height > 0; }
 inline Rect from_corners(Point low, Point high) { return {low.x, low.y, high.x - low.x, high.y - low.y}; }
 inline Rect around(Point middle, float width, float height) {
   return {middle.x - width / 2, middle.y - height / 2, width, height};
@@ -22,6 +23,9 @@ inline float squared_distance(Point a, Point b) {
   return (a.x - b.x) * (a.x - b.x) + (a.y - b.y) * (a.y - b.y);
 }
 inline float distance(Point a, Point b) { return std::sqrt(squared_distance(a, b)); }
+
+/// The part of `a` that is inside `b`. It has no area if there is none.
+Rect intersection(const Rect& a, const Rect& b);
 
 /// Intersection over union.
 float overlap(const Rect& a, const Rect& b);

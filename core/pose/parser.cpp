@@ -9,31 +9,9 @@
 namespace sinew {
 namespace {
 
-/// In sizes of a region. Overlapping tiles find the same person this close together.
-constexpr float kSameRegion = 0.1f;
-
 uint64_t next_search_sequence() {
   static std::atomic<uint64_t> last{0};
   return ++last;
-}
-
-std::shared_ptr<const Proposals> propose(const std::vector<Candidate>& people, const Inference& inference,
-                                         int max_poses) {
-  auto proposals = std::make_shared<Proposals>(Proposals{.sequence = next_search_sequence(),
-                                                         .time = inference.frame.time,
-                                                         .picture = inference.frame.geometry.upright_bounds(),
-                                                         .partial = inference.selection.partial,
-                                                         .max_poses = max_poses});
-  for (auto person = people.begin(); person != people.end(); ++person) {
-    const auto is_twin = [&](const Candidate& better) {
-      return better.crop != person->crop && better.next &&
-             region_distance(*better.next, *person->next) < kSameRegion;
-    };
-    if (!person->next || std::any_of(people.begin(), person, is_twin)) continue;
-    proposals->regions.push_back(*person->next);
-    proposals->regions.back().score = person->pose.score;
-  }
-  return proposals;
 }
 
 }  // namespace
@@ -46,6 +24,7 @@ struct PoseParser::State {
   /// The frame of the newest result.
   std::optional<FrameStamp> source;
   Time last_search{0};
+  bool has_finder = false;
   std::shared_ptr<const Proposals> proposals;
   std::shared_ptr<const Guidance> guidance;
 
@@ -53,12 +32,13 @@ struct PoseParser::State {
   float unit() const { return std::max(longer_side(picture()), 1.0f); }
 
   void track(const Inference& inference, const ParserOptions& options) {
-    Candidates found = find_candidates(*model, inference, options, 1 / unit());
-    std::optional<Proposals> search = inference.selection.search;
+    std::optional<Search> search = inference.selection.search;
     if (search) {
       for (Region& region : search->regions) region = scaled(region, 1 / unit());
       last_search = search->time;
+      has_finder = true;
     }
+    Candidates found = find_candidates(*model, inference, options, 1 / unit(), has_finder);
     tracker.update(
         std::move(found.people), source->time, search ? &*search : nullptr,
         {options.min_score.value_or(model->settings.min_score), options.max_poses, options.smoothing});
@@ -94,7 +74,7 @@ struct PoseParser::State {
 };
 
 PoseParser::PoseParser(std::shared_ptr<const ModelDescription> model) : state_(std::make_unique<State>()) {
-  if (model->role == Role::None) fail(model->why_not_pose);
+  if (model->role == Role::None) fail(ErrorKind::Model, model->why_not_pose);
   state_->model = std::move(model);
 }
 
@@ -102,7 +82,8 @@ PoseParser::~PoseParser() = default;
 
 void PoseParser::update(const Inference& inference, const ParserOptions& options) {
   if (options.max_poses < 1 || options.max_poses > kMaxPeople)
-    fail("max-poses is ", options.max_poses, ", and must be from 1 to the limit of ", kMaxPeople);
+    fail(ErrorKind::Settings, "max-poses is ", options.max_poses, ", and must be from 1 to the limit of ",
+         kMaxPeople);
   State& state = *state_;
   if (state.source && (inference.frame.time < state.source->time ||
                        !scale_between(state.picture(), inference.frame.geometry.upright_bounds()))) {
@@ -110,8 +91,14 @@ void PoseParser::update(const Inference& inference, const ParserOptions& options
   }
   state.source = inference.frame;
   if (state.model->role == Role::Detector) {
-    state.proposals =
-        propose(find_candidates(*state.model, inference, options, 1).people, inference, options.max_poses);
+    state.proposals = std::make_shared<Proposals>(
+        Proposals{.sequence = next_search_sequence(),
+                  .time = inference.frame.time,
+                  .picture = state.picture(),
+                  .people = find_proposals(*state.model, inference, options),
+                  .partial = inference.selection.partial,
+                  .max_poses = options.max_poses,
+                  .min_score = options.min_score.value_or(state.model->settings.min_score)});
     return;
   }
   state.track(inference, options);
@@ -134,6 +121,7 @@ PoseSet PoseParser::poses_at(const FrameStamp& frame, const ParserOptions& optio
     const Pose& held = track.motion.pose();
     Pose& pose = set.poses.emplace_back(options.prediction ? track.motion.predict(frame.time) : held);
     pose.id = track.id;
+    pose.score = combined_score(*state.model, pose.score, track.detector_score);
     if (!options.masks || !track.mask) continue;
     const Affine moved = Affine::shift(pose.box.x - held.box.x, pose.box.y - held.box.y);
     set.masks.push_back({track.mask->coverage, moved * track.mask->to_frame});

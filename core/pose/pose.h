@@ -4,9 +4,9 @@
 #include <chrono>
 #include <memory>
 #include <optional>
-#include <string>
 #include <vector>
 
+#include "core/describe/skeleton.h"
 #include "core/image/draw_list.h"
 #include "core/image/geometry.h"
 
@@ -15,18 +15,6 @@ namespace sinew {
 using Time = std::chrono::nanoseconds;
 
 inline float seconds(Time time) { return std::chrono::duration<float>(time).count(); }
-
-struct Bone {
-  int from = 0;
-  int to = 0;
-};
-
-/// The joints of a body, in their publisher's order. Sides are named `left_...` and `right_...`.
-struct Skeleton {
-  std::string name;
-  std::vector<std::string> joints;
-  std::vector<Bone> bones;
-};
 
 struct Keypoint {
   float x = 0;

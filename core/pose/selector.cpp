@@ -3,7 +3,8 @@
 #include <algorithm>
 
 #include "core/base/limits.h"
-#include "core/pose/decoder.h"
+#include "core/describe/family.h"
+#include "core/pose/framing.h"
 
 namespace sinew {
 namespace {
@@ -47,8 +48,8 @@ std::vector<Region> tiles_of(const Rect& picture, Size input, int across) {
   const std::vector<float> columns = tile_centres(picture.width, scale * input.width);
   const std::vector<float> rows = tile_centres(picture.height, scale * input.height);
   if (const int64_t count = std::ssize(columns) * std::ssize(rows); count > kMaxCrops) {
-    fail("an input of ", input.width, "x", input.height, " needs ", count, " tiles, over the limit of ",
-         kMaxCrops, "; set tiles lower");
+    fail(ErrorKind::Settings, "an input of ", input.width, "x", input.height, " needs ", count,
+         " tiles, over the limit of ", kMaxCrops, "; set tiles lower");
   }
   std::vector<Region> tiles;
   for (const float y : rows) {
@@ -87,9 +88,18 @@ std::vector<Region> newcomers(std::vector<Region> proposed, const std::vector<Re
   return proposed;
 }
 
+Search search_of(const Proposals& found, const Family& family, float scale) {
+  Search search{.time = found.time, .partial = found.partial, .min_score = found.min_score};
+  for (const Proposal& person : found.people) {
+    const Region region = region_for(person, family);
+    if (is_worth_a_look(region, found.picture)) search.regions.push_back(scaled(region, scale));
+  }
+  return search;
+}
+
 Selection select_boxes(const std::vector<Region>& boxes, const Rect& picture, Size input, float margin) {
   if (std::ssize(boxes) > kMaxCrops)
-    fail("a frame has ", boxes.size(), " regions, over the limit of ", kMaxCrops);
+    fail(ErrorKind::Frame, "a frame has ", boxes.size(), " regions, over the limit of ", kMaxCrops);
   Selection selection;
   for (const Region& box : boxes) {
     const Region region{box.centre, box.width * margin, box.height * margin, box.angle};
@@ -101,7 +111,7 @@ Selection select_boxes(const std::vector<Region>& boxes, const Rect& picture, Si
 }  // namespace
 
 struct CropSelector::State {
-  Role role = Role::None;
+  std::shared_ptr<const ModelDescription> model;
   /// When a detector last began a search, and the tile at which it goes on.
   std::optional<Time> last_search;
   size_t next_tile = 0;
@@ -124,6 +134,7 @@ struct CropSelector::State {
     }
     for (size_t i = 0; i < per_pass && next_tile < tiles.size(); ++i) {
       selection.crops.push_back(crop_of_region(tiles[next_tile++], input));
+      selection.crops.back().is_tile = true;
     }
     selection.partial = next_tile < tiles.size();
     if (!selection.partial) next_tile = 0;
@@ -138,8 +149,7 @@ struct CropSelector::State {
     if (found && found->sequence != used_search) {
       used_search = found->sequence;
       if (const auto scale = scale_between(found->picture, frame.geometry.upright_bounds())) {
-        selection.search = *found;
-        for (Region& region : selection.search->regions) region = scaled(region, *scale);
+        selection.search = search_of(*found, *model->recipe, *scale);
         const int max_poses = sources.guidance ? sources.guidance->max_poses : found->max_poses;
         for (const Region& region : newcomers(selection.search->regions, regions)) {
           if (std::ssize(regions) < max_poses) regions.push_back(region);
@@ -152,7 +162,7 @@ struct CropSelector::State {
 };
 
 CropSelector::CropSelector(std::shared_ptr<const ModelDescription> model)
-    : state_(std::make_unique<State>(State{.role = model->role})) {}
+    : state_(std::make_unique<State>(State{.model = std::move(model)})) {}
 
 CropSelector::~CropSelector() = default;
 
@@ -160,14 +170,15 @@ std::optional<Selection> CropSelector::select(const FrameStamp& frame, Size inpu
                                               const RegionSources& sources, const SelectorOptions& options) {
   State& state = *state_;
   const Rect picture = frame.geometry.upright_bounds();
+  const Role role = state.model->role;
   if (sources.boxes)
-    return select_boxes(*sources.boxes, picture, input_size, state.role == Role::None ? 1 : kRegionMargin);
+    return select_boxes(*sources.boxes, picture, input_size,
+                        role == Role::None ? 1 : state.model->recipe->margin);
 
   const Crop whole = crop_of_area(picture, input_size, options.fit, options.placement);
-  if (state.role == Role::None) return Selection{{whole}};
-  if (state.role == Role::WholePicture)
-    return state.search(frame, whole, input_size, options.tiles, SIZE_MAX);
-  if (state.role == Role::Detector) {
+  if (role == Role::None) return Selection{{whole}};
+  if (role == Role::WholePicture) return state.search(frame, whole, input_size, options.tiles, SIZE_MAX);
+  if (role == Role::Detector) {
     if (state.may_rest(frame, sources.guidance)) return std::nullopt;
     // A first frame may be the only one.
     const size_t per_pass = state.last_search ? std::max(options.tiles_per_pass, 1) : SIZE_MAX;
@@ -180,6 +191,6 @@ std::optional<Selection> CropSelector::select(const FrameStamp& frame, Size inpu
   return selection;
 }
 
-void CropSelector::reset() { *state_ = {.role = state_->role}; }
+void CropSelector::reset() { *state_ = {.model = state_->model}; }
 
 }  // namespace sinew

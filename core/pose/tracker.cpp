@@ -117,14 +117,14 @@ bool is_disproved(const Track& track, Time time) {
 
 }  // namespace
 
-void Tracker::update(std::vector<Candidate> people, Time time, const Proposals* search,
+void Tracker::update(std::vector<Candidate> people, Time time, const Search* search,
                      const TrackerOptions& options) {
   // Crops may still be under way for a track that has since been disproved.
   std::erase_if(people,
                 [&](const Candidate& person) { return person.track_id != 0 && !find(person.track_id); });
   drop_doubles(people, time);
-  const float start_score = with_odds(options.min_score, kOddsToStart);
-  std::vector<int> track_of = assign(people, time, start_score);
+  if (search) detector_start_score_ = with_odds(search->min_score, kOddsToStart);
+  std::vector<int> track_of = assign(people, time);
 
   for (Track& track : tracks_) track.present = false;
   for (size_t i = 0; i < people.size(); ++i) {
@@ -139,10 +139,11 @@ void Tracker::update(std::vector<Candidate> people, Time time, const Proposals* 
     track.mask = std::move(people[i].mask);
     track.next = people[i].next;
     if (people[i].pose.score >= with_odds(options.min_score, kOddsToBeSure)) track.sure_at = time;
-    if (search && people[i].detector_score >= start_score) confirm(track, search->time);
+    if (people[i].detector_score > 0) track.detector_score = people[i].detector_score;
+    if (search && people[i].detector_score >= detector_start_score_) confirm(track, search->time);
   }
   admit(people, track_of, options);
-  if (search) check_against(*search, start_score);
+  if (search) check_against(*search);
 
   std::erase_if(tracks_, [&](const Track& track) {
     return is_disproved(track, time) ||
@@ -206,7 +207,7 @@ void Tracker::drop_doubles(std::vector<Candidate>& people, Time time) const {
 }
 
 // A crop that follows a track continues it. The rest pair up nearest first.
-std::vector<int> Tracker::assign(const std::vector<Candidate>& people, Time time, float start_score) const {
+std::vector<int> Tracker::assign(const std::vector<Candidate>& people, Time time) const {
   struct Pair {
     float cost;
     int track;
@@ -228,7 +229,7 @@ std::vector<int> Tracker::assign(const std::vector<Candidate>& people, Time time
     for (const auto& [unused, p] : crowd.rivals(expected, track.motion.size(), reach)) {
       const float cost = distance_from(track, people[p].pose, shift);
       // What is too faint to start a track may take one up only where it was left.
-      const bool faint = people[p].detector_score > 0 && people[p].detector_score < start_score;
+      const bool faint = people[p].detector_score > 0 && people[p].detector_score < detector_start_score_;
       if (cost > (faint ? 2 * kSamePose : reach)) continue;
       // Between equals, someone who was just seen comes before a memory or a doubt.
       pairs.push_back({cost + (track.shown() ? 0 : kSamePose / 2), t, p});
@@ -254,20 +255,21 @@ void Tracker::admit(const std::vector<Candidate>& people, const std::vector<int>
   for (Track& track : tracks_) {
     if (track.shown() && --room < 0) track.present = false;
   }
-  const float needed = first_result_ ? 0 : with_odds(options.min_score, kOddsToStart);
+  const float needed = with_odds(options.min_score, kOddsToStart);
   for (size_t i = 0; i < people.size() && room > 0; ++i) {
     Track& track = tracks_[track_of[i]];
     const Candidate& person = people[i];
-    const bool convincing = person.detector_score > 0
-                                ? std::min(person.detector_score, person.pose.score) >= needed
-                                : person.pose.score >= needed || track.streak >= kPersuasiveStreak;
-    if (track.id != 0 || !convincing) continue;
+    const bool convincing =
+        person.detector_score > 0
+            ? person.detector_score >= detector_start_score_ && person.pose.score >= needed
+            : person.pose.score >= needed || track.streak >= kPersuasiveStreak;
+    if (track.id != 0 || !(convincing || first_result_)) continue;
     track.id = last_id_ = last_id_ % std::numeric_limits<int>::max() + 1;
     --room;
   }
 }
 
-void Tracker::check_against(const Proposals& search, float min_score) {
+void Tracker::check_against(const Search& search) {
   for (Track& track : tracks_) {
     if (!track.next) continue;
     // The search may be of an earlier frame.
@@ -276,9 +278,12 @@ void Tracker::check_against(const Proposals& search, float min_score) {
     Region then = *track.next;
     then.centre = {then.centre.x - since.x, then.centre.y - since.y};
     const auto agrees = [&](const Region& region) {
-      return region.score >= min_score && region_distance(region, then) < kConfirmingDistance;
+      return region.score >= detector_start_score_ && region_distance(region, then) < kConfirmingDistance;
     };
-    if (std::any_of(search.regions.begin(), search.regions.end(), agrees)) confirm(track, search.time);
+    if (const auto found = std::ranges::find_if(search.regions, agrees); found != search.regions.end()) {
+      if (search.time > track.confirmed_at) track.detector_score = found->score;
+      confirm(track, search.time);
+    }
     if (!search.partial && track.confirmed_at < search.time) ++track.missed_searches;
   }
 }

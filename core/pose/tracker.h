@@ -24,6 +24,8 @@ struct Track {
   Time confirmed_at{0};
   int confirmations = 0;
   int missed_searches = 0;
+  /// What the detector last gave them, or zero.
+  float detector_score = 0;
   /// When the pose model itself was last sure of them.
   Time sure_at{0};
 
@@ -41,8 +43,7 @@ struct TrackerOptions {
 class Tracker {
  public:
   /// `search` is what a detector found, if it has looked since the last update.
-  void update(std::vector<Candidate> people, Time time, const Proposals* search,
-              const TrackerOptions& options);
+  void update(std::vector<Candidate> people, Time time, const Search* search, const TrackerOptions& options);
   /// Oldest first.
   const std::vector<Track>& tracks() const { return tracks_; }
   /// The next result is a first one again. Ids are not used twice.
@@ -51,15 +52,17 @@ class Tracker {
  private:
   const Track* find(int id) const;
   void drop_doubles(std::vector<Candidate>& people, Time time) const;
-  std::vector<int> assign(const std::vector<Candidate>& people, Time time, float start_score) const;
+  std::vector<int> assign(const std::vector<Candidate>& people, Time time) const;
   void admit(const std::vector<Candidate>& people, const std::vector<int>& track_of,
              const TrackerOptions& options);
-  void check_against(const Proposals& search, float min_score);
+  void check_against(const Search& search);
   void limit_memories(int most);
 
   std::vector<Track> tracks_;
   int last_id_ = 0;
   bool first_result_ = true;
+  /// The detector's score that starts or confirms a track.
+  float detector_start_score_ = 0;
 };
 
 }  // namespace sinew

@@ -111,9 +111,9 @@ Chain::Chain(GstBin* bin, std::function<void()> before_frame)
 }
 
 void Chain::use(const ModelStages& stages) {
-  if (!stages.detector.empty()) g_object_set(detector_.infer(), "model", stages.detector.c_str(), nullptr);
-  has_detector_ = !stages.detector.empty();
-  g_object_set(last_.infer(), "model", stages.poses.c_str(), nullptr);
+  if (stages.paths.size() > 1) g_object_set(detector_.infer(), "model", stages.paths[0].c_str(), nullptr);
+  has_detector_ = stages.paths.size() > 1;
+  g_object_set(last_.infer(), "model", stages.paths.back().c_str(), nullptr);
 }
 
 void Chain::start() {

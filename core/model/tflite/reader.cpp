@@ -1,5 +1,9 @@
 #include "core/model/tflite/reader.h"
 
+// Only numbers in text depend on the locale. None is read, so FlatBuffers need not be linked.
+#define FLATBUFFERS_LOCALE_INDEPENDENT 0
+#include <flatbuffers/flexbuffers.h>
+
 #include <unordered_map>
 #include <unordered_set>
 
@@ -21,6 +25,23 @@ const Translator* find_in(std::span<const Translator> table, Builtin code, const
     return translator.code == code && (code != Builtin::CUSTOM || name == translator.op);
   });
   return found == table.end() ? nullptr : &*found;
+}
+
+/// The numbers among a custom operator's options, for a decoder that does the operator's work instead.
+Attributes custom_attributes(const schema::Operator& op) {
+  constexpr size_t kMostBytes = 1024;
+  const auto* options = op.custom_options();
+  if (!options || options->size() > kMostBytes) return {};
+  // The copy is aligned as the verifier expects, which the file need not be.
+  const std::vector<uint8_t> bytes(options->begin(), options->end());
+  if (!flexbuffers::VerifyBuffer(bytes.data(), bytes.size())) return {};
+  const flexbuffers::Map map = flexbuffers::GetRoot(bytes).AsMap();
+  Attributes attributes;
+  for (size_t i = 0; i < std::min(map.size(), map.Keys().size()); ++i) {
+    const flexbuffers::Reference value = map.Values()[i];
+    if (value.IsNumeric()) attributes[map.Keys()[i].AsKey()] = value.AsFloat();
+  }
+  return attributes;
 }
 
 /// The grid of a tensor that is computed. Wider integers are plain numbers, whatever scale they carry.
@@ -164,6 +185,8 @@ class Reader {
       node.op += concat(" [", error.what(), "]");
     }
     graph_.nodes.resize(nodes_before);
+    node.attributes = custom_attributes(op);
+    quotas_.list_entries.take(node.attributes.size());
     keep_untranslated(std::move(node), outputs);
   }
 

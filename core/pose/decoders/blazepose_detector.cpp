@@ -42,21 +42,21 @@ Point anchor(std::span<const Layer> layers, Size size, int64_t index) {
 struct Face {
   float score = 0;
   Rect box;
-  std::array<Point, 2> axis;
+  BodyAxis axis;
 };
 
 /// Neighbouring anchors see the same face, and their mean is steadier than the best of them.
 Detection blend(std::span<const Face> faces) {
   float total = 0;
   for (const Face& face : faces) total += face.score;
-  std::array<Point, 2> axis{};
+  BodyAxis axis{};
   for (const Face& face : faces) {
     for (size_t i = 0; i < axis.size(); ++i) {
       axis[i].x += face.axis[i].x * face.score / total;
       axis[i].y += face.axis[i].y * face.score / total;
     }
   }
-  return {.pose = {.score = faces[0].score, .box = faces[0].box}, .axis = axis};
+  return {.pose = {.score = faces[0].score}, .axis = axis};
 }
 
 /// Each face joins the best one that it overlaps, or else starts a group.
@@ -101,13 +101,6 @@ Decoded decode_blazepose_detector(const DecoderInput& input) {
   for (const auto& group : group_faces(std::move(faces).take(), input.max_poses))
     decoded.people.push_back(blend(group));
   return decoded;
-}
-
-std::optional<Region> follow_axis(const Detection& person, const Rect& /*picture*/) {
-  if (!person.axis) return std::nullopt;
-  const auto [hips, top] = *person.axis;
-  const float side = 2 * distance(hips, top) * kRegionMargin;
-  return Region{hips, side, side, std::atan2(top.x - hips.x, hips.y - top.y)};
 }
 
 }  // namespace sinew

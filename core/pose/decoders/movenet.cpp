@@ -6,11 +6,6 @@
 namespace sinew {
 namespace {
 
-constexpr int kLeftShoulder = 5;
-constexpr int kRightShoulder = 6;
-constexpr int kLeftHip = 11;
-constexpr int kRightHip = 12;
-
 std::vector<Keypoint> read_joints(const DecoderInput& input, const float* triples) {
   std::vector<Keypoint> joints(input.joint_count());
   for (Keypoint& joint : joints) {
@@ -49,29 +44,6 @@ Decoded decode_movenet_multi(const DecoderInput& input) {
                                .keypoints = read_joints(input, row)}});
   }
   return decoded;
-}
-
-std::optional<Region> follow_torso(const Detection& person, const Rect& picture) {
-  constexpr float kSeen = 0.2f;
-  constexpr float kTorsoMargin = 1.9f;
-  constexpr float kBodyMargin = 1.2f;
-  const auto& joints = person.pose.keypoints;
-  const auto either_seen = [&](int a, int b) { return std::max(joints[a].score, joints[b].score) > kSeen; };
-  if (!either_seen(kLeftHip, kRightHip) || !either_seen(kLeftShoulder, kRightShoulder)) return std::nullopt;
-
-  const Point hips = centre(from_corners(position(joints[kLeftHip]), position(joints[kRightHip])));
-  const auto reach = [&](const Keypoint& joint) {
-    return std::max(std::abs(joint.x - hips.x), std::abs(joint.y - hips.y));
-  };
-  float half = 0;
-  for (const int torso : {kLeftShoulder, kRightShoulder, kLeftHip, kRightHip}) {
-    half = std::max(half, kTorsoMargin * reach(joints[torso]));
-  }
-  for (const Keypoint& joint : joints) {
-    if (joint.score >= kSeen) half = std::max(half, kBodyMargin * reach(joint));
-  }
-  if (2 * half > longer_side(picture)) return std::nullopt;
-  return Region{hips, 2 * half, 2 * half};
 }
 
 }  // namespace sinew

@@ -3,9 +3,9 @@
 #include <numeric>
 
 #include "backends/gpu/lowered_plan.h"
-#include "core/describe/family.h"
 #include "core/model/load.h"
 #include "core/model/npy.h"
+#include "core/pose/decoder.h"
 #include "tests/backends/gpu/devices.h"
 #include "tests/backends/gpu/networks.h"
 #include "tests/backends/support/guarded_run.h"
@@ -65,7 +65,7 @@ std::vector<Detection> decode(const ModelDescription& model, const std::vector<T
   std::vector<Head> heads;
   for (const Tensor& tensor : tensors) heads.push_back({model.pose_tensors[heads.size()], tensor});
   std::vector<Detection> people =
-      model.recipe->decode({model, heads, nullptr, size, model.settings.min_score, 20}).people;
+      sinew::decode({model, heads, nullptr, size, model.settings.min_score, 20}).people;
   // A detector gives only these points.
   for (Detection& person : people) {
     if (!person.axis) continue;

@@ -191,8 +191,12 @@ TEST(Decoders, BlazePoseDetectorBlendsAnchorsIntoATurnedRegion) {
   const auto model = describe(blazepose_detector());
   PoseParser parser(model);
   parser.update(whole_frame(model, frame_at(0, {448, 448}), {{"boxes", rows}, {"scores", scores}}), {});
-  ASSERT_EQ(parser.proposals()->regions.size(), 1u);
-  const Region region = parser.proposals()->regions[0];
+  ASSERT_EQ(parser.proposals()->people.size(), 1u);
+  const Region region =
+      CropSelector(describe(blazepose()))
+          .select(frame_at(0, {448, 448}), {256, 256}, {.proposals = parser.proposals().get()}, {})
+          ->crops.at(0)
+          .region;
   EXPECT_THAT(region.centre, IsAt(222, 224, 0.01));
   EXPECT_NEAR(region.width, 200, 0.01);
   EXPECT_NEAR(region.angle, std::numbers::pi / 2, 1e-4);

@@ -51,7 +51,7 @@ TEST(Describe, TakesNothingElseForAPoseModel) {
   for (const Graph& graph :
        {signature(square, {{"logits", {1, 1000}}}), plain_heatmaps(),
         signature(square, {{"anything", {-1, -1, -1}}}), signature(square, {{"undeclared", {}}}),
-        with_metadata(signature(square, {{"output0", {1, 56, 8400}}}), {{"task", "detect"}})}) {
+        with_metadata(signature(square, {{"output0", {1, 56, 8400}}}), {{"task", "segment"}})}) {
     const auto model = describe(graph);
     EXPECT_EQ(model->role, Role::None) << model->family;
     EXPECT_EQ(model->image_inputs.size(), 1u);

@@ -104,7 +104,7 @@ TEST(Crowds, OfPeaksAndFacesAreCutShort) {
   for (int64_t i = 0; i < kAnchors; ++i) rows.data<float>()[12 * i + 7] = -9;
   PoseParser parser(detector);
   parser.update(whole_frame(detector, frame_at(0), {{"a", rows}, {"b", filled({1, kAnchors, 1}, 5)}}), {});
-  EXPECT_THAT(parser.proposals()->regions, SizeIs(kMaxPeople));
+  EXPECT_THAT(parser.proposals()->people, SizeIs(kMaxPeople));
 }
 
 TEST(Crowds, OfPassersByAreForgottenWhileTimeStandsStill) {

@@ -64,7 +64,9 @@ class TwoStages {
                     false,
                     options.max_poses};
     for (const auto& [hips, score, half, sureness] : figures) {
-      if (score > 0) found.regions.push_back({hips, 2.5f * half, 2.5f * half, 0, 0, score});
+      if (score > 0)
+        found.people.push_back(
+            {around(hips, half, 2 * half), BodyAxis{hips, {hips.x, hips.y - half}}, score});
     }
     return found;
   }
