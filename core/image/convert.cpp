@@ -38,7 +38,7 @@ struct Job {
 struct Converter::State {
   const float* tones_for(Transfer transfer);
   void reserve(Size tensor, Size image);
-  void convert_item(const Job& job, const Affine& map, std::byte* out);
+  void convert_item(const Job& job, const Affine& map, const std::optional<PixelBox>& part, std::byte* out);
   void sample(const Job& job, const Line& line, Point to_next_line, Point footprint);
   void fill(const kernels::Finish& finish, Interval pixels);
   const std::byte* typed_numbers(const Job& job, int pixels);
@@ -73,7 +73,8 @@ void Converter::State::reserve(Size tensor, Size image) {
   at_least(narrowed, 3 * pixels * sizeof(int32_t));
 }
 
-void Converter::State::convert_item(const Job& job, const Affine& map, std::byte* out) {
+void Converter::State::convert_item(const Job& job, const Affine& map, const std::optional<PixelBox>& part,
+                                    std::byte* out) {
   const Sampling& sampling = job.finish.sampling;
   // Averaging is much faster along the frame's rows, which are the tensor's columns for sideways video.
   const bool by_columns = sampling.filter == Filter::Area && map.xx == 0 && map.yy == 0;
@@ -86,7 +87,7 @@ void Converter::State::convert_item(const Job& job, const Affine& map, std::byte
   for (int index = 0; index < lines.height; ++index) {
     const Line line = Line::along_row(by_columns ? transposed(map) : map, index, lines.width);
     Interval shown;
-    if (usable) shown = sampling.border == Border::Fill ? line.inside(job.picture) : Interval{0, line.count};
+    if (usable) shown = part ? line.inside(*part) : Interval{0, line.count};
     if (!shown.empty()) {
       sample(job, line.part(shown), {map.xy, map.yy}, footprint);
       kernels::finish_pixels(job.finish, samples, shown.size(), &numbers[shown.begin * job.finish.channels]);
@@ -140,12 +141,12 @@ Converter::Converter() : state_(std::make_unique<State>()) {}
 Converter::~Converter() = default;
 
 void Converter::convert(const Image& image, const Rect& visible, std::span<const Affine> tensor_to_stored,
-                        const Sampling& sampling, const Tensor& tensor) {
+                        const Sampling& sampling, const Tensor& tensor, std::span<const Rect> windows) {
   check_conversion(tensor_to_stored.size(), sampling, tensor.type());
   if (!tensor.on_host()) fail("the CPU cannot convert a picture into a tensor on a device");
   const PixelBox picture = pixels_under(visible, image.size);
   if (picture.empty() || !std::ranges::all_of(Grids(image, picture), kernels::can_sample)) {
-    convert_reference(image, visible, tensor_to_stored, sampling, tensor);
+    convert_reference(image, visible, tensor_to_stored, sampling, tensor, windows);
     return;
   }
 
@@ -160,10 +161,11 @@ void Converter::convert(const Image& image, const Rect& visible, std::span<const
                 .dtype = tensor.dtype(),
                 .size = {static_cast<int>(shape[2]), static_cast<int>(shape[1])}};
   state_->reserve(job.size, image.size);
-  std::byte* item = tensor.data();
-  for (const Affine& map : tensor_to_stored) {
-    state_->convert_item(job, map, item);
-    item += job.pixel_bytes() * shape[1] * shape[2];
+  std::byte* out = tensor.data();
+  for (size_t item = 0; item < tensor_to_stored.size(); ++item) {
+    state_->convert_item(job, tensor_to_stored[item], shown_pixels(picture, sampling.border, windows, item),
+                         out);
+    out += job.pixel_bytes() * shape[1] * shape[2];
   }
 }
 

@@ -36,9 +36,10 @@ class Converter {
 
   /// Writes item i of `tensor`, which is [N, H, W, 3 or 1] on the host, from the part of the image that
   /// `tensor_to_stored[i]` maps it to. Nothing outside `visible` shows in it. Items without a map are
-  /// left as they are. The tensor is float32, float16, uint8, int8 or int32.
+  /// left as they are. The tensor is float32, float16, uint8, int8 or int32. An item that has a
+  /// window, in stored pixels, shows the fill level wherever a pixel's centre is outside it.
   void convert(const Image& image, const Rect& visible, std::span<const Affine> tensor_to_stored,
-               const Sampling& sampling, const Tensor& tensor);
+               const Sampling& sampling, const Tensor& tensor, std::span<const Rect> windows = {});
 
  private:
   struct State;

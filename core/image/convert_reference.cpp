@@ -56,10 +56,6 @@ class Picture {
         grids_(image, box),
         to_rgb_(samples_to_rgb(image.format, image.colorimetry)) {}
 
-  bool contains(double x, double y) const {
-    return x >= box_.x.begin && x < box_.x.end && y >= box_.y.begin && y < box_.y.end;
-  }
-
   Triple levels_at(double x, double y, Filter filter, Point footprint) const {
     std::array<float, 4> samples{};
     for (const Grid& grid : grids_) {
@@ -139,8 +135,17 @@ Point area_footprint(const Affine& map, const PixelBox& picture, Size tensor) {
   return {std::min(std::hypot(map.xx, map.xy), limit), std::min(std::hypot(map.yx, map.yy), limit)};
 }
 
+std::optional<PixelBox> shown_pixels(const PixelBox& picture, Border border, std::span<const Rect> windows,
+                                     size_t item) {
+  if (item >= windows.size()) return border == Border::Fill ? std::optional(picture) : std::nullopt;
+  PixelBox shown = pixels_under(windows[item], {picture.x.end, picture.y.end});
+  shown.x.begin = std::max(shown.x.begin, picture.x.begin);
+  shown.y.begin = std::max(shown.y.begin, picture.y.begin);
+  return shown.empty() ? PixelBox{} : shown;
+}
+
 void convert_reference(const Image& image, const Rect& visible, std::span<const Affine> tensor_to_stored,
-                       const Sampling& sampling, const Tensor& tensor) {
+                       const Sampling& sampling, const Tensor& tensor, std::span<const Rect> windows) {
   check_conversion(tensor_to_stored.size(), sampling, tensor.type());
   const Size size{static_cast<int>(tensor.shape()[2]), static_cast<int>(tensor.shape()[1])};
   const PixelBox box = pixels_under(visible, image.size);
@@ -148,14 +153,18 @@ void convert_reference(const Image& image, const Rect& visible, std::span<const 
   const Triple fill{sampling.fill_level, sampling.fill_level, sampling.fill_level};
 
   int64_t pixel = 0;
-  for (const Affine& map : tensor_to_stored) {
+  for (size_t item = 0; item < tensor_to_stored.size(); ++item) {
+    const Affine& map = tensor_to_stored[item];
+    const auto part = shown_pixels(box, sampling.border, windows, item);
     const bool usable = picture && is_usable(map);
     const Point footprint = area_footprint(map, box, size);
     for (int row = 0; row < size.height; ++row) {
       for (int column = 0; column < size.width; ++column) {
         const double x = map.xx * (column + 0.5) + map.xy * (row + 0.5) + map.x0;
         const double y = map.yx * (column + 0.5) + map.yy * (row + 0.5) + map.y0;
-        const bool shown = usable && (sampling.border == Border::Replicate || picture->contains(x, y));
+        const bool shown =
+            usable &&
+            (!part || (x >= part->x.begin && x < part->x.end && y >= part->y.begin && y < part->y.end));
         store_pixel(tensor, pixel++, shown ? picture->levels_at(x, y, sampling.filter, footprint) : fill,
                     sampling);
       }

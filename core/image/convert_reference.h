@@ -2,6 +2,8 @@
 
 // The plain definition of what Converter and the GPU kernels compute.
 
+#include <optional>
+
 #include "core/image/convert.h"
 #include "core/image/grid.h"
 
@@ -17,8 +19,12 @@ bool is_usable(const Affine& map);
 /// so that no map costs much more than reading the picture a few times.
 Point area_footprint(const Affine& map, const PixelBox& picture, Size tensor);
 
+/// Where an item shows the picture rather than the fill level. Empty means everywhere.
+std::optional<PixelBox> shown_pixels(const PixelBox& picture, Border border, std::span<const Rect> windows,
+                                     size_t item);
+
 /// `Converter::convert`, one pixel at a time.
 void convert_reference(const Image& image, const Rect& visible, std::span<const Affine> tensor_to_stored,
-                       const Sampling& sampling, const Tensor& tensor);
+                       const Sampling& sampling, const Tensor& tensor, std::span<const Rect> windows = {});
 
 }  // namespace sinew

@@ -94,6 +94,7 @@ Proposal propose(const Detection& person, const Skeleton& skeleton, const Rect& 
 Region region_for(const Proposal& person, const Family& family) {
   Region region{centre(person.box), person.box.width * family.margin, person.box.height * family.margin};
   if (family.framing == Framing::Spine && person.axis) region = region_along(*person.axis);
+  if (family.framing == Framing::Torso) region.window = person.box;
   region.score = person.score;
   return region;
 }
@@ -116,6 +117,8 @@ std::optional<Region> next_region(const ModelDescription& model, const Detection
     region = region_round_torso(person.pose, *model.skeleton, picture);
   } else {
     region = region_for({body_box(person.pose, picture)}, family);
+    // A limb that moved out of a window round the joints would never be seen again.
+    region->window.reset();
   }
   return region && is_worth_a_look(*region, picture) ? region : std::nullopt;
 }

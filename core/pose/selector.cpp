@@ -97,18 +97,31 @@ Search search_of(const Proposals& found, const Family& family, float scale) {
   return search;
 }
 
-Selection select_boxes(const std::vector<Region>& boxes, const Rect& picture, Size input, float margin) {
+Selection select_boxes(const std::vector<Region>& boxes, const Rect& picture, Size input,
+                       const Family* family) {
   if (std::ssize(boxes) > kMaxCrops)
     fail(ErrorKind::Frame, "a frame has ", boxes.size(), " regions, over the limit of ", kMaxCrops);
   Selection selection;
   for (const Region& box : boxes) {
-    const Region region{box.centre, box.width * margin, box.height * margin, box.angle};
+    Region region = family ? region_for({around(box.centre, box.width, box.height)}, *family)
+                           : Region{box.centre, box.width, box.height};
+    region.angle = box.angle;
+    if (box.angle != 0) region.window.reset();
     if (is_worth_a_look(region, picture)) selection.crops.push_back(crop_of_region(region, input));
   }
   return selection;
 }
 
 }  // namespace
+
+std::vector<Rect> windows_of(const Selection& selection, const FrameGeometry& geometry) {
+  const auto has_window = [](const Crop& crop) { return crop.region.window.has_value(); };
+  if (std::ranges::none_of(selection.crops, has_window)) return {};
+  std::vector<Rect> windows;
+  for (const Crop& crop : selection.crops)
+    windows.push_back(geometry.upright_to_stored()(crop.region.window.value_or(geometry.upright_bounds())));
+  return windows;
+}
 
 struct CropSelector::State {
   std::shared_ptr<const ModelDescription> model;
@@ -171,9 +184,7 @@ std::optional<Selection> CropSelector::select(const FrameStamp& frame, Size inpu
   State& state = *state_;
   const Rect picture = frame.geometry.upright_bounds();
   const Role role = state.model->role;
-  if (sources.boxes)
-    return select_boxes(*sources.boxes, picture, input_size,
-                        role == Role::None ? 1 : state.model->recipe->margin);
+  if (sources.boxes) return select_boxes(*sources.boxes, picture, input_size, state.model->recipe);
 
   const Crop whole = crop_of_area(picture, input_size, options.fit, options.placement);
   if (role == Role::None) return Selection{{whole}};

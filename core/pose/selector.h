@@ -27,6 +27,9 @@ struct RegionSources {
   std::optional<std::vector<Region>> boxes;
 };
 
+/// The crops' windows as `Converter::convert` takes them. Empty if none has one.
+std::vector<Rect> windows_of(const Selection& selection, const FrameGeometry& geometry);
+
 /// Decides, for one stream, which parts of each frame a model should see.
 class CropSelector {
  public:

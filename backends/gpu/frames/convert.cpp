@@ -51,11 +51,11 @@ std::pair<float, float> range_of(DType dtype) {
 }
 
 /// Left, right, top and bottom of where a tensor pixel shows the picture.
-std::array<float, 4> shown_part(const PixelBox& box, Border border) {
+std::array<float, 4> shown_part(const std::optional<PixelBox>& box) {
   constexpr float kFar = std::numeric_limits<float>::max();
-  if (border == Border::Replicate) return {-kFar, kFar, -kFar, kFar};
-  return {static_cast<float>(box.x.begin), static_cast<float>(box.x.end), static_cast<float>(box.y.begin),
-          static_cast<float>(box.y.end)};
+  if (!box) return {-kFar, kFar, -kFar, kFar};
+  return {static_cast<float>(box->x.begin), static_cast<float>(box->x.end), static_cast<float>(box->y.begin),
+          static_cast<float>(box->y.end)};
 }
 
 }  // namespace
@@ -73,7 +73,7 @@ KernelSpec convert_kernel(bool from_textures) {
 std::shared_ptr<Fence> FrameKernels::convert(const DeviceImage& image, const Rect& visible,
                                              std::span<const Affine> tensor_to_stored,
                                              const Sampling& sampling, const Tensor& tensor,
-                                             Handover handover) {
+                                             Handover handover, std::span<const Rect> windows) {
   check_conversion(tensor_to_stored.size(), sampling, tensor.type());
   const DeviceStorage& storage = storage_of(tensor, *backend()->device());
   if (tensor.offset() % 4 != 0) fail("a tensor that a kernel writes must start at a whole word");
@@ -82,10 +82,12 @@ std::shared_ptr<Fence> FrameKernels::convert(const DeviceImage& image, const Rec
 
   Table& table = launcher_.begin();
   const size_t grids = add_picture(table, image, box, backend()->device()->traits());
-  for (const Affine& map : tensor_to_stored) {
+  for (size_t item = 0; item < tensor_to_stored.size(); ++item) {
+    const Affine& map = tensor_to_stored[item];
+    const auto [left, right, top, bottom] = shown_part(shown_pixels(box, sampling.border, windows, item));
     const Point footprint = area_footprint(map, box, size);
     table.add(map.xx, map.xy, map.x0, map.yx, map.yy, map.y0, footprint.x, footprint.y,
-              !box.empty() && is_usable(map));
+              !box.empty() && is_usable(map), left, right, top, bottom);
   }
 
   const PixelFormat& format = image.format;
@@ -93,7 +95,6 @@ std::shared_ptr<Fence> FrameKernels::convert(const DeviceImage& image, const Rec
   const auto element_bytes = static_cast<int>(size_of(tensor.dtype()));
   const auto [lowest, highest] = range_of(tensor.dtype());
   const float texel_scale = std::ldexp(format.bits > 8 ? 65535.0f : 255.0f, -format.bit_shift);
-  const auto [left, right, top, bottom] = shown_part(box, sampling.border);
   const DevicePlane& second = image.planes[image.planes[1].buffer || image.planes[1].texture ? 1 : 0];
   launcher_.dispatch(
       convert_kernel(image.planes[0].texture != nullptr),
@@ -101,9 +102,9 @@ std::shared_ptr<Fence> FrameKernels::convert(const DeviceImage& image, const Rec
       parameter_words(tensor.offset() / 4, pixels, size.width, size.height, tensor.shape()[3],
                       8 * element_bytes, is_float(tensor.dtype()), lowest, highest, grids, format.bit_shift,
                       (1u << format.bits) - 1, texel_scale, image.decodes_srgb, image.colorimetry.transfer,
-                      sampling.filter, sampling.order == ChannelOrder::Bgr, sampling.fill_level, left, right,
-                      top, bottom, sampling.mean[0], sampling.mean[1], sampling.mean[2], sampling.std[0],
-                      sampling.std[1], sampling.std[2]),
+                      sampling.filter, sampling.order == ChannelOrder::Bgr, sampling.fill_level,
+                      sampling.mean[0], sampling.mean[1], sampling.mean[2], sampling.std[0], sampling.std[1],
+                      sampling.std[2]),
       (pixels * element_bytes + 4 * kGroupSize - 1) / (4 * kGroupSize));
   return launcher_.submit(std::move(handover), storage.written);
 }

@@ -19,7 +19,8 @@ class FrameKernels {
   /// As Converter::convert, into a tensor on the device. The fence is the tensor's `written`.
   std::shared_ptr<Fence> convert(const DeviceImage& image, const Rect& visible,
                                  std::span<const Affine> tensor_to_stored, const Sampling& sampling,
-                                 const Tensor& tensor, Handover handover = {});
+                                 const Tensor& tensor, Handover handover = {},
+                                 std::span<const Rect> windows = {});
   /// As sinew::paint, on planes in buffers. It changes nothing outside `painted_part`.
   std::shared_ptr<Fence> paint(const DrawList& list, const DeviceImage& image, Handover handover = {});
   /// As tensor_to_image, into a buffer of four-byte pixels. A tensor on the host is uploaded, and one on
