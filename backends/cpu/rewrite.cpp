@@ -5,6 +5,7 @@
 #include "backends/cpu/base/own_operators.h"
 #include "backends/cpu/layers/layer.h"
 #include "backends/cpu/usage.h"
+#include "core/ops/traits.h"
 
 namespace sinew::cpu {
 namespace {
@@ -126,7 +127,7 @@ void fuse_sum_into_resize(Editor& editor, const Node& sum) {
 std::vector<const Node*> per_pixel_makers(const Editor& editor, ValueId value) {
   std::vector<const Node*> makers;
   const Node* node = editor.private_maker(value);
-  for (; node && node->op == "Reshape"; node = editor.private_maker(node->inputs[0])) makers.push_back(node);
+  for (; node && traits_of(*node).view; node = editor.private_maker(node->inputs[0])) makers.push_back(node);
   while (node && is_pointwise(editor.graph, *node) && !node->has_input(kResidualInput)) {
     makers.push_back(node);
     node = editor.private_maker(node->inputs[0]);
@@ -138,7 +139,7 @@ void convolve_only_gathered_pixels(Editor& editor, const Node& gather) {
   if (gather.op != "GatherND" || gather.integer("batch_dims", 0) != 0) return;
   const std::vector<const Node*> makers = per_pixel_makers(editor, gather.inputs[0]);
   const auto last_conv =
-      std::find_if(makers.begin(), makers.end(), [](auto* node) { return node->op == "Conv"; });
+      std::find_if(makers.begin(), makers.end(), [](auto* node) { return traits_of(*node).convolution; });
   const ValueId indices = gather.inputs[1];
   if (last_conv == makers.end() || editor.shape(indices).count() == 0) return;
 
@@ -157,7 +158,7 @@ void convolve_only_gathered_pixels(Editor& editor, const Node& gather) {
       {std::string(kGatherPixels), gather.name, {image, indices}, {gathered(image)}, layout}};
   for (auto maker = makers.rbegin(); maker != makers.rend(); ++maker) {
     editor.replace(**maker, {});
-    if ((*maker)->op != "Conv") continue;
+    if (traits_of(**maker).view) continue;
     Node conv = **maker;
     conv.inputs[0] = nodes.back().outputs[0];
     conv.outputs = {gathered(conv.outputs[0])};

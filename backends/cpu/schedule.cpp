@@ -6,7 +6,7 @@
 #include "backends/cpu/steps/chain.h"
 #include "backends/cpu/steps/steps.h"
 #include "backends/cpu/usage.h"
-#include "core/ops/operator.h"
+#include "core/ops/traits.h"
 
 namespace sinew::cpu {
 namespace {
@@ -31,7 +31,7 @@ class Scheduler {
  private:
   void add(int index) {
     const Node& node = graph_.nodes[index];
-    if (node.op == "Reshape" && !is_output(node.outputs[0])) {
+    if (traits_of(node).view && !is_output(node.outputs[0])) {
       schedule_.aliases.push_back({node.outputs[0], node.inputs[0]});
     } else if (std::vector<Link> links = take_links(index); !links.empty()) {
       add_chains(std::move(links));

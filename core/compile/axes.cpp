@@ -2,30 +2,10 @@
 
 #include <numeric>
 
-#include "core/compile/operator_kinds.h"
-
 namespace sinew {
 namespace {
 
 int rank_of(const Graph& graph, const Node& node) { return graph.input_of(node, 0).type.shape.rank(); }
-
-std::optional<Ints> stated_axes(const Graph& graph, const Node& node) {
-  if (node.op == "Concat") return Ints{node.integer("axis", 1)};
-  if (is_one_of(node.op, {"Split", "Gather", "ArgMax", "ArgMin"})) {
-    return Ints{node.integer("axis", 0)};
-  }
-  if (is_one_of(node.op, {"Softmax", "LogSoftmax", "Hardmax", "LpNormalization", "TopK"})) {
-    return Ints{node.integer("axis", -1)};
-  }
-  if (!has_constant_parameters(graph, node)) return std::nullopt;
-  if (node.op == "Slice") {
-    return node.has_input(3) ? constant_ints(graph, node, 3)
-                             : first_axes(graph.input_of(node, 1).type.shape.count());
-  }
-  if (!is_reduction(node.op)) return std::nullopt;
-  const Ints axes = node.has_input(1) ? constant_ints(graph, node, 1) : node.integers("axes");
-  return axes.empty() && !node.integer("noop_with_empty_axes", 0) ? first_axes(rank_of(graph, node)) : axes;
-}
 
 }  // namespace
 
@@ -73,21 +53,6 @@ Ints pads_of(const Graph& graph, const Node& pad) {
     pads[positive_axis(axes[i], rank) + rank] = amounts[i + axes.size()];
   }
   return pads;
-}
-
-std::optional<Ints> working_axes(const Graph& graph, const Node& node) {
-  std::optional<Ints> axes = stated_axes(graph, node);
-  if (!axes) return axes;
-  for (int64_t& axis : *axes) axis = positive_axis(axis, rank_of(graph, node));
-  return axes;
-}
-
-bool works_by_element(const Graph& graph, const Node& node) {
-  if (is_elementwise(node.op)) return true;
-  const auto is_single = [&](size_t index) {
-    return !node.has_input(index) || graph.input_of(node, index).type.shape.count() == 1;
-  };
-  return is_one_of(node.op, {"QuantizeLinear", "DequantizeLinear"}) && is_single(1) && is_single(2);
 }
 
 }  // namespace sinew

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <optional>
-
 #include "core/ops/graph.h"
 
 // What operators' attributes and constant inputs say about axes. The nodes have passed shape inference.
@@ -24,12 +22,5 @@ bool keeps_element_order(const Shape& shape, const Ints& permutation);
 
 /// The amounts before every axis, then those after.
 Ints pads_of(const Graph& graph, const Node& pad);
-
-/// The axes along which a Slice, a reduction or an operator with an `axis` works. Empty for other
-/// operators, and where the axes are not constant.
-std::optional<Ints> working_axes(const Graph& graph, const Node& node);
-
-/// As `is_elementwise`, counting quantisation with one scale and zero point for the whole tensor.
-bool works_by_element(const Graph& graph, const Node& node);
 
 }  // namespace sinew

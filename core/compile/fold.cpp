@@ -1,7 +1,6 @@
 #include "core/compile/fold.h"
 
 #include "core/base/file.h"
-#include "core/compile/operator_kinds.h"
 
 namespace sinew {
 namespace {
@@ -81,7 +80,7 @@ class Recipe {
   }
 
   std::vector<Tensor> compute() const {
-    if (only_reshapes(node_.op))
+    if (traits_of(node_).view)
       return {graph_.input_of(node_, 0).constant->load().reshaped(graph_.output_of(node_).type.shape)};
     std::vector<Tensor> inputs;
     std::vector<Tensor> outputs;
@@ -97,13 +96,6 @@ class Recipe {
   Graph graph_;
   Node node_;
 };
-
-/// The inputs that an operator goes through to find the shapes of its outputs, if they may be large.
-std::vector<size_t> inputs_read_for_shapes(std::string_view op) {
-  if (op == "NonZero") return {0};
-  if (op == "Compress" || op == "Split") return {1};
-  return op == "NonMaxSuppression" ? std::vector<size_t>{0, 1} : std::vector<size_t>{};
-}
 
 }  // namespace
 
@@ -152,7 +144,8 @@ void Folder::pay_for_shapes(const Node& node) {
   // Each element may become a row of coordinates, and each box may be compared with every other.
   double scanning = 2 * Shape::kMaxRank;
   double loading = 0;
-  for (const size_t index : inputs_read_for_shapes(node.op)) {
+  const InputRange scanned = traits_of(node).scanned_inputs;
+  for (size_t index = scanned.first; index < scanned.end(); ++index) {
     if (!node.has_input(index) || !graph_.input_of(node, index).constant) return;
     scanning *= count_of(graph_.input_of(node, index));
     loading += load_of(node.inputs[index]).cost.operations;
@@ -165,7 +158,7 @@ void Folder::pay_for_shapes(const Node& node) {
 
 std::optional<Folder::Load> Folder::load_of(const Node& node, const Cost& cost) const {
   // A reshape is a view of its input.
-  const bool is_view = only_reshapes(node.op);
+  const bool is_view = traits_of(node).view;
   Load load{1, is_view ? Cost{} : Cost{cost.operations + cost.bytes / sizeof(float), cost.bytes}};
   for (const ValueId id : node.inputs) {
     if (id == kAbsent) continue;

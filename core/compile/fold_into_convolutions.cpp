@@ -1,5 +1,4 @@
 #include "core/compile/axes.h"
-#include "core/compile/operator_kinds.h"
 #include "core/compile/passes.h"
 #include "core/ops/epilogue.h"
 #include "core/ops/window.h"
@@ -26,7 +25,7 @@ void fold_padding(const Rewriter& rewriter, Node& conv) {
 /// The convolution that makes this value for one reader, if its weights and bias may be changed.
 const Node* plain_convolution(const Rewriter& rewriter, ValueId id) {
   const Node* conv = rewriter.producer(id);
-  if (!conv || !is_convolution(conv->op) || rewriter.uses(id) != 1 || conv->has_input(3)) return nullptr;
+  if (!conv || !traits_of(*conv).convolution || rewriter.uses(id) != 1 || conv->has_input(3)) return nullptr;
   const bool is_plain = has_constant_parameters(rewriter.graph(), *conv) &&
                         epilogue_of(*conv).activation == Activation{} && rewriter.dtype(id) == DType::Float32;
   return is_plain ? conv : nullptr;
@@ -41,7 +40,7 @@ bool fold_arithmetic(Rewriter& rewriter, const Node& node) {
   if (!per_channel || shape != rewriter.shape(node.outputs[0])) return false;
 
   // Quantised weights and biases must stay on their grids.
-  const bool scales = node.op == "Mul" || node.op == "Div";
+  const bool scales = traits_of(node).affine == Affine::Scales;
   if (rewriter.value(earlier->inputs[1]).quantization && (scales || earlier->has_input(2))) return false;
 
   Node conv = *earlier;
@@ -68,8 +67,9 @@ bool fold_arithmetic(Rewriter& rewriter, const Node& node) {
 
 void fold_into_convolutions(Rewriter& rewriter) {
   rewriter.apply([&](Rewriter&, Node& node) {
-    if (node.op == "Conv") fold_padding(rewriter, node);
-    return is_one_of(node.op, {"Add", "Sub", "Mul", "Div"}) && fold_arithmetic(rewriter, node);
+    const Traits& traits = traits_of(node);
+    if (traits.convolution && !traits.transposed) fold_padding(rewriter, node);
+    return traits.affine != Affine::No && fold_arithmetic(rewriter, node);
   });
 }
 

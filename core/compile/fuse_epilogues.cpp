@@ -1,4 +1,3 @@
-#include "core/compile/operator_kinds.h"
 #include "core/compile/passes.h"
 #include "core/ops/epilogue.h"
 
@@ -14,21 +13,6 @@ struct Applied {
   int reads = 1;
 };
 
-std::optional<Applied> clamp_of(const Rewriter& rewriter, const Node& node) {
-  Applied applied{.input = node.inputs[0]};
-  const auto read = [&](size_t index, float& bound) {
-    if (!node.has_input(index)) return true;
-    const std::optional<float> number = rewriter.scalar_of(node.inputs[index]);
-    bound = number.value_or(0);
-    return number.has_value();
-  };
-  Activation& clamp = applied.activation;
-  const bool is_constant = node.op == "Clip"
-                               ? read(1, clamp.min) && read(2, clamp.max)
-                               : node.inputs.size() == 2 && read(1, node.op == "Max" ? clamp.min : clamp.max);
-  return is_constant && clamp.min <= clamp.max ? std::optional(applied) : std::nullopt;
-}
-
 std::optional<Applied> silu_of(const Rewriter& rewriter, const Node& product) {
   for (const int side : {0, 1}) {
     const Node* gate = rewriter.producer(product.inputs[side], "Sigmoid");
@@ -39,17 +23,9 @@ std::optional<Applied> silu_of(const Rewriter& rewriter, const Node& product) {
   return std::nullopt;
 }
 
-std::optional<Applied> activation_of(const Rewriter& rewriter, const Node& node) {
-  const auto applied = [&](const Activation& activation) { return Applied{activation, node.inputs[0]}; };
-  if (node.op == "Relu") return applied({.min = 0});
-  if (node.op == "LeakyRelu") return applied({Function::LeakyRelu, node.real("alpha", 0.01f)});
-  if (node.op == "Sigmoid") return applied({Function::Sigmoid});
-  if (node.op == "Tanh") return applied({Function::Tanh});
-  if (node.op == "HardSwish") return applied({Function::HardSwish});
-  if (node.op == "HardSigmoid") {
-    return applied({Function::HardSigmoid, node.real("alpha", 0.2f), node.real("beta", 0.5f)});
-  }
-  if (is_one_of(node.op, {"Clip", "Min", "Max"})) return clamp_of(rewriter, node);
+std::optional<Applied> applied_by(const Rewriter& rewriter, const Node& node) {
+  if (const auto activation = activation_of(rewriter.graph(), node))
+    return Applied{*activation, node.inputs[0]};
   return node.op == "Mul" ? silu_of(rewriter, node) : std::nullopt;
 }
 
@@ -68,7 +44,7 @@ bool append(Activation& first, const Activation& second) {
 /// The convolution that makes `id`, if only `reads` inputs of the fused nodes need that value.
 const Node* fusable_convolution(const Rewriter& rewriter, ValueId id, int reads, const Node& last) {
   const Node* conv = rewriter.producer(id);
-  const bool is_fusable = conv && is_convolution(conv->op) && rewriter.uses(id) == reads &&
+  const bool is_fusable = conv && traits_of(*conv).convolution && rewriter.uses(id) == reads &&
                           rewriter.dtype(id) == DType::Float32 &&
                           rewriter.shape(id) == rewriter.shape(last.outputs[0]);
   return is_fusable ? conv : nullptr;
@@ -111,7 +87,7 @@ bool fuse_residual(Rewriter& rewriter, const Node& sum) {
 
 bool fuse(Rewriter& rewriter, Node& node) {
   if (node.op == "Add") return fuse_residual(rewriter, node);
-  const std::optional<Applied> applied = activation_of(rewriter, node);
+  const std::optional<Applied> applied = applied_by(rewriter, node);
   return applied && fuse_activation(rewriter, node, *applied);
 }
 

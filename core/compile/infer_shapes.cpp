@@ -92,7 +92,8 @@ class ShapeInference {
 
   /// True if the node stays as a step.
   bool visit(Node& node) {
-    const bool is_undecided = node.op == "If" && node.has_input(0) && !rewriter_.is_constant(node.inputs[0]);
+    const bool branches = traits_of(node).branches;
+    const bool is_undecided = branches && node.has_input(0) && !rewriter_.is_constant(node.inputs[0]);
     const std::span<const ValueId> needed =
         is_undecided ? std::span(node.inputs) : taken_inputs(graph_, node);
     Fault fault;
@@ -104,7 +105,7 @@ class ShapeInference {
     }
     if (!fault && !find_operator(node.op)) fault = std::make_shared<std::string>(refusal(graph_, node));
     try {
-      if (!fault) return settle(node, waits, node.op == "If" && !is_undecided);
+      if (!fault) return settle(node, waits, branches && !is_undecided);
     } catch (const Error& error) {
       fault = std::make_shared<std::string>(concat(node.op, " (node '", node.name, "', given ",
                                                    describe_inputs(graph_, node), "): ", error.what()));
@@ -118,7 +119,7 @@ class ShapeInference {
       add_taken_branch(node);
     } else if (waits) {
       tail_.take(node);
-    } else if (node.op == "Shape" || node.op == "Size") {
+    } else if (traits_of(node).reads_only_shape) {
       add_measure(node);
     } else if (node.op == "CastLike") {
       const int64_t to = onnx_element_type(find_operator(node.op)->infer(graph_, node).front().dtype);
@@ -143,7 +144,6 @@ class ShapeInference {
     }
   }
 
-  /// Shape and Size need none of their input's numbers.
   void add_measure(const Node& node) {
     const Operator& op = *find_operator(node.op);
     const Tensor result(op.infer(graph_, node).front());

@@ -1,5 +1,4 @@
 #include "core/compile/axes.h"
-#include "core/compile/operator_kinds.h"
 #include "core/compile/passes.h"
 
 namespace sinew {
@@ -40,6 +39,7 @@ std::pair<ValueId, ValueId> centre(Rewriter& rewriter, const Node& node, ValueId
 
 ValueId lower_instance_normalisation(Rewriter& rewriter, const Node& node) {
   const int rank = rewriter.shape(node.inputs[0]).rank();
+  if (rank == 2) return kAbsent;
   const auto [centred, spread] = centre(rewriter, node, node.inputs[0]);
   const ValueId scale = rewriter.add("Div", {along_channels(rewriter, node.inputs[1], rank), spread});
   return scale_and_shift(rewriter, centred, scale, along_channels(rewriter, node.inputs[2], rank));
@@ -55,20 +55,27 @@ ValueId lower_group_normalisation(Rewriter& rewriter, const Node& node) {
                          along_channels(rewriter, node.inputs[2], shape.rank()));
 }
 
+struct Lowering {
+  std::string_view op;
+  /// Gives kAbsent to leave the node as it is.
+  ValueId (*lower)(Rewriter& rewriter, const Node& node);
+};
+
+constexpr Lowering kLowerings[] = {{"BatchNormalization", lower_batch_normalisation},
+                                   {"GroupNormalization", lower_group_normalisation},
+                                   {"InstanceNormalization", lower_instance_normalisation}};
+
 bool lower(Rewriter& rewriter, Node& node) {
-  if (!is_one_of(node.op, {"BatchNormalization", "InstanceNormalization", "GroupNormalization"}))
-    return false;
+  const Lowering* lowering = std::ranges::find(kLowerings, node.op, &Lowering::op);
+  if (lowering == std::end(kLowerings)) return false;
   const Shape shape = rewriter.shape(node.inputs[0]);
   if (node.outputs.size() != 1 || shape.rank() < 2 || shape.count() == 0) return false;
   if (rewriter.dtype(node.inputs[0]) != DType::Float32) return false;
   for (const ValueId id : std::span(node.inputs).subspan(1)) {
     if (rewriter.value(id).type != TensorType{DType::Float32, {shape[1]}}) return false;
   }
-  if (node.op == "BatchNormalization")
-    return rewriter.replace(node, lower_batch_normalisation(rewriter, node));
-  if (node.op == "GroupNormalization")
-    return rewriter.replace(node, lower_group_normalisation(rewriter, node));
-  return shape.rank() > 2 && rewriter.replace(node, lower_instance_normalisation(rewriter, node));
+  const ValueId result = lowering->lower(rewriter, node);
+  return result != kAbsent && rewriter.replace(node, result);
 }
 
 }  // namespace

@@ -7,6 +7,7 @@ core_sources += files(
   'fold_into_convolutions.cpp',
   'fuse_epilogues.cpp',
   'infer_shapes.cpp',
+  'items.cpp',
   'lower_normalisations.cpp',
   'lower_products.cpp',
   'plan.cpp',

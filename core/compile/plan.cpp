@@ -71,14 +71,4 @@ std::vector<std::string> needed_inputs(const Graph& model, const std::vector<std
   return naming_the_file(model, [&] { return names_of(model, inputs_behind(model, outputs)); });
 }
 
-int64_t multiply_adds(const Graph& graph, const Node& node) {
-  const auto input = [&](size_t index) -> const Shape& { return graph.input_of(node, index).type.shape; };
-  const auto outputs = [&] { return graph.output_of(node).type.shape.count(); };
-  if (node.op == "Conv") return outputs() * input(1)[1] * input(1)[2] * input(1)[3];
-  if (node.op == "ConvTranspose") return input(0)[0] * input(0)[1] * input(0)[2] * input(1).count();
-  if (node.op == "MatMul") return outputs() * input(0).back();
-  if (node.op == "Gemm") return outputs() * input(0)[node.integer("transA", 0) ? 0 : 1];
-  return 0;
-}
-
 }  // namespace sinew

@@ -2,7 +2,6 @@
 
 #include <unordered_set>
 
-#include "core/compile/operator_kinds.h"
 #include "core/ops/operator.h"
 
 namespace sinew {
@@ -18,7 +17,7 @@ double constant_bytes(const Graph& plan) {
   double total = 0;
   std::unordered_set<std::string> held;
   for (const Node& node : plan.nodes) {
-    const bool has_bias = is_convolution(node.op) && node.has_input(2) && plan.input_of(node, 2).constant;
+    const bool has_bias = traits_of(node).convolution && node.has_input(2) && plan.input_of(node, 2).constant;
     const std::string_view bias = has_bias ? plan.input_of(node, 2).constant->key : std::string_view();
     for (const ValueId id : node.inputs) {
       if (id == kAbsent || !plan.values[id].constant) continue;

@@ -1,5 +1,4 @@
 #include "core/compile/axes.h"
-#include "core/compile/operator_kinds.h"
 #include "core/compile/passes.h"
 
 namespace sinew {
@@ -48,19 +47,6 @@ bool simplify_sum(Rewriter& rewriter, const Node& node) {
   return rewriter.replace(node, total);
 }
 
-/// For a node whose output has the type of its first input.
-bool copies_first_input(const Rewriter& rewriter, const Node& node) {
-  if (is_one_of(node.op, {"Expand", "Tile"})) return true;
-  if (is_one_of(node.op, {"Concat", "Max", "Min", "Mean"})) return node.inputs.size() == 1;
-  if (is_one_of(node.op, {"Add", "Sub"})) return rewriter.scalar_of(node.inputs[1]) == 0.0f;
-  if (is_one_of(node.op, {"Mul", "Div", "Pow"})) return rewriter.scalar_of(node.inputs[1]) == 1.0f;
-  if (node.op == "Slice" && has_constant_parameters(rewriter.graph(), node)) {
-    const Ints steps = constant_ints(rewriter.graph(), node, 4);
-    return std::all_of(steps.begin(), steps.end(), [](int64_t step) { return step > 0; });
-  }
-  return node.op == "Split";
-}
-
 bool uses_only_first_output(const Rewriter& rewriter, const Node& node) {
   return node.outputs[0] != kAbsent &&
          std::all_of(node.outputs.begin() + 1, node.outputs.end(),
@@ -72,16 +58,16 @@ bool simplify_node(Rewriter& rewriter, Node& node) {
   const ValueId input = node.inputs[0];
   const ValueId output = node.outputs[0];
   if (rewriter.is_plain_reshape(node)) return false;
-  if (only_reshapes(node.op)) return rewriter.replace(node, rewriter.reshape(input, rewriter.shape(output)));
+  const Traits& traits = traits_of(node);
+  if (traits.view) return rewriter.replace(node, rewriter.reshape(input, rewriter.shape(output)));
   if (node.op == "Cast") return simplify_cast(rewriter, node);
   if (node.op == "Sum") return simplify_sum(rewriter, node);
   if (node.op == "Pad" && has_constant_parameters(rewriter.graph(), node))
     return simplify_pad(rewriter, node);
-  if (is_one_of(node.op, {"Add", "Mul", "Min", "Max"}) && node.has_input(1) && rewriter.is_constant(input)) {
+  if (traits.commutative && node.has_input(1) && rewriter.is_constant(input)) {
     std::swap(node.inputs[0], node.inputs[1]);
   }
-  return rewriter.value(node.inputs[0]).type == rewriter.value(output).type &&
-         copies_first_input(rewriter, node) && rewriter.replace(node, node.inputs[0]);
+  return copies_first_input(rewriter.graph(), node) && rewriter.replace(node, node.inputs[0]);
 }
 
 }  // namespace

@@ -1,6 +1,5 @@
 #include <unordered_set>
 
-#include "core/compile/operator_kinds.h"
 #include "core/compile/passes.h"
 
 namespace sinew {
@@ -15,11 +14,9 @@ bool broadcasts_alike(const Shape& operand, const Shape& outer, const Shape& inn
 class ReshapeSinker {
  public:
   bool operator()(Rewriter& rewriter, Node& node) {
-    if (is_convolution(node.op)) fusable_.insert(node.outputs[0]);
-    if (!is_one_of(node.op, {"Add", "Sub", "Mul", "Div", "Min", "Max", "Relu", "Clip", "LeakyRelu", "Sigmoid",
-                             "Tanh", "HardSigmoid", "HardSwish"})) {
-      return false;
-    }
+    const Traits& traits = traits_of(node);
+    if (traits.convolution) fusable_.insert(node.outputs[0]);
+    if (traits.affine == Affine::No && !traits.activation) return false;
     const Shape outer = rewriter.shape(node.outputs[0]);
     const std::optional<Shape> inner = shape_before_reshape(rewriter, node);
     if (!inner || outer.rank() == 0) return false;

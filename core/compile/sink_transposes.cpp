@@ -1,7 +1,6 @@
 #include <map>
 
 #include "core/compile/axes.h"
-#include "core/compile/operator_kinds.h"
 #include "core/compile/passes.h"
 
 // Each rule turns op(Transpose(x)) into Transpose(op'(x)). With permutation p, axis i of the outer tensor,
@@ -81,17 +80,19 @@ class TransposeSinker {
     if (node.op == "Transpose")
       return rewriter_.replace(node, transposed(node.inputs[0], permutation_of(graph_, node)));
     if (rewriter_.is_plain_reshape(node) && !rewriter_.producer(node.inputs[0], "Transpose")) return false;
-    if (node.op == "Reshape")
+    const Traits& traits = traits_of(node);
+    if (traits.view)
       return rewriter_.replace(node, reshaped(node.inputs[0], rewriter_.shape(node.outputs[0])));
-    if (node.op == "Concat" || works_by_element(graph_, node)) return sink_through_all_inputs(node);
+    if (traits.variadic || works_by_element(graph_, node)) return sink_through_all_inputs(node);
 
     const Node* transpose = rewriter_.producer(node.inputs[0], "Transpose");
     if (!transpose || !has_constant_parameters(graph_, node)) return false;
     const Ints permutation = permutation_of(graph_, *transpose);
     Node inner = node;
     inner.inputs[0] = transpose->inputs[0];
-    return (move_axes(inner, permutation) || move_lists(inner, permutation)) &&
-           finish(node, inner, permutation);
+    const bool has_moved = traits.layout.per_axis_inputs.count > 0 ? move_lists(inner, permutation)
+                                                                   : move_axes(inner, node, permutation);
+    return has_moved && finish(node, inner, permutation);
   }
 
  private:
@@ -155,48 +156,55 @@ class TransposeSinker {
   bool sink_through_all_inputs(const Node& node) {
     const std::optional<Ints> permutation = permutation_to_undo(node);
     if (!permutation) return false;
+    const bool broadcasts = works_by_element(graph_, node);
     Node inner = node;
     for (ValueId& id : inner.inputs) {
-      if (id == kAbsent || (node.op != "Concat" && rewriter_.shape(id).count() == 1 && id != node.inputs[0]))
-        continue;
+      if (id == kAbsent || (broadcasts && rewriter_.shape(id).count() == 1 && id != node.inputs[0])) continue;
       id = transposed(rewriter_.reshape(id, with_rank(rewriter_.shape(id), permutation->size())),
                       inverse(*permutation));
     }
-    if (node.op == "Concat") move_axes(inner, *permutation);
+    if (!broadcasts) move_axes(inner, node, *permutation);
     return finish(node, inner, *permutation);
   }
 
   /// For operators that name the axes they work along.
-  bool move_axes(Node& node, const Ints& permutation) {
-    std::optional<Ints> axes = working_axes(graph_, node);
-    if (node.op == "Resize" && node.has("axes")) axes = node.integers("axes");
-    if (!axes || axes->empty()) return false;
-    if (node.op == "Gather" && rewriter_.shape(node.inputs[1]).rank() != 1) return false;
-    for (int64_t& axis : *axes) axis = permutation[positive_axis(axis, permutation.size())];
+  bool move_axes(Node& inner, const Node& outer, const Ints& permutation) {
+    const Traits& traits = traits_of(outer);
+    const size_t index = traits.layout.axes_input;
+    if (!traits.layout.axis_attribute && index == 0) return false;
+    // The permutation must fit the result too, which it does not after a Gather of one position or of a
+    // matrix.
+    if (!traits.reduces && rewriter_.shape(outer.outputs[0]).rank() != std::ssize(permutation)) return false;
+    Ints axes = working_axes(graph_, outer).value_or(Ints());
+    if (axes.empty()) return false;
+    for (int64_t& axis : axes) axis = permutation[axis];
 
-    if (node.op == "Resize") {
-      node.attributes["axes"] = *axes;
-    } else if (node.op == "Slice" || is_reduction(node.op)) {
-      const size_t index = node.op == "Slice" ? 3 : 1;
-      node.inputs.resize(std::max(node.inputs.size(), index + 1), kAbsent);
-      node.inputs[index] = rewriter_.ints(*axes);
+    if (traits.layout.axis_attribute) {
+      inner.attributes["axis"] = axes.front();
     } else {
-      node.attributes["axis"] = axes->front();
+      inner.inputs.resize(std::max(inner.inputs.size(), index + 1), kAbsent);
+      inner.inputs[index] = rewriter_.ints(axes);
     }
-    node.attributes.erase("keepdims");
+    inner.attributes.erase("keepdims");
     return true;
   }
 
   /// For operators whose parameters are lists with one or two numbers for each axis.
   bool move_lists(Node& node, const Ints& permutation) {
-    if (!is_one_of(node.op, {"Pad", "Resize", "Tile"}) || (node.op == "Pad" && node.has_input(3)))
-      return false;
-    const int64_t rank = std::ssize(permutation);
+    const AxisParameters& layout = traits_of(node).layout;
+    const int rank = static_cast<int>(permutation.size());
+    if (layout.axes_input > 0 && node.has_input(layout.axes_input)) return false;
+    if (layout.axes_attribute && node.has("axes")) {
+      Ints axes = node.integers("axes");
+      for (int64_t& axis : axes) axis = permutation[positive_axis(axis, rank)];
+      node.attributes["axes"] = axes;
+      return true;
+    }
     const Ints order = inverse(permutation);
-    for (size_t index = 1; index < (node.op == "Resize" ? node.inputs.size() : 2); ++index) {
+    for (size_t index = layout.per_axis_inputs.first; index < layout.per_axis_inputs.end(); ++index) {
       if (!node.has_input(index)) continue;
       const int64_t count = rewriter_.shape(node.inputs[index]).count();
-      if (count != rank && count != 2 * rank) continue;
+      if (count != rank && count != int64_t{2} * rank) continue;
       Ints picks(count);
       for (int64_t i = 0; i < count; ++i) picks[i] = i / rank * rank + order[i % rank];
       node.inputs[index] =

@@ -22,25 +22,25 @@ void combine_with(const Walk& walk, const Walk::Offsets& at, const Tensor& resul
     out[i * steps[0]] = Function{}(x[i * steps[1]], y[i * steps[2]]);
 }
 
-enum Traits { kGivesBool = 1, kAnyCount = 2 };
-
 struct Binary {
   std::string_view name;
-  int traits = 0;
+  Traits traits;
   Combine on_float = nullptr;
   Combine on_double = nullptr;
   Combine on_int = nullptr;
   Combine on_bool = nullptr;
+  bool gives_bool = false;
 };
 
 template <typename F>
-constexpr Binary numeric(std::string_view name, F, int traits = 0) {
+constexpr Binary numeric(std::string_view name, F, const Traits& traits = {}) {
   return {name, traits, combine_with<float, F>, combine_with<double, F>, combine_with<int64_t, F>};
 }
 
 template <typename F>
 constexpr Binary comparison(std::string_view name, F function) {
-  Binary entry = numeric(name, function, kGivesBool);
+  Binary entry = numeric(name, function);
+  entry.gives_bool = true;
   entry.on_bool = combine_with<bool, F>;
   return entry;
 }
@@ -105,20 +105,30 @@ T power(T base, T exponent) {
 
 constexpr auto kAdd = [](auto a, auto b) { return plus(a, b); };
 constexpr auto kSubtract = [](auto a, auto b) { return plus(a, negated(b)); };
+constexpr auto kMultiply = [](auto a, auto b) { return times(a, b); };
+constexpr auto kDivide = [](auto a, auto b) { return quotient(a, b); };
+constexpr auto kLarger = [](auto a, auto b) { return larger(a, b); };
+constexpr auto kSmaller = [](auto a, auto b) { return smaller(a, b); };
+
+std::optional<Activation> at_least(const Site& site) {
+  return site.node.inputs.size() == 2 ? clamp_between(site, 1, 0) : std::nullopt;
+}
+
+std::optional<Activation> at_most(const Site& site) {
+  return site.node.inputs.size() == 2 ? clamp_between(site, 0, 1) : std::nullopt;
+}
 
 constexpr Binary kBinary[] = {
-    numeric("Add", kAdd),
-    numeric("Div", [](auto a, auto b) { return quotient(a, b); }),
+    numeric("Add", kAdd, {.commutative = true, .neutral = 0.0f, .affine = Affine::Shifts}),
+    numeric("Div", kDivide, {.neutral = 1.0f, .affine = Affine::Scales}),
     numeric("FloorDiv", [](auto a, auto b) { return floor_quotient(a, b); }),
-    numeric(
-        "Max", [](auto a, auto b) { return larger(a, b); }, kAnyCount),
-    numeric(
-        "Min", [](auto a, auto b) { return smaller(a, b); }, kAnyCount),
-    numeric("Mul", [](auto a, auto b) { return times(a, b); }),
+    numeric("Max", kLarger, {.variadic = true, .commutative = true, .activation = at_least}),
+    numeric("Min", kSmaller, {.variadic = true, .commutative = true, .activation = at_most}),
+    numeric("Mul", kMultiply, {.commutative = true, .neutral = 1.0f, .affine = Affine::Scales}),
     numeric("PRelu", [](auto x, auto slope) { return x < 0 ? times(x, slope) : x; }),
     numeric("SquaredDifference", [](auto a, auto b) { return times(kSubtract(a, b), kSubtract(a, b)); }),
-    numeric("Sub", kSubtract),
-    numeric("Sum", kAdd, kAnyCount),
+    numeric("Sub", kSubtract, {.neutral = 0.0f, .affine = Affine::Shifts}),
+    numeric("Sum", kAdd, {.variadic = true, .commutative = true}),
     comparison("Equal", std::equal_to()),
     comparison("Greater", std::greater()),
     comparison("GreaterOrEqual", std::greater_equal()),
@@ -144,7 +154,7 @@ Combine loop_for(const Binary& entry, DType dtype) {
 /// Combines the inputs from left to right, with the result so far in the output.
 Definition folded(const Site& site, const Binary& entry, View view = as_numbers) {
   const size_t count = site.node.inputs.size();
-  if (count != 2 && !(entry.traits & kAnyCount)) fail("there must be 2 inputs, not ", count);
+  if (count != 2 && !traits_of(site.node).variadic) fail("there must be 2 inputs, not ", count);
   Shape shape = site.shape(0);
   for (size_t i = 1; i < count; ++i) {
     if (view == as_numbers) site.require_dtype(i, site.dtype(0));
@@ -164,7 +174,7 @@ Definition folded(const Site& site, const Binary& entry, View view = as_numbers)
       });
     }
   };
-  const DType dtype = entry.traits & kGivesBool ? DType::Bool : site.dtype(0);
+  const DType dtype = entry.gives_bool ? DType::Bool : site.dtype(0);
   return {{{dtype, shape}}, kernel, view, operations_of(shape, {std::ssize(walks)})};
 }
 
@@ -191,7 +201,7 @@ Definition bit_shift(const Site& site) {
 
 Definition mean(const Site& site) {
   site.require_float(0);
-  Definition sum = folded(site, numeric("Mean", kAdd, kAnyCount), as_float);
+  Definition sum = folded(site, numeric("Mean", kAdd), as_float);
   sum.kernel = [add = std::move(sum.kernel)](Tensors in, Tensors out) {
     add(in, out);
     for (float& value : out[0].values<float>()) value /= static_cast<float>(in.size());
@@ -221,12 +231,12 @@ Definition where(const Site& site) {
 }  // namespace
 
 std::vector<Operator> binary_operators() {
-  std::vector<Operator> rows{{"BitShift", bit_shift, 2},
-                             {"Mean", mean, Operator::kAnyCount},
-                             {"Mod", mod, 2},
-                             {"Pow", pow, 2},
-                             {"Where", where, 3}};
-  add_rows(rows, kBinary, binary, Operator::kAnyCount);
+  std::vector<Operator> rows{{"BitShift", bit_shift, 2, {.elementwise = true}},
+                             {"Mean", mean, Operator::kAnyCount, {.elementwise = true, .variadic = true}},
+                             {"Mod", mod, 2, {.elementwise = true}},
+                             {"Pow", pow, 2, {.elementwise = true, .neutral = 1.0f}},
+                             {"Where", where, 3, {.elementwise = true}}};
+  add_elementwise_rows(rows, kBinary, binary, Operator::kAnyCount);
   return rows;
 }
 

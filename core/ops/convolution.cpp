@@ -107,7 +107,7 @@ Definition convolution(const Site& site) {
   for (const size_t input : {1, 2, 3}) site.require_dtype(input, site.dtype(0));
   site.require_count(2, w[0]);
   site.require_shape(3, shape);
-  const bool transposed = site.node.op == "ConvTranspose";
+  const bool transposed = traits_of(site.node).transposed;
   // Transposed, each output tries every tap, and each input goes through all the weights.
   const double operations = transposed
                                 ? operations_of(shape, {w[1], w[2]}) + operations_of(w, {x[0], x[1], x[2]})
@@ -165,13 +165,30 @@ Definition average_pool(const Site& site) {
               });
 }
 
+/// All the weights meet each pixel that the window slides over.
+int64_t weights_times_pixels(const Site& site) {
+  const Shape& image =
+      traits_of(site.node).transposed ? site.shape(0) : site.graph.output_of(site.node).type.shape;
+  return product(image, 0, 3) * site.shape(1).count();
+}
+
 }  // namespace
 
 std::vector<Operator> convolution_operators() {
-  return {{"AveragePool", average_pool},
-          {"Conv", convolution, 4},
-          {"ConvTranspose", convolution, 4},
-          {"MaxPool", max_pool}};
+  constexpr Traits kPool{.pool = true, .axes = axes_of_an_item};
+  return {{"AveragePool", average_pool, 1, kPool},
+          {"Conv",
+           convolution,
+           4,
+           {.convolution = true, .axes = axes_of_an_item, .multiply_adds = weights_times_pixels}},
+          {"ConvTranspose",
+           convolution,
+           4,
+           {.convolution = true,
+            .transposed = true,
+            .axes = axes_of_an_item,
+            .multiply_adds = weights_times_pixels}},
+          {"MaxPool", max_pool, 1, kPool}};
 }
 
 }  // namespace sinew::operators

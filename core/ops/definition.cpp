@@ -1,5 +1,8 @@
 #include "core/ops/definition.h"
 
+#include <cmath>
+#include <numeric>
+
 #include "core/ops/element_type.h"
 #include "core/ops/numbers.h"
 
@@ -114,6 +117,18 @@ int64_t Site::integer(size_t input) const {
   return ints(input).front();
 }
 
+Ints Site::axes(size_t input, const Ints& if_absent) const {
+  Ints listed = ints(input, if_absent);
+  for (int64_t& entry : listed) entry = wrap_axis(entry, rank(0));
+  return listed;
+}
+
+std::optional<float> Site::scalar(size_t input) const {
+  const Value& value = graph.input_of(node, input);
+  if (!value.constant || dtype(input) != DType::Float32 || shape(input).count() != 1) return std::nullopt;
+  return *value.constant->load().data<float>();
+}
+
 int Site::axis(int64_t fallback) const { return wrap_axis(node.integer("axis", fallback), rank(0)); }
 
 int Site::choice(std::string_view attribute, std::initializer_list<std::string_view> choices) const {
@@ -184,6 +199,19 @@ Definition known(const Tensor& result) {
   return {{result.type()}, [result](Tensors, Tensors out) { convert(result, out[0]); }};
 }
 
+Ints axes_of_an_item(const Site& site) { return axis_range(1, site.rank(0)); }
+
+std::optional<Activation> clamp_between(const Site& site, size_t low, size_t high) {
+  const auto bound = [&](size_t input, float none) {
+    return input > 0 && site.has(input) ? site.scalar(input) : none;
+  };
+  const std::optional<float> min = bound(low, Activation{}.min);
+  const std::optional<float> max = bound(high, Activation{}.max);
+  if (!min || !max || std::isnan(*min) || std::isnan(*max)) return std::nullopt;
+  // Where the bounds cross, the upper one wins.
+  return Activation{.min = std::min(*min, *max), .max = *max};
+}
+
 DType supported_dtype(int64_t onnx_number) {
   const std::optional<DType> dtype = dtype_from_onnx(onnx_number);
   if (!dtype) fail(onnx_element_name(onnx_number), " data is not supported");
@@ -193,6 +221,12 @@ DType supported_dtype(int64_t onnx_number) {
 int wrap_axis(int64_t axis, int rank) {
   if (axis < -rank || axis >= rank) fail("there is no axis ", axis, " in ", rank, " dimensions");
   return static_cast<int>(axis < 0 ? axis + rank : axis);
+}
+
+Ints axis_range(int first, int last) {
+  Ints axes(std::max(last - first, 0));
+  std::iota(axes.begin(), axes.end(), first);
+  return axes;
 }
 
 std::array<bool, Shape::kMaxRank> axis_set(const Ints& axes, int rank) {

@@ -5,7 +5,7 @@
 #include "core/ops/operator.h"
 
 // An operator is written as one function from a Site to a Definition, and listed as one row in its
-// family's table. Operator::survey and Operator::bind each keep their half of the result.
+// family's table, with its traits. Operator::survey and Operator::bind each keep their half of the result.
 
 namespace sinew::operators {
 
@@ -31,6 +31,10 @@ struct Site {
   Tensor constant(size_t input) const;
   Ints ints(size_t input, const Ints& if_absent = {}) const;
   int64_t integer(size_t input) const;
+  /// An input that lists axes, as axes of the first input.
+  Ints axes(size_t input, const Ints& if_absent) const;
+  /// The number in an input that is a float32 constant of one element.
+  std::optional<float> scalar(size_t input) const;
 
   /// The attribute `axis`, as an axis of the first input.
   int axis(int64_t fallback) const;
@@ -77,14 +81,40 @@ Definition known(const Tensor& result);
 /// Gives each entry of a table the same definition, which finds its entry again with `entry_of`.
 template <typename Table>
 void add_rows(std::vector<Operator>& rows, const Table& table, Definition (*define)(const Site&),
-              size_t most_inputs) {
-  for (const auto& entry : table) rows.push_back({entry.name, define, most_inputs});
+              size_t most_inputs, const Traits& traits) {
+  for (const auto& entry : table) rows.push_back({entry.name, define, most_inputs, traits});
+}
+
+/// The same, for elementwise operators whose entries have further traits of their own.
+template <typename Table>
+void add_elementwise_rows(std::vector<Operator>& rows, const Table& table, Definition (*define)(const Site&),
+                          size_t most_inputs) {
+  for (const auto& entry : table) {
+    rows.push_back({entry.name, define, most_inputs, entry.traits});
+    rows.back().traits.elementwise = true;
+  }
 }
 
 template <typename Table>
 const auto& entry_of(const Table& table, const Site& site) {
   return *std::find_if(std::begin(table), std::end(table), [&](auto& e) { return e.name == site.node.op; });
 }
+
+// Answers that several operators give to the queries among their traits.
+
+inline bool always(const Site&) { return true; }
+
+/// The attribute `axis`.
+template <int kDefault>
+Ints one_axis(const Site& site) {
+  return {site.axis(kDefault)};
+}
+
+/// All but the first, which counts the items of a batch.
+Ints axes_of_an_item(const Site& site);
+
+/// Keeps the first input between the inputs of these numbers, if they are constants. 0 is no bound.
+std::optional<Activation> clamp_between(const Site& site, size_t low, size_t high);
 
 /// Null for an optional input that is left out.
 template <typename T = std::byte>
@@ -97,6 +127,8 @@ DType supported_dtype(int64_t onnx_number);
 
 /// An axis that may count from the end.
 int wrap_axis(int64_t axis, int rank);
+/// The axes from `first` up to, but without, `last`.
+Ints axis_range(int first, int last);
 /// Which of `rank` axes are listed. None may be there twice.
 std::array<bool, Shape::kMaxRank> axis_set(const Ints& axes, int rank);
 /// The product of the sides from `first` up to, but without, `last`.

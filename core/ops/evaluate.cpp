@@ -62,7 +62,7 @@ class Evaluation {
     try {
       compute(*find_operator(node.op), node);
     } catch (const Error& error) {
-      fail(node.op, " (node '", node.name, "'): ", error.what());
+      fail(ErrorKind::Model, node.op, " (node '", node.name, "'): ", error.what());
     }
     for (const ValueId id : node.inputs)
       if (id != kAbsent && --uses_[id] == 0) release(id);
@@ -107,7 +107,7 @@ class Evaluation {
 std::span<const ValueId> taken_inputs(const Graph& graph, const Node& node) {
   const std::span<const ValueId> all = node.inputs;
   const size_t count = node.outputs.size();
-  if (node.op != "If" || all.size() != 1 + 2 * count || all[0] == kAbsent) return all;
+  if (!traits_of(node).branches || all.size() != 1 + 2 * count || all[0] == kAbsent) return all;
   const Value& condition = graph.values[all[0]];
   if (!condition.constant || condition.type.shape.count() != 1) return all.first(1);
   return all.subspan(condition.constant->load().number(0) != 0 ? 1 : 1 + count, count);

@@ -108,8 +108,8 @@ std::vector<Operator> generate_operators() {
           {"EyeLike", eye_like},
           {"OneHot", one_hot, 3},
           {"Range", range, 3},
-          {"Shape", shape},
-          {"Size", size},
+          {"Shape", shape, 1, {.reads_only_shape = true}},
+          {"Size", size, 1, {.reads_only_shape = true}},
           {"Trilu", trilu, 2}};
 }
 

@@ -172,7 +172,7 @@ Definition scatter_at(const Site& site) {
 }  // namespace
 
 std::vector<Operator> indexing_operators() {
-  return {{"Gather", gather, 2},
+  return {{"Gather", gather, 2, {.axes = one_axis<0>, .layout = {.axis_attribute = true}}},
           {"GatherElements", gather_at<ElementPositions>, 2},
           {"GatherND", gather_at<BlockPositions>, 2},
           {"ScatterElements", scatter_at<ElementPositions>, 3},

@@ -74,6 +74,15 @@ Definition matmul(const Site& site) {
   return {{{site.dtype(0), shape}}, kernel, as_numbers, operations_of(shape, {multiply.depth})};
 }
 
+int64_t matmul_multiply_adds(const Site& site) {
+  return site.graph.output_of(site.node).type.shape.count() * site.shape(0).back();
+}
+
+/// By a matrix or a vector, each row is on its own. By a stack of matrices, the leading axes take part too.
+Ints matmul_axes(const Site& site) {
+  return axis_range(site.rank(1) > 2 ? 0 : site.rank(0) - 1, site.rank(0));
+}
+
 Definition gemm(const Site& site) {
   site.require_float(0);
   for (const size_t input : {1, 2}) site.require_dtype(input, site.dtype(0));
@@ -96,6 +105,12 @@ Definition gemm(const Site& site) {
   };
   return {{{site.dtype(0), shape}}, kernel, as_float, operations_of(shape, {b[turn_b]})};
 }
+
+int64_t gemm_multiply_adds(const Site& site) {
+  return site.graph.output_of(site.node).type.shape.count() * site.shape(0)[site.flag("transA") ? 0 : 1];
+}
+
+Ints gemm_axes(const Site& site) { return axis_range(site.flag("transA") ? 0 : 1, 2); }
 
 /// An Einsum equation with a label for every axis. The axes under an ellipsis are labelled with digits,
 /// counted from the right so that they broadcast.
@@ -185,7 +200,9 @@ Definition einsum(const Site& site) {
 }  // namespace
 
 std::vector<Operator> matrix_operators() {
-  return {{"Einsum", einsum, 3}, {"Gemm", gemm, 3}, {"MatMul", matmul, 2}};
+  return {{"Einsum", einsum, 3},
+          {"Gemm", gemm, 3, {.axes = gemm_axes, .multiply_adds = gemm_multiply_adds}},
+          {"MatMul", matmul, 2, {.axes = matmul_axes, .multiply_adds = matmul_multiply_adds}}};
 }
 
 }  // namespace sinew::operators

@@ -21,6 +21,7 @@ core_sources += files(
   'sampling.cpp',
   'selection.cpp',
   'table.cpp',
+  'traits.cpp',
   'unary.cpp',
   'walk.cpp',
   'window.cpp',

@@ -1,7 +1,5 @@
 // Operators that move elements by a pattern that their shapes decide.
 
-#include <numeric>
-
 #include "core/ops/families.h"
 #include "core/ops/numbers.h"
 #include "core/ops/walk.h"
@@ -38,10 +36,20 @@ Definition permuted(const Site& site, const Shape& from, const Ints& perm,
   return restrided(site, shape.value_or(sides), sides, strides);
 }
 
+Ints permutation_of(const Site& site) {
+  const Ints axes = axis_range(0, site.rank(0));
+  return site.node.integers("perm", {axes.rbegin(), axes.rend()});
+}
+
 Definition transpose(const Site& site) {
-  Ints reversed(site.rank(0));
-  std::iota(reversed.rbegin(), reversed.rend(), 0);
-  return permuted(site, site.shape(0), site.node.integers("perm", reversed), std::nullopt);
+  return permuted(site, site.shape(0), permutation_of(site), std::nullopt);
+}
+
+Ints moved_axes(const Site& site) {
+  const Ints perm = permutation_of(site);
+  Ints axes = axis_range(0, site.rank(0));
+  std::erase_if(axes, [&](int64_t axis) { return wrap_axis(perm[axis], site.rank(0)) == axis; });
+  return axes;
 }
 
 int64_t block_size(const Site& site) {
@@ -93,12 +101,27 @@ Definition tile(const Site& site) {
   return restrided(site, shape, sides, strides);
 }
 
+/// Of an Expand or a Tile. Where the rank grows, no axis keeps its place.
+Ints repeated_axes(const Site& site) {
+  const Shape& from = site.shape(0);
+  const Shape& to = site.graph.output_of(site.node).type.shape;
+  Ints axes = axis_range(0, to.rank());
+  if (from.rank() == to.rank()) std::erase_if(axes, [&](int64_t axis) { return from[axis] == to[axis]; });
+  return axes;
+}
+
+Ints sliced_axes(const Site& site) {
+  return site.axes(3, axis_range(0, static_cast<int>(site.shape(1).count())));
+}
+
+bool slices_forwards(const Site& site) {
+  return std::ranges::all_of(site.ints(4), [](int64_t step) { return step > 0; });
+}
+
 Definition slice(const Site& site) {
   const Ints starts = site.ints(1);
   const Ints ends = site.ints(2);
-  Ints leading(starts.size());
-  std::iota(leading.begin(), leading.end(), 0);
-  const Ints axes = site.ints(3, leading);
+  const Ints axes = site.ints(3, axis_range(0, static_cast<int>(starts.size())));
   const Ints steps = site.ints(4, Ints(starts.size(), 1));
   if (!site.has(1) || ends.size() != starts.size() || axes.size() != starts.size() ||
       steps.size() != starts.size())
@@ -187,14 +210,27 @@ Definition split(const Site& site) {
 }  // namespace
 
 std::vector<Operator> movement_operators() {
-  return {{"Concat", concatenate, Operator::kAnyCount},
-          {"DepthToSpace", depth_to_space},
-          {"Expand", expand, 2},
-          {"Slice", slice, 5},
-          {"SpaceToDepth", space_to_depth},
-          {"Split", split, 2},
-          {"Tile", tile, 2},
-          {"Transpose", transpose}};
+  constexpr AxisParameters kOneAxis{.axis_attribute = true};
+  return {{"Concat",
+           concatenate,
+           Operator::kAnyCount,
+           {.variadic = true, .axes = one_axis<1>, .layout = kOneAxis}},
+          {"DepthToSpace", depth_to_space, 1, {.axes = axes_of_an_item}},
+          {"Expand", expand, 2, {.moves_in_order = always, .axes = repeated_axes, .shape_input = 1}},
+          {"Slice",
+           slice,
+           5,
+           {.moves_in_order = slices_forwards, .axes = sliced_axes, .layout = {.axes_input = 3}}},
+          {"SpaceToDepth", space_to_depth, 1, {.axes = axes_of_an_item}},
+          {"Split",
+           split,
+           2,
+           {.moves_in_order = always, .axes = one_axis<0>, .layout = kOneAxis, .scanned_inputs = {1, 1}}},
+          {"Tile",
+           tile,
+           2,
+           {.moves_in_order = always, .axes = repeated_axes, .layout = {.per_axis_inputs = {1, 1}}}},
+          {"Transpose", transpose, 1, {.axes = moved_axes}}};
 }
 
 }  // namespace sinew::operators

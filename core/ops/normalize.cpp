@@ -97,11 +97,8 @@ Definition batch_normalization(const Site& site) {
   return {{site.type(0)}, kernel, as_float};
 }
 
-/// Also InstanceNormalization, where each channel is a group.
-Definition group_normalization(const Site& site) {
+Definition normalize_groups(const Site& site, int64_t groups) {
   const Lanes lanes = channels_of(site);
-  const int64_t groups =
-      site.node.op == "GroupNormalization" ? site.node.integer("num_groups", 1) : lanes.side;
   // Opset 18 has a scale and a bias for each group, and later ones for each channel.
   const int64_t parameters = site.shape(1).count();
   if (groups < 1 || lanes.side % groups != 0 || (parameters != groups && parameters != lanes.side) ||
@@ -122,7 +119,16 @@ Definition group_normalization(const Site& site) {
   return {{site.type(0)}, kernel, as_float};
 }
 
-/// Also RMSNormalization, which leaves the mean in.
+Definition group_normalization(const Site& site) {
+  return normalize_groups(site, site.node.integer("num_groups", 1));
+}
+
+Definition instance_normalization(const Site& site) { return normalize_groups(site, channels_of(site).side); }
+
+Ints axes_from_attribute_on(const Site& site) { return axis_range(site.axis(-1), site.rank(0)); }
+
+/// Without centring, it is RMSNormalization.
+template <bool kCentre>
 Definition layer_normalization(const Site& site) {
   site.require_float(0);
   const Shape& shape = site.shape(0);
@@ -131,12 +137,12 @@ Definition layer_normalization(const Site& site) {
   for (int k = axis; k < shape.rank(); ++k) statistics.shape[k] = 1;
   const Walk walk(shape, {strides_of(shape), broadcast_strides(site.shape(1), shape),
                           broadcast_strides(site.has(2) ? site.shape(2) : Shape(), shape)});
-  const auto kernel = [walk, length = product(shape, axis, shape.rank()), epsilon = epsilon_of(site),
-                       centre = site.node.op == "LayerNormalization"](Tensors in, Tensors out) {
+  const auto kernel = [walk, length = product(shape, axis, shape.rank()), epsilon = epsilon_of(site)](
+                          Tensors in, Tensors out) {
     float* y = out[0].data<float>();
     for (int64_t row = 0; row < out[1].count(); ++row) {
       const float* x = in[0].data<float>() + row * length;
-      const Moments moments = moments_of({x, x + length}, epsilon, centre);
+      const Moments moments = moments_of({x, x + length}, epsilon, kCentre);
       standardise(x, y + row * length, length, moments);
       out[1].data<float>()[row] = moments.mean;
       out[2].data<float>()[row] = moments.inverse_deviation;
@@ -173,15 +179,17 @@ Definition local_response(const Site& site) {
 }  // namespace
 
 std::vector<Operator> normalize_operators() {
-  return {{"BatchNormalization", batch_normalization, 5},
-          {"GroupNormalization", group_normalization, 3},
-          {"InstanceNormalization", group_normalization, 3},
-          {"LRN", local_response},
-          {"LayerNormalization", layer_normalization, 3},
-          {"LogSoftmax", log_softmax},
-          {"LpNormalization", lp_normalization},
-          {"RMSNormalization", layer_normalization, 2},
-          {"Softmax", softmax}};
+  constexpr Traits kByItem{.axes = axes_of_an_item};
+  constexpr Traits kByLanes{.axes = one_axis<-1>, .layout = {.axis_attribute = true}};
+  return {{"BatchNormalization", batch_normalization, 5, kByItem},
+          {"GroupNormalization", group_normalization, 3, kByItem},
+          {"InstanceNormalization", instance_normalization, 3, kByItem},
+          {"LRN", local_response, 1, kByItem},
+          {"LayerNormalization", layer_normalization<true>, 3, {.axes = axes_from_attribute_on}},
+          {"LogSoftmax", log_softmax, 1, kByLanes},
+          {"LpNormalization", lp_normalization, 1, kByLanes},
+          {"RMSNormalization", layer_normalization<false>, 2, {.axes = axes_from_attribute_on}},
+          {"Softmax", softmax, 1, kByLanes}};
 }
 
 }  // namespace sinew::operators

@@ -7,6 +7,7 @@
 
 #include "core/ops/cost.h"
 #include "core/ops/graph.h"
+#include "core/ops/traits.h"
 
 // Sinew's operators are ONNX's, by name, inputs and attributes, as the newest opset has them. The
 // readers bring everything else to that form. The differences:
@@ -33,7 +34,6 @@ class DataDependentShape : public Error {
 };
 
 namespace operators {
-struct Site;
 struct Definition;
 }  // namespace operators
 
@@ -58,14 +58,12 @@ struct Operator {
   std::string_view name;
   operators::Definition (*define)(const operators::Site& site);
   size_t most_inputs = 1;
+  Traits traits;
 };
 
 /// Null for an operator that Sinew lacks.
 const Operator* find_operator(std::string_view name);
 std::span<const Operator> all_operators();
-
-/// Of a convolution or a matrix product, and 0 for other nodes.
-int64_t multiply_adds(const Graph& graph, const Node& node);
 
 /// The inputs that a node has to wait for. An If waits for its condition until that is constant, and
 /// then only for the branch that it takes: the other may not even have valid shapes.

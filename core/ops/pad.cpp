@@ -1,5 +1,3 @@
-#include <numeric>
-
 #include "core/ops/families.h"
 #include "core/ops/numbers.h"
 
@@ -78,9 +76,7 @@ Definition pad(const Site& site) {
   site.require_dtype(2, site.dtype(0));
   site.require_count(2, 1);
   const Shape& from = site.shape(0);
-  Ints all_axes(from.rank());
-  std::iota(all_axes.begin(), all_axes.end(), 0);
-  const Ints listed = site.ints(3, all_axes);
+  const Ints listed = site.ints(3, axis_range(0, from.rank()));
   const Ints pads = site.ints(1);
   if (pads.size() != 2 * listed.size()) fail("pads [", join(pads), "] do not fit ", listed.size(), " axes");
   axis_set(listed, from.rank());
@@ -104,8 +100,19 @@ Definition pad(const Site& site) {
   return {{{site.dtype(0), shape}}, PadKernel{mode, size_of(site.dtype(0)), axes}};
 }
 
+Ints padded_axes(const Site& site) {
+  const Ints listed = site.axes(3, axis_range(0, site.rank(0)));
+  const Ints pads = site.ints(1);
+  Ints axes;
+  for (size_t i = 0; i < listed.size(); ++i)
+    if (pads[i] != 0 || pads[i + listed.size()] != 0) axes.push_back(listed[i]);
+  return axes;
+}
+
 }  // namespace
 
-std::vector<Operator> pad_operators() { return {{"Pad", pad, 4}}; }
+std::vector<Operator> pad_operators() {
+  return {{"Pad", pad, 4, {.axes = padded_axes, .layout = {.axes_input = 3, .per_axis_inputs = {1, 1}}}}};
+}
 
 }  // namespace sinew::operators

@@ -98,9 +98,9 @@ Definition quantize_to_fit(const Site& site) {
 }  // namespace
 
 std::vector<Operator> quantize_operators() {
-  return {{"DequantizeLinear", dequantize, 3},
+  return {{"DequantizeLinear", dequantize, 3, {.quantizes = true}},
           {"DynamicQuantizeLinear", quantize_to_fit},
-          {"QuantizeLinear", quantize, 3}};
+          {"QuantizeLinear", quantize, 3, {.quantizes = true}}};
 }
 
 }  // namespace sinew::operators

@@ -27,6 +27,8 @@ void find_best(const Lanes& lanes, const Tensor& values, int64_t* result) {
   }
 }
 
+/// An element is the best so far if it `Beats` the last, or with `select_last_index` `BeatsOrTies` it.
+template <typename Beats, typename BeatsOrTies>
 Definition arg_extreme(const Site& site) {
   const int axis = site.axis(0);
   const Shape& from = site.shape(0);
@@ -34,11 +36,8 @@ Definition arg_extreme(const Site& site) {
   Shape leading = sides_of(from, 0, axis);
   if (site.flag("keepdims", true)) leading.push_back(1);
   const bool last = site.flag("select_last_index");
-  const auto find = visit_number(site.dtype(0), [&]<typename T>(T) {
-    if (site.node.op == "ArgMax")
-      return last ? &find_best<T, std::greater_equal<>> : &find_best<T, std::greater<>>;
-    return last ? &find_best<T, std::less_equal<>> : &find_best<T, std::less<>>;
-  });
+  const auto find = visit_number(
+      site.dtype(0), [&]<typename T>(T) { return last ? &find_best<T, BeatsOrTies> : &find_best<T, Beats>; });
   return {{{DType::Int64, sides_of(from, axis + 1, from.rank(), leading)}},
           [find, lanes = Lanes(from, axis)](Tensors in, Tensors out) {
             find(lanes, in[0], out[0].data<int64_t>());
@@ -124,7 +123,12 @@ Definition top_k(const Site& site) {
 }  // namespace
 
 std::vector<Operator> ranking_operators() {
-  return {{"ArgMax", arg_extreme}, {"ArgMin", arg_extreme}, {"Hardmax", hardmax}, {"TopK", top_k, 2}};
+  constexpr Traits kSearch{.reduces = true, .axes = one_axis<0>, .layout = {.axis_attribute = true}};
+  constexpr Traits kByLanes{.axes = one_axis<-1>, .layout = {.axis_attribute = true}};
+  return {{"ArgMax", arg_extreme<std::greater<>, std::greater_equal<>>, 1, kSearch},
+          {"ArgMin", arg_extreme<std::less<>, std::less_equal<>>, 1, kSearch},
+          {"Hardmax", hardmax, 1, kByLanes},
+          {"TopK", top_k, 2, kByLanes}};
 }
 
 }  // namespace sinew::operators

@@ -84,11 +84,14 @@ void reduce_values(const Reduction& reduction, const Walk& walk, const Tensor& v
   }
 }
 
+Ints reduced_axes(const Site& site) {
+  const Ints axes = site.axes(1, site.node.integers("axes"));
+  return axes.empty() && !site.flag("noop_with_empty_axes") ? axis_range(0, site.rank(0)) : axes;
+}
+
 Definition reduce(const Site& site) {
   const Shape& from = site.shape(0);
-  const Ints axes = site.ints(1, site.node.integers("axes"));
-  auto reduced = axis_set(axes, from.rank());
-  if (axes.empty() && !site.flag("noop_with_empty_axes")) reduced.fill(true);
+  const auto reduced = axis_set(reduced_axes(site), from.rank());
   Shape kept;
   Shape dropped;
   for (int axis = 0; axis < from.rank(); ++axis) {
@@ -131,18 +134,18 @@ struct RunningTotal {
   }
 };
 
+template <bool kMultiply>
 Definition running_total(const Site& site) {
   if (site.shape(1).count() != 1) fail("the axis must be one number, but is ", site.shape(1));
-  return {{site.type(0)},
-          RunningTotal{site.node.op == "CumProd", site.flag("exclusive"), site.flag("reverse")},
-          as_numbers};
+  return {{site.type(0)}, RunningTotal{kMultiply, site.flag("exclusive"), site.flag("reverse")}, as_numbers};
 }
 
 }  // namespace
 
 std::vector<Operator> reduce_operators() {
-  std::vector<Operator> rows{{"CumProd", running_total, 2}, {"CumSum", running_total, 2}};
-  add_rows(rows, kReductions, reduce, 2);
+  std::vector<Operator> rows{{"CumProd", running_total<true>, 2}, {"CumSum", running_total<false>, 2}};
+  add_rows(rows, kReductions, reduce, 2,
+           {.reduces = true, .axes = reduced_axes, .layout = {.axes_input = 1}});
   return rows;
 }
 

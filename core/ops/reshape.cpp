@@ -66,9 +66,13 @@ Definition unsqueeze(const Site& site) {
 }  // namespace
 
 std::vector<Operator> reshape_operators() {
-  return {{"Cast", cast_to},          {"CastLike", cast_like, 2}, {"Flatten", flatten},
-          {"Identity", identity},     {"Reshape", reshape, 2},    {"Squeeze", squeeze, 2},
-          {"Unsqueeze", unsqueeze, 2}};
+  return {{"Cast", cast_to, 1, {.elementwise = true}},
+          {"CastLike", cast_like, 2},
+          {"Flatten", flatten, 1, {.view = true}},
+          {"Identity", identity, 1, {.elementwise = true, .view = true}},
+          {"Reshape", reshape, 2, {.view = true, .shape_input = 1}},
+          {"Squeeze", squeeze, 2, {.view = true}},
+          {"Unsqueeze", unsqueeze, 2, {.view = true}}};
 }
 
 }  // namespace sinew::operators

@@ -1,7 +1,5 @@
 // Resize, as one pass along each axis that changes.
 
-#include <numeric>
-
 #include "core/ops/families.h"
 #include "core/ops/numbers.h"
 #include "core/ops/window.h"
@@ -75,9 +73,7 @@ std::vector<Axis> axes_of(const Site& site, const Method& method) {
   site.require_rank(0, 1);
   std::vector<Axis> axes;
   for (const int64_t side : site.shape(0)) axes.push_back({side, side});
-  Ints all_axes(axes.size());
-  std::iota(all_axes.begin(), all_axes.end(), 0);
-  const Ints named = site.node.integers("axes", all_axes);
+  const Ints named = site.node.integers("axes", axis_range(0, site.rank(0)));
   axis_set(named, site.rank(0));
   std::vector<Axis*> listed;
   for (const int64_t axis : named) listed.push_back(&axes[wrap_axis(axis, site.rank(0))]);
@@ -238,9 +234,17 @@ Definition resize(const Site& site) {
   return {{{site.dtype(0), shape}}, kernel, as_float};
 }
 
+Ints resized_axes(const Site& site) {
+  const std::vector<int> changed = order_of_passes(axes_of(site, Method(site)));
+  return {changed.begin(), changed.end()};
+}
+
 }  // namespace
 
-std::vector<Operator> resize_operators() { return {{"Resize", resize, 4}}; }
+std::vector<Operator> resize_operators() {
+  constexpr AxisParameters kLayout{.axes_attribute = true, .per_axis_inputs = {1, 3}};
+  return {{"Resize", resize, 4, {.axes = resized_axes, .layout = kLayout, .shape_input = 3}}};
+}
 
 }  // namespace sinew::operators
 

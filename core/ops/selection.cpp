@@ -134,10 +134,10 @@ Definition choose_branch(const Site& site) {
 }  // namespace
 
 std::vector<Operator> selection_operators() {
-  return {{"Compress", compress, 2},
-          {"If", choose_branch, Operator::kAnyCount},
-          {"NonMaxSuppression", non_max_suppression, 5},
-          {"NonZero", non_zero}};
+  return {{"Compress", compress, 2, {.scanned_inputs = {1, 1}}},
+          {"If", choose_branch, Operator::kAnyCount, {.branches = true}},
+          {"NonMaxSuppression", non_max_suppression, 5, {.scanned_inputs = {0, 2}}},
+          {"NonZero", non_zero, 1, {.scanned_inputs = {0, 1}}}};
 }
 
 }  // namespace sinew::operators

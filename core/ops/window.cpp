@@ -1,5 +1,7 @@
 #include "core/ops/window.h"
 
+#include "core/ops/traits.h"
+
 namespace sinew {
 namespace {
 
@@ -35,7 +37,7 @@ void slide(WindowAxis& axis, const Node& node, const std::string& auto_pad) {
     share_padding(axis, std::max<int64_t>(missing, 0), auto_pad == "SAME_UPPER");
   }
   const int padded = within(int64_t{axis.input} + axis.pad_before + axis.pad_after, 0, "a padded side");
-  const bool round_up = auto_pad == "NOTSET" && node.op != "Conv" && node.integer("ceil_mode", 0) != 0;
+  const bool round_up = auto_pad == "NOTSET" && node.integer("ceil_mode", 0) != 0 && traits_of(node).pool;
   const int64_t room = padded - reach(axis) + (round_up ? axis.stride - 1 : 0);
   if (room < 0) fail("a window of ", reach(axis), " does not fit in a side of ", padded);
   axis.output = static_cast<int>(room / axis.stride + 1);
@@ -66,16 +68,17 @@ WindowAxis axis_of(const Graph& graph, const Node& node, int index) {
     if (shape.rank() != 4) fail("input ", input, " needs 4 dimensions, but is ", shape);
     return within(shape[1 + index], 1, "a height or width");
   };
+  const Traits& traits = traits_of(node);
   WindowAxis axis;
   axis.input = side_of(0);
-  axis.taps = node.op.starts_with("Conv") ? side_of(1) : attribute_at(node, "kernel_shape", index, 2, 1);
+  axis.taps = traits.convolution ? side_of(1) : attribute_at(node, "kernel_shape", index, 2, 1);
   axis.stride = attribute_at(node, "strides", index, 2, 1);
   axis.dilation = attribute_at(node, "dilations", index, 2, 1);
   if (auto_pad == "NOTSET") {
     axis.pad_before = attribute_at(node, "pads", index, 4, 0);
     axis.pad_after = attribute_at(node, "pads", index + 2, 4, 0);
   }
-  if (node.op == "ConvTranspose") {
+  if (traits.transposed) {
     spread(axis, node, auto_pad, index);
   } else {
     slide(axis, node, auto_pad);

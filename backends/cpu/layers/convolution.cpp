@@ -2,6 +2,7 @@
 
 #include "backends/cpu/layers/filters.h"
 #include "backends/cpu/layers/sliding.h"
+#include "core/ops/traits.h"
 
 namespace sinew::cpu {
 namespace {
@@ -96,13 +97,13 @@ class PatchConvolution final : public MatrixLayer {
  public:
   PatchConvolution(const Target& target, const Graph& graph, const Node& node, const Window& window,
                    std::vector<Phase> y_phases, std::vector<Phase> x_phases)
-      : MatrixLayer(
-            pack_filters(target, graph, node, tap_sets(y_phases, x_phases)),
-            concat(node.op == "Conv" ? "conv " : "transposed conv ", window.y.taps, "x", window.x.taps),
-            graph.output_of(node).type.shape[0] * y_phases[0].outputs * x_phases[0].outputs),
+      : MatrixLayer(pack_filters(target, graph, node, tap_sets(y_phases, x_phases)),
+                    concat(traits_of(node).transposed ? "transposed conv " : "conv ", window.y.taps, "x",
+                           window.x.taps),
+                    graph.output_of(node).type.shape[0] * y_phases[0].outputs * x_phases[0].outputs),
         kernels_(target.kernels),
         window_(window),
-        is_transposed_(node.op == "ConvTranspose"),
+        is_transposed_(traits_of(node).transposed),
         y_phases_(std::move(y_phases)),
         x_phases_(std::move(x_phases)),
         channels_(graph.input_of(node, 0).type.shape.back()),
@@ -296,15 +297,16 @@ bool is_identity(const WindowAxis& axis) {
 }  // namespace
 
 bool is_pointwise(const Graph& graph, const Node& node) {
-  if (node.op != "Conv" || !joins_images(graph, node)) return false;
+  const Traits& traits = traits_of(node);
+  if (!traits.convolution || traits.transposed || !joins_images(graph, node)) return false;
   if (node.integer("group", 1) != 1 || !has_constant_weights(graph, node)) return false;
   const Window window = window_of(graph, node);
   return is_identity(window.y) && is_identity(window.x);
 }
 
 std::unique_ptr<Layer> make_convolution(const Target& target, const Graph& graph, const Node& node) {
-  const bool is_transposed = node.op == "ConvTranspose";
-  if ((node.op != "Conv" && !is_transposed) || !has_constant_weights(graph, node)) return nullptr;
+  const bool is_transposed = traits_of(node).transposed;
+  if (!traits_of(node).convolution || !has_constant_weights(graph, node)) return nullptr;
   if (is_pointwise(graph, node)) {
     return std::make_unique<Pointwise>(target, graph, node, graph.input_of(node, 0).type.shape);
   }

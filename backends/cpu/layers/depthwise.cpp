@@ -1,4 +1,5 @@
 #include "backends/cpu/layers/sliding.h"
+#include "core/ops/traits.h"
 
 namespace sinew::cpu {
 namespace {
@@ -84,7 +85,8 @@ class Depthwise final : public Layer {
 }  // namespace
 
 std::unique_ptr<Layer> make_depthwise(const Target& target, const Graph& graph, const Node& node) {
-  if (node.op != "Conv" || !has_constant_weights(graph, node)) return nullptr;
+  const Traits& traits = traits_of(node);
+  if (!traits.convolution || traits.transposed || !has_constant_weights(graph, node)) return nullptr;
   const int64_t groups = node.integer("group", 1);
   const bool is_depthwise = graph.input_of(node, 0).type.shape.back() == groups &&
                             graph.output_of(node).type.shape.back() == groups;

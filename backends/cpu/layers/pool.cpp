@@ -1,3 +1,5 @@
+#include <map>
+
 #include "backends/cpu/layers/sliding.h"
 
 namespace sinew::cpu {
@@ -21,10 +23,10 @@ std::vector<float> averaging_scales(const WindowAxis& axis, bool counts_padding)
 
 class Pool final : public Layer {
  public:
-  Pool(const Target& target, const Graph& graph, const Node& node)
+  Pool(const Target& target, const Graph& graph, const Node& node, Fold fold)
       : kernels_(target.kernels),
         window_(window_of(graph, node)),
-        fold_(node.op == "MaxPool" ? Fold::Max : Fold::Sum),
+        fold_(fold),
         channels_(graph.output_of(node).type.shape.back()),
         y_scales_(averaging_scales(window_.y, node.integer("count_include_pad", 0))),
         x_scales_(averaging_scales(window_.x, node.integer("count_include_pad", 0))) {
@@ -58,12 +60,14 @@ class Pool final : public Layer {
 }  // namespace
 
 std::unique_ptr<Layer> make_pool(const Target& target, const Graph& graph, const Node& node) {
-  if (node.op != "MaxPool" && node.op != "AveragePool") return nullptr;
+  static const std::map<std::string_view, Fold> kFolds{{"AveragePool", Fold::Sum}, {"MaxPool", Fold::Max}};
+  const auto fold = kFolds.find(node.op);
+  if (fold == kFolds.end()) return nullptr;
   // Tables here grow with the window, which padding can make far larger than the image.
   const Window window = window_of(graph, node);
   constexpr int kMostTaps = 1 << 10;
   if (std::max(window.y.taps, window.x.taps) > kMostTaps) return nullptr;
-  return std::make_unique<Pool>(target, graph, node);
+  return std::make_unique<Pool>(target, graph, node, fold->second);
 }
 
 }  // namespace sinew::cpu

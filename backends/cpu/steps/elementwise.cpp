@@ -5,6 +5,7 @@
 
 #include "backends/cpu/steps/operand.h"
 #include "backends/cpu/steps/steps.h"
+#include "core/ops/traits.h"
 
 namespace sinew::cpu {
 namespace {
@@ -13,38 +14,20 @@ namespace {
 struct Unchanged {};
 using Operation = std::variant<Unchanged, Arithmetic, Activation>;
 
-std::optional<Activation> clamp_of(const Graph& graph, const Node& clip) {
-  Activation clamp;
-  for (const size_t bound : {1, 2}) {
-    if (!clip.has_input(bound)) continue;
-    const auto& constant = graph.input_of(clip, bound).constant;
-    if (!constant) return std::nullopt;
-    (bound == 1 ? clamp.min : clamp.max) = constant->load().number(0);
-  }
-  return clamp;
-}
-
 std::optional<Operation> operation_of(const Graph& graph, const Node& node) {
   using enum Arithmetic;
-  using Function = Activation::Function;
   // clang-format off
-  static const std::map<std::string_view, Operation> kByName{
+  static const std::map<std::string_view, Arithmetic> kByName{
       {"Abs", Abs}, {"Add", Add}, {"And", Min}, {"Div", Div}, {"Equal", Equal}, {"Exp", Exp}, {"Floor", Floor},
       {"Greater", Greater}, {"GreaterOrEqual", GreaterOrEqual}, {"Less", Less}, {"LessOrEqual", LessOrEqual},
       {"Max", Max}, {"Min", Min}, {"Mul", Mul}, {"Neg", Neg}, {"Not", Not}, {"Or", Max}, {"PRelu", PRelu},
       {"Reciprocal", Reciprocal}, {"Round", Round}, {"Sqrt", Sqrt}, {"SquaredDifference", SquaredDifference},
-      {"Sub", Sub}, {"Sum", Add}, {"Where", Where},
-      {"HardSwish", Activation{Function::HardSwish}}, {"Relu", Activation{.min = 0}},
-      {"Sigmoid", Activation{Function::Sigmoid}}, {"Tanh", Activation{Function::Tanh}},
-      {"Reshape", Unchanged{}}};
+      {"Sub", Sub}, {"Sum", Add}, {"Where", Where}};
   // clang-format on
   if (const auto found = kByName.find(node.op); found != kByName.end()) return found->second;
+  if (traits_of(node).view) return Unchanged{};
   if (node.op == "Cast" && graph.output_of(node).type.dtype == DType::Float32) return Unchanged{};
-  if (node.op == "Clip") return clamp_of(graph, node);
-  if (node.op == "LeakyRelu") return Activation{Function::LeakyRelu, node.real("alpha", 0.01f)};
-  if (node.op == "HardSigmoid") {
-    return Activation{Function::HardSigmoid, node.real("alpha", 0.2f), node.real("beta", 0.5f)};
-  }
+  if (const auto activation = activation_of(graph, node)) return *activation;
   return std::nullopt;
 }
 
@@ -61,7 +44,7 @@ class ElementwiseStep final : public Step {
     std::vector<std::string> operators;
     for (const Node* node : nodes) {
       made[node->outputs[0]] = translate(graph, *node, made);
-      if (node->op != "Reshape") operators.push_back(node->op);
+      if (!traits_of(*node).view) operators.push_back(node->op);
     }
     // The last instruction writes the output, so it must be one that computes.
     const int result = made[nodes.back()->outputs[0]];
@@ -118,13 +101,13 @@ class ElementwiseStep final : public Step {
         continue;
       }
       reads.push_back(value);
-      const Value& shaped = node.op == "Reshape" ? graph.values[value] : graph.output_of(node);
+      const Value& shaped = traits_of(node).view ? graph.values[value] : graph.output_of(node);
       arguments.push_back(emit({Operand(kernels_, graph, value, shaped.type.shape)}));
     }
     if (const auto* activation = std::get_if<Activation>(&operation)) return emit({*activation, arguments});
     const auto* arithmetic = std::get_if<Arithmetic>(&operation);
     if (!arithmetic) return arguments[0];
-    if (node.op != "Sum" && node.op != "Max" && node.op != "Min") return emit({*arithmetic, arguments});
+    if (!traits_of(node).variadic) return emit({*arithmetic, arguments});
     int total = arguments[0];
     for (size_t i = 1; i < arguments.size(); ++i) total = emit({*arithmetic, {total, arguments[i]}});
     return total;

@@ -2,6 +2,7 @@
 #include <optional>
 
 #include "backends/cpu/steps/steps.h"
+#include "core/ops/traits.h"
 
 namespace sinew::cpu {
 namespace {
@@ -13,9 +14,7 @@ constexpr size_t kLongestSearch = 1 << 24;
 /// Empty unless the axes are neighbours.
 std::optional<Reduction> reduction_along(const Shape& shape, Ints axes) {
   if (axes.empty()) return std::nullopt;
-  for (int64_t& axis : axes) axis += axis < 0 ? shape.rank() : 0;
   std::sort(axes.begin(), axes.end());
-  axes.erase(std::unique(axes.begin(), axes.end()), axes.end());
   if (axes.back() - axes.front() + 1 != std::ssize(axes)) return std::nullopt;
   Reduction reduction{.outer = 1, .length = 1, .inner = 1};
   for (int axis = 0; axis < shape.rank(); ++axis) {
@@ -26,15 +25,27 @@ std::optional<Reduction> reduction_along(const Shape& shape, Ints axes) {
   return reduction;
 }
 
+struct Method {
+  std::string_view op;
+  /// Without one, it finds the position of the largest.
+  std::optional<Fold> fold;
+  bool averages = false;
+};
+
+constexpr Method kMethods[] = {{"ArgMax"},
+                               {"ReduceMax", Fold::Max},
+                               {"ReduceMean", Fold::Sum, true},
+                               {"ReduceMin", Fold::Min},
+                               {"ReduceSum", Fold::Sum}};
+
 class ReductionStep final : public Step {
  public:
-  /// Without a fold, it is an ArgMax.
-  ReductionStep(const Target& target, const Node& node, const Reduction& shape, std::optional<Fold> fold)
+  ReductionStep(const Target& target, const Node& node, const Reduction& shape, const Method& method)
       : kernels_(target.kernels),
         shape_(shape),
-        fold_(fold),
-        scale_(node.op == "ReduceMean" ? 1.0f / shape.length : 1.0f) {
-    kernel = fold ? "reduce" : "arg max";
+        fold_(method.fold),
+        scale_(method.averages ? 1.0f / shape.length : 1.0f) {
+    kernel = fold_ ? "reduce" : "arg max";
     reads = {node.inputs[0]};
     writes = node.outputs;
     tasks = tasks_for(4 * shape.outer * shape.length * shape.inner, shape.outer, target.threads);
@@ -60,30 +71,17 @@ class ReductionStep final : public Step {
   float scale_;
 };
 
-std::optional<Fold> fold_of(const std::string& op) {
-  if (op == "ReduceSum" || op == "ReduceMean") return Fold::Sum;
-  if (op == "ReduceMax") return Fold::Max;
-  if (op == "ReduceMin") return Fold::Min;
-  return std::nullopt;
-}
-
-Ints axes_of(const Graph& graph, const Node& node) {
-  if (node.op == "ArgMax") return {node.integer("axis", 0)};
-  if (!node.has_input(1)) return node.integers("axes");
-  const auto& axes = graph.input_of(node, 1).constant;
-  return axes ? axes->load().to_ints() : Ints();
-}
-
 }  // namespace
 
 std::unique_ptr<Step> make_reduction_step(const Target& target, const Graph& graph, const Node& node) {
-  const std::optional<Fold> fold = fold_of(node.op);
-  if (!fold && (node.op != "ArgMax" || node.integer("select_last_index", 0))) return nullptr;
+  const Method* method = std::ranges::find(kMethods, node.op, &Method::op);
+  if (method == std::end(kMethods) || (!method->fold && node.integer("select_last_index", 0))) return nullptr;
   const Value& input = graph.input_of(node, 0);
   if (!holds_floats(input)) return nullptr;
-  const std::optional<Reduction> shape = reduction_along(input.type.shape, axes_of(graph, node));
-  if (!shape || shape->length > (fold == Fold::Sum ? kLongestSum : kLongestSearch)) return nullptr;
-  return std::make_unique<ReductionStep>(target, node, *shape, fold);
+  const std::optional<Reduction> shape =
+      reduction_along(input.type.shape, working_axes(graph, node).value_or(Ints()));
+  if (!shape || shape->length > (method->fold == Fold::Sum ? kLongestSum : kLongestSearch)) return nullptr;
+  return std::make_unique<ReductionStep>(target, node, *shape, *method);
 }
 
 }  // namespace sinew::cpu

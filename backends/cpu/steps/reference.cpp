@@ -44,7 +44,8 @@ class ReferenceStep final : public Step {
 
 std::unique_ptr<Step> make_reference_step(const Target&, const Graph& graph, const Node& node) {
   const Operator* op = find_operator(node.op);
-  if (!op) fail(graph.path, ": operator ", node.op, " (node '", node.name, "') is not supported");
+  if (!op)
+    fail(ErrorKind::Model, graph.path, ": operator ", node.op, " (node '", node.name, "') is not supported");
   return std::make_unique<ReferenceStep>(graph, node, *op);
 }
 

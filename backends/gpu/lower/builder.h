@@ -2,6 +2,7 @@
 
 #include "backends/gpu/backend.h"
 #include "backends/gpu/lowered_plan.h"
+#include "core/ops/traits.h"
 
 namespace sinew::gpu {
 

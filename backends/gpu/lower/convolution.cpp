@@ -4,7 +4,6 @@
 
 #include "backends/gpu/lower/builder.h"
 #include "core/ops/epilogue.h"
-#include "core/ops/operator.h"
 #include "core/ops/window.h"
 
 namespace sinew::gpu {
@@ -89,7 +88,7 @@ BlockId pack_depthwise(Builder& builder, const Filters& filters) {
 }
 
 bool suits_depthwise_kernel(const Node& node, const Filters& filters, const WindowAxis& x) {
-  return node.op == "Conv" && filters.inputs == 1 && filters.outputs == filters.groups &&
+  return !traits_of(node).transposed && filters.inputs == 1 && filters.outputs == filters.groups &&
          x.stride <= kMaxDepthwiseStride && int64_t{x.taps - 1} * x.dilation < kMaxDepthwiseSpan;
 }
 
@@ -140,7 +139,7 @@ Operand convolution(Builder& builder, const Node& node) {
     step.file = "conv.kernel";
     if (is_pointwise(x) && is_pointwise(y)) {
       step.constants["POINTWISE"];
-    } else if (node.op == "ConvTranspose") {
+    } else if (traits_of(node).transposed) {
       step.constants["TRANSPOSED"];
     }
     step.uses.push_back({"WEIGHTS_TYPE", pack_panels(builder, filters)});

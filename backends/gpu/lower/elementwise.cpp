@@ -133,9 +133,10 @@ Operand clamp(Builder& builder, const Node& node) {
   const Node* before = fusable(builder, node.inputs[0]);
   Formula formula = before && find_function(before->op) ? formula_of(builder, *before)
                                                         : Formula{"Identity", {builder.input(node, 0)}};
-  if (node.op == "Relu") formula.low = 0;
-  if (node.has_input(1)) formula.low = static_cast<float>(builder.constant(node, 1).number(0));
-  if (node.has_input(2)) formula.high = static_cast<float>(builder.constant(node, 2).number(0));
+  const std::optional<Activation> bounds = activation_of(builder.graph(), node);
+  if (!bounds) throw Unsupported{};
+  formula.low = bounds->min;
+  formula.high = bounds->max;
   return compute(builder, formula);
 }
 
@@ -154,8 +155,8 @@ Operand change_grid(Builder& builder, const Node& node) {
       along_axis.push_back(1);
     formula.inputs.push_back(reshape(builder, numbers, rank == 0 ? Shape{} : along_axis));
   }
-  if (node.op == "QuantizeLinear") {
-    formula.low = builder.graph().output_of(node).type.dtype == DType::Int8 ? -128 : 0;
+  if (const DType result = builder.graph().output_of(node).type.dtype; !is_float(result)) {
+    formula.low = result == DType::Int8 ? -128 : 0;
     formula.high = formula.low + 255;
   }
   return compute(builder, formula);

@@ -3,7 +3,6 @@
 #include <set>
 
 #include "backends/gpu/lower/builder.h"
-#include "core/ops/operator.h"
 
 namespace sinew::gpu {
 namespace {
@@ -25,10 +24,6 @@ const Rule* find_rule(std::string_view op) {
   return found == rules.end() ? nullptr : &*found;
 }
 
-bool is_reshape(const Node& node) {
-  return node.op == "Reshape" || node.op == "Flatten" || node.op == "Squeeze" || node.op == "Unsqueeze";
-}
-
 bool can_import(const TensorType& type) {
   return type.shape.count() > 0 &&
          (type.dtype == DType::Float32 || (!is_float(type.dtype) && size_of(type.dtype) <= 4));
@@ -36,9 +31,8 @@ bool can_import(const TensorType& type) {
 
 /// A QuantizeLinear or DequantizeLinear, by constants, whose integers have this type.
 bool changes_grid(const Graph& graph, const Node& node, DType integers) {
-  return (node.op == "QuantizeLinear" || node.op == "DequantizeLinear") && size_of(integers) == 1 &&
-         node.integer("block_size", 0) == 0 && graph.input_of(node, 1).constant &&
-         (!node.has_input(2) || graph.input_of(node, 2).constant);
+  return traits_of(node).quantizes && size_of(integers) == 1 && node.integer("block_size", 0) == 0 &&
+         graph.input_of(node, 1).constant && (!node.has_input(2) || graph.input_of(node, 2).constant);
 }
 
 /// Kernels compute in floats. They hold integers, such as pixels, only on a short way to becoming floats.
@@ -46,10 +40,10 @@ bool ends_as_floats(const Builder& builder, const Node& node, int steps_left = 8
   const Graph& graph = builder.graph();
   const DType from = graph.input_of(node, 0).type.dtype;
   const DType to = graph.output_of(node).type.dtype;
-  if (to == DType::Float32)
-    return from == DType::Float32 || node.op == "Cast" || changes_grid(graph, node, from);
-  const bool widens = node.op == "Cast" && size_of(from) < 4 && (to == DType::Int32 || to == DType::Int64);
-  const bool is_exact = widens || is_reshape(node) || changes_grid(graph, node, to);
+  const bool casts = node.op == "Cast";
+  if (to == DType::Float32) return from == DType::Float32 || casts || changes_grid(graph, node, from);
+  const bool widens = casts && size_of(from) < 4 && (to == DType::Int32 || to == DType::Int64);
+  const bool is_exact = widens || traits_of(node).view || changes_grid(graph, node, to);
   if (steps_left == 0 || !is_exact) return false;
   return std::ranges::all_of(builder.readers(node.outputs[0]), [&](const Node* reader) {
     return reader && reader->inputs[0] == node.outputs[0] && ends_as_floats(builder, *reader, steps_left - 1);
@@ -99,7 +93,7 @@ class Lowering {
       return false;
     }
     on_gpu_.insert(node.outputs.begin(), node.outputs.end());
-    if (is_reshape(node)) reshaped_[node.outputs[0]] = before_reshapes(node.inputs[0]);
+    if (traits_of(node).view) reshaped_[node.outputs[0]] = before_reshapes(node.inputs[0]);
     return true;
   }
 
@@ -151,7 +145,8 @@ class Lowering {
                          [&](ValueId output) { return !on_gpu_.contains(output); });
     if (tail->multiply_adds > kTailMultiplyAdds &&
         static_cast<double>(tail->multiply_adds) > kTailShare * static_cast<double>(plan_.multiply_adds)) {
-      fail(graph_.path, ": the GPU cannot run ", nodes[0]->op, " '", graph_.output_of(*nodes[0]).name,
+      fail(ErrorKind::Model, graph_.path, ": the GPU cannot run ", nodes[0]->op, " '",
+           graph_.output_of(*nodes[0]).name,
            "', and too much of the model follows it to leave to the CPU; use the cpu back end");
     }
     lowered().tail = tail;
@@ -206,7 +201,7 @@ LoweredPlan lower(const Plan& plan, Precision precision) {
   try {
     return Lowering(plan, precision).run();
   } catch (const Unsupported&) {
-    fail(plan.graph.path,
+    fail(ErrorKind::Model, plan.graph.path,
          ": a tensor is too large for a GPU, which takes 2^30 numbers with the channels padded to fours");
   }
 }

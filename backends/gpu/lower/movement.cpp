@@ -94,11 +94,12 @@ Operand transpose(Builder& builder, const Node& node) {
   return permute(builder, node, shape, node.integers("perm", {axes.rbegin(), axes.rend()}));
 }
 
+template <bool kToDepth>
 Operand exchange_depth_and_space(Builder& builder, const Node& node) {
   const Shape& x = builder.graph().input_of(node, 0).type.shape;
   const int64_t b = node.integer("blocksize", 0);
   const bool channels_lead = node.text("mode") == "CRD";
-  if (node.op == "SpaceToDepth") {
+  if (kToDepth) {
     return permute(builder, node, {x[0], x[1] / b, b, x[2] / b, b, x[3]},
                    channels_lead ? Ints{0, 1, 3, 5, 2, 4} : Ints{0, 1, 3, 2, 4, 5});
   }
@@ -230,7 +231,7 @@ Operand expand(Builder& builder, const Operand& x, const Shape& shape) {
 std::vector<Rule> movement_rules() {
   return {{"Cast", same_elements},
           {"Concat", concatenate},
-          {"DepthToSpace", exchange_depth_and_space},
+          {"DepthToSpace", exchange_depth_and_space<false>},
           {"Expand", repeat},
           {"Flatten", same_elements},
           {"Gather", gather},
@@ -238,7 +239,7 @@ std::vector<Rule> movement_rules() {
           {"Pad", pad},
           {"Reshape", same_elements},
           {"Slice", slice},
-          {"SpaceToDepth", exchange_depth_and_space},
+          {"SpaceToDepth", exchange_depth_and_space<true>},
           {"Split", split},
           {"Squeeze", same_elements},
           {"Tile", repeat},

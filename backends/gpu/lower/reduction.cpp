@@ -13,6 +13,7 @@ struct Fold {
   float empty = 0;
   bool squares = false;
   bool averages = false;
+  bool takes_root = false;
 };
 
 constexpr Fold kSum;
@@ -21,8 +22,12 @@ constexpr Fold kMeanSquare{.squares = true, .averages = true};
 constexpr Fold kMax{"Max", -kInfinity};
 
 constexpr std::pair<std::string_view, Fold> kReductions[] = {
-    {"ReduceL2", {.squares = true}},        {"ReduceMax", kMax},        {"ReduceMean", kMean},
-    {"ReduceMin", {"Min", kInfinity}},      {"ReduceProd", {"Mul", 1}}, {"ReduceSum", kSum},
+    {"ReduceL2", {.squares = true, .takes_root = true}},
+    {"ReduceMax", kMax},
+    {"ReduceMean", kMean},
+    {"ReduceMin", {"Min", kInfinity}},
+    {"ReduceProd", {"Mul", 1}},
+    {"ReduceSum", kSum},
     {"ReduceSumSquare", {.squares = true}},
 };
 
@@ -58,13 +63,17 @@ Operand reduce(Builder& builder, Operand x, const Ints& axes, Fold fold) {
   const int rank = x.shape.rank();
   require(!axes.empty());
   std::array<bool, Shape::kMaxRank> is_folded{};
-  for (const int64_t axis : axes) is_folded[wrap_axis(axis, rank)] = true;
+  for (const int64_t axis : axes) is_folded[axis] = true;
   for (int first = 0, last = 1; first < rank; first = last++) {
     if (!is_folded[first]) continue;
     while (last < rank - 1 && is_folded[last]) ++last;
     x = fold_run(builder, x, first, last, fold);
   }
   return x;
+}
+
+Ints axes_of(const Builder& builder, const Node& node) {
+  return working_axes(builder.graph(), node).value_or(Ints());
 }
 
 Operand reduction(Builder& builder, const Node& node) {
@@ -76,20 +85,19 @@ Operand reduction(Builder& builder, const Node& node) {
     x = builder.input(*before, 0);
     fold.squares = true;
   }
-  Ints axes = builder.ints(node, 1, node.integers("axes"));
-  if (axes.empty() && !node.integer("noop_with_empty_axes", 0)) axes = counting(x.shape.rank());
-  x = reduce(builder, x, axes, fold);
-  if (node.op == "ReduceL2") x = compute(builder, {"Sqrt", {x}});
+  x = reduce(builder, x, axes_of(builder, node), fold);
+  if (fold.takes_root) x = compute(builder, {"Sqrt", {x}});
   return reshape(builder, x, builder.graph().output_of(node).type.shape);
 }
 
+template <bool kLogarithm>
 Operand softmax(Builder& builder, const Node& node) {
   const Operand x = builder.input(node, 0);
-  const Ints axes{node.integer("axis", -1)};
+  const Ints axes = axes_of(builder, node);
   const Operand largest = reduce(builder, x, axes, kMax);
   const Operand powers = compute(builder, {"ExpOfDifference", {x, largest}});
   const Operand total = reduce(builder, powers, axes, kSum);
-  if (node.op == "Softmax") return compute(builder, {"Div", {powers, total}});
+  if (!kLogarithm) return compute(builder, {"Div", {powers, total}});
   return compute(builder,
                  {"Sub", {x, compute(builder, {"Add", {largest, compute(builder, {"Log", {total}})}})}});
 }
@@ -97,8 +105,7 @@ Operand softmax(Builder& builder, const Node& node) {
 Operand layer_normalisation(Builder& builder, const Node& node) {
   require(node.outputs.size() == 1);
   const Operand x = builder.input(node, 0);
-  Ints axes = counting(x.shape.rank());
-  axes.erase(axes.begin(), axes.begin() + wrap_axis(node.integer("axis", -1), x.shape.rank()));
+  const Ints axes = axes_of(builder, node);
   const Operand centred = compute(builder, {"Sub", {x, reduce(builder, x, axes, kMean)}});
   const Operand variance = reduce(builder, centred, axes, kMeanSquare);
   const Operand normal =
@@ -110,8 +117,9 @@ Operand layer_normalisation(Builder& builder, const Node& node) {
 }  // namespace
 
 std::vector<Rule> reduction_rules() {
-  std::vector<Rule> rules{
-      {"LayerNormalization", layer_normalisation}, {"LogSoftmax", softmax}, {"Softmax", softmax}};
+  std::vector<Rule> rules{{"LayerNormalization", layer_normalisation},
+                          {"LogSoftmax", softmax<true>},
+                          {"Softmax", softmax<false>}};
   for (const auto& [op, fold] : kReductions) rules.push_back({op, reduction});
   return rules;
 }

@@ -8,13 +8,13 @@ namespace {
 
 using Taps = std::vector<ResizeTap>;
 
+template <bool kAverages>
 Operand pool(Builder& builder, const Node& node) {
   const auto [y, x] = window_of(builder.graph(), node);
   require(node.outputs.size() == 1 && int64_t{x.taps} * y.taps <= kMaxLoop);
   const Operand source = builder.input(node, 0);
   const Operand result =
       builder.result(builder.graph().output_of(node).type.shape, builder.element_of(source));
-  const bool averages = node.op == "AveragePool";
   const int padding = node.integer("count_include_pad", 0) != 0;
   Step step{.file = "pool.kernel",
             .uses = {{"SOURCE_TYPE", source.block}, {"RESULT_TYPE", result.block}},
@@ -22,9 +22,9 @@ Operand pool(Builder& builder, const Node& node) {
                 result.size(), result.slices(), result.channels(), x.output, y.output, x.input, y.input,
                 x.taps, y.taps, x.stride, y.stride, x.dilation, y.dilation, x.pad_before, y.pad_before,
                 -padding * x.pad_before, -padding * y.pad_before, x.input + padding * x.pad_after,
-                y.input + padding * y.pad_after, averages ? 0 : -std::numeric_limits<float>::infinity()),
+                y.input + padding * y.pad_after, kAverages ? 0 : -std::numeric_limits<float>::infinity()),
             .threads = result.size()};
-  if (averages) step.constants["AVERAGE"];
+  if (kAverages) step.constants["AVERAGE"];
   builder.emit(std::move(step));
   return result;
 }
@@ -98,6 +98,8 @@ Operand resize(Builder& builder, const Node& node) {
 
 }  // namespace
 
-std::vector<Rule> sampling_rules() { return {{"AveragePool", pool}, {"MaxPool", pool}, {"Resize", resize}}; }
+std::vector<Rule> sampling_rules() {
+  return {{"AveragePool", pool<true>}, {"MaxPool", pool<false>}, {"Resize", resize}};
+}
 
 }  // namespace sinew::gpu

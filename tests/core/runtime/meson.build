@@ -1,6 +1,6 @@
 test_programs += {
   'name': 'operator',
-  'sources': files('operator_test.cpp'),
+  'sources': files('operator_test.cpp', 'traits_test.cpp'),
 }
 test_programs += {
   'name': 'session',
