@@ -10,7 +10,8 @@ Shape default_shape(const Value& input) {
   Shape shape = input.type.shape;
   if (shape.rank() > 0 && shape[0] < 0) shape[0] = 1;
   if (!shape.is_fixed()) {
-    fail("input '", input.name, "' has free sides, ", input.type.shape, ": give its size (input-size)");
+    fail(ErrorKind::Settings, "input '", input.name, "' has free sides, ", input.type.shape,
+         ": give its size (input-size)");
   }
   return shape;
 }
@@ -20,14 +21,15 @@ Shape bound_shape(const Value& input, const InputBinding& binding) {
   const Shape& declared = input.type.shape;
   Shape shape = binding.shape;
   if (binding.moved_channels_last) {
-    if (shape.rank() != 4) fail("input '", input.name, "' cannot be moved channels-last as ", shape);
+    if (shape.rank() != 4)
+      fail(ErrorKind::Settings, "input '", input.name, "' cannot be moved channels-last as ", shape);
     shape = {shape[0], shape[3], shape[1], shape[2]};
   }
   // A file that leaves out an input's rank reads as one that declares a scalar.
   const auto fits = [](int64_t wanted, int64_t side) { return wanted < 0 || wanted == side; };
   const bool matches = std::equal(declared.begin(), declared.end(), shape.begin(), shape.end(), fits);
   if (!shape.is_fixed() || (declared.rank() > 0 && !matches)) {
-    fail("input '", input.name, "' takes ", declared, ", but was given ", shape);
+    fail(ErrorKind::Settings, "input '", input.name, "' takes ", declared, ", but was given ", shape);
   }
   return shape;
 }

@@ -3,6 +3,7 @@ core_sources += files(
   'axes.cpp',
   'batch.cpp',
   'bind_inputs.cpp',
+  'fixed_batch.cpp',
   'fold.cpp',
   'fold_into_convolutions.cpp',
   'fuse_epilogues.cpp',

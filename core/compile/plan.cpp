@@ -1,5 +1,6 @@
 #include "core/compile/plan.h"
 
+#include "core/compile/fixed_batch.h"
 #include "core/compile/passes.h"
 #include "core/compile/plan_cost.h"
 #include "core/compile/prune.h"
@@ -36,11 +37,13 @@ void settle_outputs(Graph& graph, const std::vector<std::string>& names) {
 Plan build_plan(const Graph& model, const PlanRequest& request) {
   Plan plan{prune(model, request.outputs)};
   Graph& graph = plan.graph;
-  bind_inputs(graph, request.inputs);
+  const FixedBatch fixed_batch(graph, request.inputs);
+  bind_inputs(graph, fixed_batch.bindings());
 
   Rewriter rewriter(graph);
   plan.tail = infer_shapes(graph, rewriter);
   const std::vector<std::string> output_names = names_of(graph, graph.outputs);
+  fixed_batch.reduce_to_one_item(plan, rewriter);
   for (const auto pass : {simplify, recognise_activations, lower_normalisations, sink_transposes, simplify,
                           lower_products, sink_reshapes, simplify, fold_into_convolutions, fuse_epilogues}) {
     pass(rewriter);
@@ -55,9 +58,9 @@ Plan build_plan(const Graph& model, const PlanRequest& request) {
 template <typename Work>
 auto naming_the_file(const Graph& model, const Work& work) {
   try {
-    return work();
+    return failing_as(ErrorKind::Model, work);
   } catch (const Error& error) {
-    fail(model.path, ": ", error.what());
+    fail(error.kind(), model.path, ": ", error.what());
   }
 }
 

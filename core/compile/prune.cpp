@@ -51,8 +51,8 @@ std::vector<std::string> near_names(const Graph& model, const std::string& wante
   std::vector<std::string_view> own;
   for (const ValueId id : model.outputs) own.push_back(model.values[id].name);
   const std::vector<std::string> near = near_names(model, name);
-  fail("there is no tensor named '", name, "'. ", near.empty() ? "" : "Near names: " + join(near) + ". ",
-       "The model's outputs are: ", join(own));
+  fail(ErrorKind::Settings, "there is no tensor named '", name, "'. ",
+       near.empty() ? "" : "Near names: " + join(near) + ". ", "The model's outputs are: ", join(own));
 }
 
 /// Where tensors share a name, one of the model's outputs wins, and then the first.
