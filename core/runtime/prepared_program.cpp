@@ -3,6 +3,7 @@
 #include <glib.h>
 
 #include "core/ops/operator.h"
+#include "core/ops/walk.h"
 #include "core/runtime/joiner.h"
 
 namespace sinew {
@@ -21,8 +22,9 @@ TensorType joined_type(TensorType type, int items) {
   return type;
 }
 
-Tensor item_of(const Tensor& joined, int item, int items, const Value& value) {
-  return joined.part(item, items).reshaped(value.type.shape);
+/// A view of `count` items from `first`, each of this type.
+Tensor items_of(const Tensor& joined, const TensorType& item, int first, int count = 1) {
+  return {joined_type(item, count), joined.storage(), joined.offset() + first * item.bytes()};
 }
 
 int items_in(std::span<Job* const> jobs) {
@@ -36,22 +38,29 @@ void copy_in_turn(const std::vector<Tensor>& parts, const Tensor& whole) {
   for (const Tensor& part : parts) next = std::copy_n(part.data(), part.bytes(), next);
 }
 
-/// Joins results along the first axis, whose length may differ from one to the next.
+/// Joins results along the first axis. Each is first padded with zeros to the longest on every axis, as
+/// detectors pad their own batches, so that each item still has an equal share of the whole.
 Tensor join_results(const std::vector<Tensor>& parts) {
   if (parts.size() == 1) return parts.front();
-  TensorType type = parts.front().type();
-  if (type.shape.rank() == 0) type.shape = {1};
-  type.shape[0] = 0;
+  TensorType item = parts.front().type();
   for (const Tensor& part : parts) {
-    const Shape& shape = part.shape();
-    if (shape.rank() > 0 &&
-        !std::equal(shape.begin() + 1, shape.end(), type.shape.begin() + 1, type.shape.end())) {
-      fail("results of ", parts.front().shape(), " and ", shape, " cannot be joined: run one item at a time");
+    if (part.dtype() != item.dtype || part.shape().rank() != item.shape.rank()) {
+      fail(ErrorKind::Model, "results of ", parts.front().type(), " and ", part.type(),
+           " cannot be joined: run one item at a time");
     }
-    type.shape[0] += shape.rank() == 0 ? 1 : shape[0];
+    for (int axis = 0; axis < item.shape.rank(); ++axis)
+      item.shape[axis] = std::max(item.shape[axis], part.shape()[axis]);
   }
-  const Tensor joined(type);
-  copy_in_turn(parts, joined);
+  const TensorType whole = joined_type(item, static_cast<int>(parts.size()));
+  failing_as(ErrorKind::Model, [&] { require_within_tensor_limit(whole); });
+  const Tensor joined(whole);
+  std::byte* next = joined.data();
+  for (const Tensor& part : parts) {
+    using namespace operators;
+    const Walk walk(part.shape(), {strides_of(item.shape), strides_of(part.shape())});
+    copy_strided(walk, next, part.data(), size_of(item.dtype));
+    next += item.bytes();
+  }
   return joined;
 }
 
@@ -68,18 +77,15 @@ PreparedProgram::PreparedProgram(Plan plan, std::shared_ptr<Backend> backend, co
 }
 
 void PreparedProgram::run(Job& job, OutputPools& pools) {
-  check_inputs(job);
+  failing_as(ErrorKind::Settings, [&] { check_inputs(job); });
   const Graph& graph = plan_->graph;
   for (size_t index = 0; index < graph.outputs.size(); ++index) {
     const bool stays = !plan_->tail && index < job.keep_on_device.size() && job.keep_on_device[index];
     const TensorType type = joined_type(graph.values[graph.outputs[index]].type, job.items);
     job.outputs.push_back((stays ? pools.device : pools.host).take(type));
   }
-  if (Executable* executable = executable_for(job.items)) {
-    executable->run(job.inputs, job.outputs);
-  } else {
-    run_item_by_item(job);
-  }
+  for (int first = 0; first < job.items; first += kMaxBatchItems)
+    run_items(job, first, std::min(job.items - first, kMaxBatchItems));
   if (plan_->tail) finish_tail(job);
 }
 
@@ -103,11 +109,7 @@ void PreparedProgram::check_inputs(const Job& job) const {
 Executable* PreparedProgram::executable_for(int items) {
   if (items == 1) return executable_.get();
   if (!backend_->prefers_batches()) return nullptr;
-  if (items > kMaxSharedItems) {
-    if (const auto* known = large_batches_.find(items)) return known->get();
-    return large_batches_.insert(items, prepare_batch(items)).get();
-  }
-  const auto [entry, is_new] = small_batches_.try_emplace(items);
+  const auto [entry, is_new] = batches_.try_emplace(items);
   if (is_new) entry->second = prepare_batch(items);
   return entry->second.get();
 }
@@ -124,11 +126,11 @@ std::unique_ptr<Executable> PreparedProgram::prepare_batch(int items) const try 
 bool PreparedProgram::can_join(std::span<Job* const> jobs, const Job& next) const {
   const Job& first = *jobs.front();
   const auto can_share = [](const Job& job) {
-    return job.items > 0 && job.items < kMaxSharedItems &&
+    return job.items > 0 && job.items < kMaxBatchItems &&
            std::count(job.keep_on_device.begin(), job.keep_on_device.end(), true) == 0;
   };
   return backend_->prefers_batches() && next.program.get() == this && can_share(first) && can_share(next) &&
-         items_in(jobs) + next.items <= kMaxSharedItems &&
+         items_in(jobs) + next.items <= kMaxBatchItems &&
          std::ranges::equal(first.inputs, next.inputs, {}, &Tensor::on_host, &Tensor::on_host);
 }
 
@@ -163,7 +165,7 @@ bool PreparedProgram::run_together(std::span<Job* const> jobs, OutputPools& pool
 Tensor PreparedProgram::room_for(ValueId value, int items, bool on_host) {
   const TensorType& type = plan_->graph.values[value].type;
   std::shared_ptr<Storage>& storage = on_host ? rooms_[value].on_host : rooms_[value].on_device;
-  const size_t bytes = kMaxSharedItems * type.bytes();
+  const size_t bytes = kMaxBatchItems * type.bytes();
   if (!storage) storage = on_host ? allocate_host(bytes) : backend_->allocate(bytes);
   return {joined_type(type, items), storage};
 }
@@ -180,19 +182,20 @@ Tensor PreparedProgram::join_input(std::span<Job* const> jobs, size_t index, int
   return whole;
 }
 
-void PreparedProgram::run_item_by_item(const Job& job) {
+void PreparedProgram::run_items(const Job& job, int first, int count) {
+  if (Executable* executable = executable_for(count)) return run_on(*executable, job, first, count);
+  for (int item = first; item < first + count; ++item) run_on(*executable_, job, item, 1);
+}
+
+void PreparedProgram::run_on(Executable& executable, const Job& job, int first, int count) {
   const Graph& graph = plan_->graph;
-  for (int item = 0; item < job.items; ++item) {
-    const Release inputs{item_inputs_};
-    const Release outputs{item_outputs_};
-    for (size_t i = 0; i < job.inputs.size(); ++i) {
-      item_inputs_.push_back(item_of(job.inputs[i], item, job.items, graph.values[graph.inputs[i]]));
-    }
-    for (size_t i = 0; i < job.outputs.size(); ++i) {
-      item_outputs_.push_back(item_of(job.outputs[i], item, job.items, graph.values[graph.outputs[i]]));
-    }
-    executable_->run(item_inputs_, item_outputs_);
-  }
+  const Release inputs{item_inputs_};
+  const Release outputs{item_outputs_};
+  for (size_t i = 0; i < job.inputs.size(); ++i)
+    item_inputs_.push_back(items_of(job.inputs[i], graph.values[graph.inputs[i]].type, first, count));
+  for (size_t i = 0; i < job.outputs.size(); ++i)
+    item_outputs_.push_back(items_of(job.outputs[i], graph.values[graph.outputs[i]].type, first, count));
+  executable.run(item_inputs_, item_outputs_);
 }
 
 void PreparedProgram::finish_tail(Job& job) const {
@@ -202,7 +205,7 @@ void PreparedProgram::finish_tail(Job& job) const {
     std::map<std::string, Tensor> inputs;
     for (size_t i = 0; i < tail.inputs.size(); ++i) {
       const Value& input = tail.values[tail.inputs[i]];
-      inputs[input.name] = item_of(job.outputs[i], item, job.items, input);
+      inputs[input.name] = items_of(job.outputs[i], input.type, item);
     }
     const std::vector<Tensor> outputs = evaluate(tail, inputs, {});
     for (size_t i = 0; i < outputs.size(); ++i) results[i].push_back(outputs[i]);

@@ -1,6 +1,5 @@
 #pragma once
 
-#include "core/runtime/recent.h"
 #include "core/runtime/session.h"
 #include "core/runtime/tensor_pool.h"
 
@@ -15,8 +14,9 @@ struct OutputPools {
 /// A plan with its executable, and those made later for batches of it.
 class PreparedProgram final : public Program {
  public:
-  /// The largest batch that jobs share. Each size has an arena of its own, and a longer batch gains little.
-  static constexpr int kMaxSharedItems = 8;
+  /// The largest batch. A longer one gains little, and each size takes time to prepare, so a job with more
+  /// items runs as several.
+  static constexpr int kMaxBatchItems = 8;
 
   PreparedProgram(Plan plan, std::shared_ptr<Backend> backend, const OutputPools* owner);
 
@@ -33,9 +33,7 @@ class PreparedProgram final : public Program {
   bool run_together(std::span<Job* const> jobs, OutputPools& pools);
 
  private:
-  static constexpr size_t kBatchSizesKept = 8;
-
-  /// Room for kMaxSharedItems of one input or output, made when first needed.
+  /// Room for kMaxBatchItems of one input or output, made when first needed.
   struct Room {
     std::shared_ptr<Storage> on_host;
     std::shared_ptr<Storage> on_device;
@@ -47,7 +45,8 @@ class PreparedProgram final : public Program {
   std::unique_ptr<Executable> prepare_batch(int items) const;
   Tensor room_for(ValueId value, int items, bool on_host);
   Tensor join_input(std::span<Job* const> jobs, size_t index, int items);
-  void run_item_by_item(const Job& job);
+  void run_items(const Job& job, int first, int count);
+  void run_on(Executable& executable, const Job& job, int first, int count);
   void finish_tail(Job& job) const;
 
   std::shared_ptr<const Plan> plan_;
@@ -57,9 +56,8 @@ class PreparedProgram final : public Program {
   ExecutableInfo info_;
   /// For one item.
   double result_bytes_ = 0;
-  /// The sizes that jobs may share are never forgotten, because making one holds up every stream.
-  std::map<int, std::unique_ptr<Executable>> small_batches_;
-  Recent<int, std::unique_ptr<Executable>, kBatchSizesKept> large_batches_;
+  /// By size. None is forgotten, because making one holds up every stream.
+  std::map<int, std::unique_ptr<Executable>> batches_;
   std::map<ValueId, Room> rooms_;
   std::vector<Tensor> parts_;
   std::vector<Tensor> item_inputs_;

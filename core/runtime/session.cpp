@@ -8,6 +8,7 @@
 #include <thread>
 
 #include "core/runtime/prepared_program.h"
+#include "core/runtime/recent.h"
 
 namespace sinew {
 namespace {
@@ -22,14 +23,14 @@ PlanRequest request_for(const Graph& model, const std::map<std::string, Tensor>&
   for (const ValueId id : model.inputs) declared.insert(model.values[id].name);
   for (const auto& input : inputs) {
     if (!declared.contains(input.first)) {
-      fail(model.path, ": there is no input named '", input.first,
+      fail(ErrorKind::Settings, model.path, ": there is no input named '", input.first,
            "'. The inputs needed are: ", join(needed_inputs(model, outputs)));
     }
     request.inputs.push_back({input.first, input.second.shape()});
   }
   if (inputs.size() == model.inputs.size()) return request;
   for (const std::string& name : needed_inputs(model, outputs)) {
-    if (!inputs.contains(name)) fail(model.path, ": input '", name, "' is missing");
+    if (!inputs.contains(name)) fail(ErrorKind::Settings, model.path, ": input '", name, "' is missing");
   }
   return request;
 }
@@ -47,8 +48,8 @@ Tensor convert_exactly(const Graph& model, const Tensor& tensor, const Value& in
         std::equal(element, element + size, restored.data() + i * size)) {
       continue;
     }
-    fail(model.path, ": input '", input.name, "' takes ", wanted, ", but was given ", tensor.dtype(),
-         " with numbers that would change, such as ", tensor.number(i));
+    fail(ErrorKind::Settings, model.path, ": input '", input.name, "' takes ", wanted, ", but was given ",
+         tensor.dtype(), " with numbers that would change, such as ", tensor.number(i));
   }
   return converted;
 }
@@ -61,13 +62,21 @@ struct Session::State {
         backend(std::move(device)),
         pools{TensorPool(), TensorPool([this](size_t bytes) { return backend->allocate(bytes); })} {
     queue.reserve(kUsualQueueLength);
-    taken.reserve(PreparedProgram::kMaxSharedItems);
+    taken.reserve(PreparedProgram::kMaxBatchItems);
   }
 
-  std::shared_ptr<Program> make_program(Plan plan) const try {
-    return std::make_shared<PreparedProgram>(std::move(plan), backend, &pools);
+  /// Names the model in an error from `work`, and puts one that has no kind down to the device.
+  template <typename Work>
+  std::invoke_result_t<Work> on_the_backend(const Work& work) const try {
+    return failing_as(ErrorKind::Device, work);
   } catch (const Error& error) {
-    fail(model->path, ": ", error.what());
+    const std::string lead = model->path + ": ";
+    fail(error.kind(), std::string_view(error.what()).starts_with(lead) ? "" : lead, error.what());
+  }
+
+  std::shared_ptr<Program> make_program(Plan plan) const {
+    return on_the_backend(
+        [&] { return std::make_shared<PreparedProgram>(std::move(plan), backend, &pools); });
   }
 
   void serve() {
@@ -144,12 +153,8 @@ struct Session::State {
 
   void execute(Job& job) {
     PreparedProgram* program = own_program(job);
-    try {
-      if (!program) fail("the job has no program of this session");
-      program->run(job, pools);
-    } catch (const Error& error) {
-      fail(model->path, ": ", error.what());
-    }
+    if (!program) fail(model->path, ": the job has no program of this session");
+    on_the_backend([&] { program->run(job, pools); });
   }
 
   const std::shared_ptr<const Graph> model;

@@ -185,7 +185,24 @@ TEST(Session, RunsItemsOneByOneIfTheDeviceRefusesTheirBatch) {
     complete(session, job);
     EXPECT_FALSE(job.error) << items;
   }
-  EXPECT_THAT(backend->first_sides, ElementsAre(1, 2, 9));
+  EXPECT_THAT(backend->first_sides, ElementsAre(1, 2, 8));
+}
+
+TEST(Session, PreparesOnlyAFewBatchesHoweverTheNumberOfItemsChanges) {
+  const auto backend = std::make_shared<BatchingBackend>();
+  const auto model = small_network();
+  Session session(model, backend);
+  for (int turn = 0; turn < 40; ++turn) {
+    const int items = turn % 20 + 1;
+    const Tensor inputs = random_tensor({items, 8, 4, 4}, turn);
+    Job job{session.prepare({{"y"}}), {inputs}, items};
+    complete(session, job);
+    for (int item = 0; item < items; ++item) {
+      const Tensor expected = evaluate(*model, {{"x", inputs.part(item, items)}}, {"y"})[0];
+      ASSERT_LT(relative_error(job.outputs.at(0).part(item, items), expected), 1e-5) << items;
+    }
+  }
+  EXPECT_THAT(backend->first_sides, ElementsAre(1, 2, 3, 4, 5, 6, 7, 8));
 }
 
 TEST(Session, SharesBatchesBetweenStreamsWithoutAllocating) {
@@ -233,7 +250,52 @@ TEST(Session, FinishesDataDependentShapesOnTheHost) {
 
   Job job{session.prepare({{"positive"}}), {floats({1, 0, 0, 0, 2, 3, 0, 4})}, 2};
   complete(session, job);
-  EXPECT_THAT(job.outputs.at(0).to_ints(), ElementsAre(1, 2, 3, 4));
+  EXPECT_THAT(job.outputs.at(0).to_ints(), ElementsAre(1, 0, 0, 2, 3, 4));
+}
+
+TEST(Session, PadsEachItemsDetectionsToTheLongestList) {
+  Network net;
+  const ValueId boxes = net.input("boxes", {1, 3, 2});
+  const ValueId scores = net.reshape(net.node("Gather", {boxes, net.ints({1})}, {{"axis", int64_t{2}}}), {3});
+  net.output(
+      net.node("Compress", {boxes, net.node("Greater", {scores, net.scalar(5)})}, {{"axis", int64_t{1}}}),
+      "kept");
+  Session session(std::make_shared<Graph>(net.graph()), cpu());
+  const Tensor crops = floats({1, 9, 2, 0, 3, 0, 4, 0, 5, 0, 6, 0, 7, 8, 8, 0, 9, 7}).reshaped({3, 3, 2});
+  Job job{session.prepare({}), {crops}, 3};
+  complete(session, job);
+  EXPECT_EQ(job.outputs.at(0).shape(), Shape({3, 2, 2}));
+  EXPECT_THAT(job.outputs.at(0).to_ints(), ElementsAre(1, 9, 0, 0, 0, 0, 0, 0, 7, 8, 9, 7));
+}
+
+TEST(Session, GivesEachErrorItsKind) {
+  const auto kind_of = [](const auto& work) -> std::optional<ErrorKind> {
+    try {
+      work();
+    } catch (const Error& error) {
+      return error.kind();
+    }
+    return std::nullopt;
+  };
+  Network net;
+  const ValueId x = net.input("x", {kFreeSide});
+  net.output(net.node("Decode", {x}), "unknown");
+  net.output(net.node("Gather", {x, net.ints({5})}), "outside");
+  net.output(net.node("Neg", {x}), "fine");
+  const auto backend = std::make_shared<BatchingBackend>();
+  backend->most_items = 2;
+  Session session(std::make_shared<Graph>(net.graph()), backend);
+  const auto run = [&](const std::string& output, const Floats& numbers = {1}) {
+    return kind_of([&] { session.run({{"x", floats(numbers)}}, {output}); });
+  };
+  EXPECT_EQ(run("unknown"), ErrorKind::Model);
+  EXPECT_EQ(run("outside"), ErrorKind::Model);
+  EXPECT_EQ(run("misspelt"), ErrorKind::Settings);
+  EXPECT_EQ(run("fine", {1, 2, 3}), ErrorKind::Device);
+  EXPECT_EQ(kind_of([&] { session.prepare({{"fine"}, {{"x", {1, 1}}}}); }), ErrorKind::Settings);
+  EXPECT_EQ(kind_of([&] { throw_error_of(session, {session.prepare({{"fine"}})}); }), ErrorKind::Settings);
+  EXPECT_EQ(kind_of([] { open_backend({"abacus"}); }), ErrorKind::Settings);
+  EXPECT_EQ(kind_of([] { open_backend({"cpu", -1}); }), ErrorKind::Settings);
 }
 
 TEST(Session, TakesJobsFromAnyThreadWhileItIsBusy) {
