@@ -52,10 +52,11 @@ std::vector<std::string> module_folders(std::string_view backend) {
 }
 
 [[noreturn]] void fail_for_lack_of(const std::string& name) {
-  if (is_in_build_tree()) fail(name, " is not installed, and was not built in ", real_path(SINEW_BUILD_ROOT));
+  if (is_in_build_tree())
+    fail(ErrorKind::Device, name, " is not installed, and was not built in ", real_path(SINEW_BUILD_ROOT));
   const std::vector<std::string> folders = installed_folders();
   const auto is_home = [](const std::string& folder) { return folder.ends_with(SINEW_LIBDIR "/sinew"); };
-  fail(name, " is not installed; it belongs in ", *std::ranges::find_if(folders, is_home),
+  fail(ErrorKind::Device, name, " is not installed; it belongs in ", *std::ranges::find_if(folders, is_home),
        " or a folder of SINEW_MODULE_PATH");
 }
 
@@ -75,7 +76,7 @@ void* load_module(std::string_view backend, std::string_view part, const char* s
   if (path.empty()) fail_for_lack_of(name);
   void* module = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
   void* entry = module ? dlsym(module, symbol) : nullptr;
-  if (!entry) fail("cannot load ", name, ": ", dlerror());
+  if (!entry) fail(ErrorKind::Device, "cannot load ", name, ": ", dlerror());
   return entry;
 }
 

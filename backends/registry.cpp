@@ -27,7 +27,9 @@ size_t pick_device(const std::vector<gpu::Traits>& devices) {
     if (wanted && names.back().find(wanted) == std::string::npos) continue;
     if (!best || rank_of(devices[index]) < rank_of(devices[*best])) best = index;
   }
-  if (!best) fail("SINEW_DEVICE is '", wanted ? wanted : "", "', and the devices are: ", join(names));
+  if (!best)
+    fail(ErrorKind::Device, "SINEW_DEVICE is '", wanted ? wanted : "",
+         "', and the devices are: ", join(names));
   return *best;
 }
 
@@ -108,12 +110,13 @@ std::vector<BackendStatus> list_backends() {
 std::shared_ptr<Backend> open_backend(const BackendOptions& options) {
   if (options.name == "auto" || options.name == "cpu") return cpu::open_backend(options);
   if (std::ranges::count(kGpuBackends, options.name) == 0) {
-    fail("there is no back end named '", options.name, "'. Choose from auto, cpu, ", join(kGpuBackends));
+    fail(ErrorKind::Settings, "there is no back end named '", options.name, "'. Choose from auto, cpu, ",
+         join(kGpuBackends));
   }
   try {
     return gpu::make_backend(open_device(options), options);
   } catch (const Error& error) {
-    fail("cannot open the ", options.name, " back end: ", error.what());
+    fail(ErrorKind::Device, "cannot open the ", options.name, " back end: ", error.what());
   }
 }
 

@@ -12,7 +12,8 @@ constexpr int kMostThreads = 256;
 constexpr int kMostDefaultThreads = 8;
 
 std::shared_ptr<ThreadPool> start_threads(int wanted) {
-  if (wanted < 0 || wanted > kMostThreads) fail("threads must be from 0 to ", kMostThreads, ", not ", wanted);
+  if (wanted < 0 || wanted > kMostThreads)
+    fail(ErrorKind::Settings, "threads must be from 0 to ", kMostThreads, ", not ", wanted);
   const BigCores big = choose_big_cores(allowed_cores());
   // More threads than a quota pays for would use it up early, and the whole process would then be paused.
   const int threads =
@@ -29,7 +30,8 @@ class CpuBackend final : public Backend {
         device_(concat(processor_name(), " (", instructions.name, ")")),
         pool_(start_threads(options.threads)) {
     if (uses_fp16_ && !instructions.fp16) {
-      fail(device_, " has no fp16 arithmetic, which needs Armv8.2. Use precision auto or fp32");
+      fail(ErrorKind::Settings, device_,
+           " has no fp16 arithmetic, which needs Armv8.2. Use precision auto or fp32");
     }
   }
 
@@ -44,7 +46,7 @@ class CpuBackend final : public Backend {
                         pool_->threads(), weights_};
     return make_executable(target, pool_, *plan);
   } catch (const std::bad_alloc&) {
-    fail("out of memory while preparing the model for ", device_);
+    fail(ErrorKind::Device, "out of memory while preparing the model for ", device_);
   }
 
  private:
@@ -59,7 +61,7 @@ class CpuBackend final : public Backend {
 
 std::shared_ptr<Backend> open_backend(const BackendOptions& options) {
   const std::vector<InstructionSet> sets = supported_instruction_sets();
-  if (sets.empty()) fail(processor_name(), " is too old: Sinew needs SSSE3");
+  if (sets.empty()) fail(ErrorKind::Device, processor_name(), " is too old: Sinew needs SSSE3");
   return open_backend(options, sets.front());
 }
 

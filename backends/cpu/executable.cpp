@@ -37,11 +37,11 @@ struct Port {
 
   void check(std::span<const Tensor> tensors) const {
     if (tensors.size() != types.size())
-      fail("the plan has ", types.size(), " ", role, "s, not ", tensors.size());
+      fail(ErrorKind::Settings, "the plan has ", types.size(), " ", role, "s, not ", tensors.size());
     for (size_t i = 0; i < types.size(); ++i) {
-      if (!tensors[i].on_host()) fail(role, " '", names[i], "' is not in host memory");
+      if (!tensors[i].on_host()) fail(ErrorKind::Settings, role, " '", names[i], "' is not in host memory");
       if (tensors[i].type() != types[i])
-        fail(role, " '", names[i], "' must be ", types[i], ", not ", tensors[i].type());
+        fail(ErrorKind::Settings, role, " '", names[i], "' must be ", types[i], ", not ", tensors[i].type());
     }
   }
 };
@@ -172,7 +172,7 @@ class CpuExecutable final : public Executable {
           step.run(values_, {task, step.tasks}, scratch_[index] + task * scratch_stride(step));
         });
       } catch (const Error& error) {
-        fail(path_, ": node '", step.name, "': ", error.what());
+        fail(ErrorKind::Model, path_, ": node '", step.name, "': ", error.what());
       }
       after_step(step);
     }

@@ -70,7 +70,7 @@ ThreadPool::ThreadPool(int threads, const std::vector<int>& cores) : helpers_(th
       helpers_[task - 1].thread = std::thread([=, this] { help(task); });
   } catch (const std::system_error& error) {
     stop();
-    fail("cannot start ", threads, " threads: ", error.what(), ". Ask for fewer");
+    fail(ErrorKind::Device, "cannot start ", threads, " threads: ", error.what(), ". Ask for fewer");
   }
 }
 

@@ -12,7 +12,8 @@ namespace {
 template <typename Function>
 void find_symbol(void* library, const char* name, Function& function, const char* needed_from = nullptr) {
   function = reinterpret_cast<Function>(dlsym(library, name));
-  if (!function && needed_from) fail(needed_from, " lacks ", name, "; Sinew needs CUDA 10.2 or later");
+  if (!function && needed_from)
+    fail(ErrorKind::Device, needed_from, " lacks ", name, "; Sinew needs CUDA 10.2 or later");
 }
 
 #define SINEW_NEEDED(name, ...) find_symbol(library, #name, table.name, title);
@@ -30,11 +31,12 @@ std::string describe_with(const Api& table, Result error) {
 Api load_driver() {
   const char* title = "NVIDIA's driver";
   void* library = dlopen("libcuda.so.1", RTLD_NOW);
-  if (!library) fail(title, " is not installed: ", dlerror());
+  if (!library) fail(ErrorKind::Device, title, " is not installed: ", dlerror());
   Api table;
   SINEW_CUDA_FUNCTIONS(SINEW_NEEDED)
   SINEW_CUDA_OPTIONAL_FUNCTIONS(SINEW_OPTIONAL)
-  if (const Result error = table.cuInit(0)) fail(title, " cannot start CUDA: ", describe_with(table, error));
+  if (const Result error = table.cuInit(0))
+    fail(ErrorKind::Device, title, " cannot start CUDA: ", describe_with(table, error));
   table.cuDriverGetVersion(&table.version);
   return table;
 }
@@ -83,7 +85,7 @@ Nvrtc load_nvrtc(int driver_version) {
     }
   }
   if (!library) {
-    fail("NVRTC, which compiles the kernels, is not installed for CUDA ", newest,
+    fail(ErrorKind::Device, "NVRTC, which compiles the kernels, is not installed for CUDA ", newest,
          " or earlier. Install the CUDA toolkit's libnvrtc, or set CUDA_PATH to where it is");
   }
   Nvrtc table;

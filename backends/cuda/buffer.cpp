@@ -67,7 +67,9 @@ std::shared_ptr<Buffer> allocate_registered(const ContextRef& context, size_t by
   const auto memory = std::make_shared<RegisteredMemory>(context);
   memory->pages.reset(std::aligned_alloc(page, padded(bytes, page)));
   void* host = memory->pages.get();
-  if (!host) fail("cannot allocate ", bytes, " bytes of host memory for ", context->hardware.traits.name);
+  if (!host)
+    fail(ErrorKind::Device, "cannot allocate ", bytes, " bytes of host memory for ",
+         context->hardware.traits.name);
   check_allocation(context, api().cuMemHostRegister_v2(host, padded(bytes, page), kHostRegisterDeviceMap),
                    bytes, "registered");
   *memory->registration.receive() = host;
@@ -98,7 +100,8 @@ Texture::Texture(const ContextRef& context, CUarray_st* array, std::shared_ptr<v
 
 std::shared_ptr<const EglPlanes> register_egl_planes(const ContextRef& context, void* image,
                                                      std::shared_ptr<void> owner) {
-  if (!api().cuGraphicsEGLRegisterImage) fail("the driver of ", context->hardware.traits.name, " lacks EGL");
+  if (!api().cuGraphicsEGLRegisterImage)
+    fail(ErrorKind::Device, "the driver of ", context->hardware.traits.name, " lacks EGL");
   const Current current(context);
   const auto result = std::make_shared<RegisteredImage>(context, std::move(owner));
   context->check(api().cuGraphicsEGLRegisterImage(result->resource.receive(), image, 0),

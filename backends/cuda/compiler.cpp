@@ -33,7 +33,8 @@ Compiler::Target Compiler::target_for(int architecture) const {
     if (known <= architecture) nearest = std::max(nearest, known);
   }
   if (nearest == 0) {
-    fail("NVRTC ", version_, " no longer compiles for sm_", architecture, "; install an older CUDA toolkit");
+    fail(ErrorKind::Device, "NVRTC ", version_, " no longer compiles for sm_", architecture,
+         "; install an older CUDA toolkit");
   }
   return {nearest, nearest == architecture};
 }
@@ -44,7 +45,7 @@ std::vector<std::byte> Compiler::compile(const std::string& name, const std::str
   void* program = nullptr;
   if (const Result error =
           nvrtc_.nvrtcCreateProgram(&program, text.c_str(), name.c_str(), 0, nullptr, nullptr)) {
-    fail("NVRTC cannot take ", name, ": error ", error);
+    fail(ErrorKind::Device, "NVRTC cannot take ", name, ": error ", error);
   }
   const std::unique_ptr<void*, Result (*)(void**)> owner(&program, nvrtc_.nvrtcDestroyProgram);
 
@@ -52,13 +53,13 @@ std::vector<std::byte> Compiler::compile(const std::string& name, const std::str
       concat("--gpu-architecture=", target.is_machine_code ? "sm_" : "compute_", target.architecture);
   const std::array options{option.c_str(), "--std=c++14", "--disable-warnings"};
   if (nvrtc_.nvrtcCompileProgram(program, options.size(), options.data()) != kSuccess) {
-    fail("NVRTC ", version_, " cannot compile ", name, " for sm_", architecture, ":\n",
+    fail(ErrorKind::Device, "NVRTC ", version_, " cannot compile ", name, " for sm_", architecture, ":\n",
          fetch(program, nvrtc_.nvrtcGetProgramLogSize, nvrtc_.nvrtcGetProgramLog).c_str());
   }
   const std::string code = target.is_machine_code
                                ? fetch(program, nvrtc_.nvrtcGetCUBINSize, nvrtc_.nvrtcGetCUBIN)
                                : fetch(program, nvrtc_.nvrtcGetPTXSize, nvrtc_.nvrtcGetPTX);
-  if (code.empty()) fail("NVRTC ", version_, " gave no code for ", name);
+  if (code.empty()) fail(ErrorKind::Device, "NVRTC ", version_, " gave no code for ", name);
   const auto bytes = std::as_bytes(std::span(code));
   return {bytes.begin(), bytes.end()};
 }

@@ -38,7 +38,7 @@ int device_of(CUctx_st* context) {
   const Current current(context);
   int device = 0;
   if (const Result error = api().cuCtxGetDevice(&device))
-    fail("cannot use the CUDA context: ", describe(error));
+    fail(ErrorKind::Device, "cannot use the CUDA context: ", describe(error));
   return device;
 }
 
@@ -58,7 +58,7 @@ Hardware::Hardware(int device)
       uses_tensor_cores(architecture >= 70 && wants_tensor_cores()) {
   std::array<char, 256> name{};
   if (const Result error = api().cuDeviceGetName(name.data(), name.size() - 1, device)) {
-    fail("cannot query CUDA device ", device, ": ", describe(error));
+    fail(ErrorKind::Device, "cannot query CUDA device ", device, ": ", describe(error));
   }
   traits = {.backend = "cuda",
             .name = name.data(),
@@ -77,7 +77,7 @@ Hardware::Hardware(int device)
 
 Context::Context(SharedDevice handles)
     : handles(std::move(handles)), hardware(device_of(this->handles.context)) {
-  if (!hardware.traits.problem.empty()) fail(hardware.traits.problem);
+  if (!hardware.traits.problem.empty()) fail(ErrorKind::Device, hardware.traits.problem);
 }
 
 Event make_event(const ContextRef& context, unsigned flags) {

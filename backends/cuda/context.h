@@ -34,7 +34,8 @@ class Context {
   explicit Context(SharedDevice handles);
 
   void check(Result result, std::string_view action) const {
-    if (result != kSuccess) fail(hardware.traits.name, " (CUDA) cannot ", action, ": ", describe(result));
+    if (result != kSuccess)
+      fail(ErrorKind::Device, hardware.traits.name, " (CUDA) cannot ", action, ": ", describe(result));
   }
 
   const SharedDevice handles;

@@ -54,7 +54,8 @@ class OpenDevice final : public Device {
   std::shared_ptr<gpu::Buffer> wrap_buffer(Address address, size_t bytes,
                                            std::shared_ptr<void> owner) override {
     if (address == 0 || address % 16 != 0) {
-      fail("the address of a CUDA buffer must be a multiple of 16, and not null; it is ", address);
+      fail(ErrorKind::Device, "the address of a CUDA buffer must be a multiple of 16, and not null; it is ",
+           address);
     }
     return std::make_shared<Buffer>(address, bytes, nullptr, std::move(owner));
   }

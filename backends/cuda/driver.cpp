@@ -7,7 +7,7 @@ namespace {
 int device_at(size_t index) {
   int device = 0;
   if (const Result error = api().cuDeviceGet(&device, static_cast<int>(index))) {
-    fail("there is no CUDA device ", index, ": ", describe(error));
+    fail(ErrorKind::Device, "there is no CUDA device ", index, ": ", describe(error));
   }
   return device;
 }
@@ -16,7 +16,8 @@ class Driver final : public gpu::Driver {
  public:
   std::vector<gpu::Traits> devices() override {
     int count = 0;
-    if (api().cuDeviceGetCount(&count) != kSuccess || count == 0) fail("NVIDIA's driver finds no GPU");
+    if (api().cuDeviceGetCount(&count) != kSuccess || count == 0)
+      fail(ErrorKind::Device, "NVIDIA's driver finds no GPU");
     std::vector<gpu::Traits> found;
     for (int index = 0; index < count; ++index) found.push_back(Hardware(device_at(index)).traits);
     return found;
@@ -25,10 +26,10 @@ class Driver final : public gpu::Driver {
   std::shared_ptr<gpu::Device> open(size_t index) override {
     const int device = device_at(index);
     const gpu::Traits traits = Hardware(device).traits;
-    if (!traits.problem.empty()) fail(traits.problem);
+    if (!traits.problem.empty()) fail(ErrorKind::Device, traits.problem);
     SharedDevice handles;
     if (const Result error = api().cuDevicePrimaryCtxRetain(&handles.context, device)) {
-      fail("cannot open ", traits.name, " (CUDA): ", describe(error));
+      fail(ErrorKind::Device, "cannot open ", traits.name, " (CUDA): ", describe(error));
     }
     handles.owner.reset(static_cast<void*>(handles.context),
                         [device](void* /*context*/) { api().cuDevicePrimaryCtxRelease(device); });

@@ -15,8 +15,8 @@ Program::Program(ContextRef context, const gpu::KernelSpec& spec, const std::str
   const Hardware& hardware = context_->hardware;
   const int64_t threads = int64_t{group_size_[0]} * group_size_[1] * group_size_[2];
   if (threads > hardware.traits.limits.group_size || spec.slots.size() > kMaxBindings) {
-    fail(hardware.traits.name, " (CUDA) cannot run ", spec.file, " in groups of ", threads, " threads with ",
-         spec.slots.size(), " bindings");
+    fail(ErrorKind::Device, hardware.traits.name, " (CUDA) cannot run ", spec.file, " in groups of ", threads,
+         " threads with ", spec.slots.size(), " bindings");
   }
   if (binary_.empty()) binary_ = compiler().compile(spec.file, text, hardware.architecture);
   context_->check(load(), "load " + spec.file);

@@ -23,7 +23,7 @@ class DeviceBackend final : public Backend, public Joiner {
   std::unique_ptr<sinew::Executable> prepare(std::shared_ptr<const Plan> plan) override try {
     return make_executable(context_, std::move(plan));
   } catch (const std::bad_alloc&) {
-    fail("out of host memory while preparing the model for ", context_->label());
+    fail(ErrorKind::Device, "out of host memory while preparing the model for ", context_->label());
   }
 
   // Kernels read whole words, and no API has empty buffers.
@@ -95,7 +95,8 @@ class DeviceBackend final : public Backend, public Joiner {
     for (const Tensor& part : parts) {
       const DeviceStorage& storage = storage_of(part, *device());
       to = {to.buffer, to.offset + to.bytes, part.bytes()};
-      if (to.offset + to.bytes > whole.offset() + whole.bytes()) fail("the parts overrun ", whole.type());
+      if (to.offset + to.bytes > whole.offset() + whole.bytes())
+        fail(ErrorKind::Device, "the parts overrun ", whole.type());
       if (to.bytes > 0) joining_.copies.emplace_back(Copy{{storage.buffer, part.offset(), to.bytes}, to});
       joining_.after.push_back(storage.written.get());
     }

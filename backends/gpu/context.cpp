@@ -50,8 +50,9 @@ std::shared_ptr<Program> Context::program(const KernelSpec& spec) {
   const auto [x, y, z] = spec.group_size;
   if (x * y * z > limits().group_size ||
       std::ranges::count(spec.slots, Slot::Buffer) > limits().buffer_bindings) {
-    fail(label(), ": ", spec.file, " needs ", x * y * z, " threads and ", spec.slots.size(),
-         " bindings, and the limits are ", limits().group_size, " and ", limits().buffer_bindings);
+    fail(ErrorKind::Device, label(), ": ", spec.file, " needs ", x * y * z, " threads and ",
+         spec.slots.size(), " bindings, and the limits are ", limits().group_size, " and ",
+         limits().buffer_bindings);
   }
   const std::shared_ptr<Program> program = build(spec);
   lock.lock();
@@ -157,19 +158,19 @@ Tactic Context::tactic_for(const Problem& problem) const {
 
 void Context::check_addressable(size_t bytes) const {
   if (bytes <= limits().binding_bytes) return;
-  fail(label(), ": a tensor takes ", bytes, " bytes, and a kernel can address ", limits().binding_bytes,
-       "; use a smaller input, or fp16");
+  fail(ErrorKind::Device, label(), ": a tensor takes ", bytes, " bytes, and a kernel can address ",
+       limits().binding_bytes, "; use a smaller input, or fp16");
 }
 
 void Context::check(const Binding& binding, bool is_copy) const {
   if (binding.offset + binding.bytes > binding.buffer->size()) {
-    fail(label(), ": a tensor of ", binding.bytes, " bytes at ", binding.offset, " overruns its buffer of ",
-         binding.buffer->size());
+    fail(ErrorKind::Device, label(), ": a tensor of ", binding.bytes, " bytes at ", binding.offset,
+         " overruns its buffer of ", binding.buffer->size());
   }
   if (is_copy) return;
   check_addressable(binding.bytes);
   if (binding.offset % limits().offset_alignment != 0)
-    fail(label(), ": offset ", binding.offset, " is not aligned");
+    fail(ErrorKind::Device, label(), ": offset ", binding.offset, " is not aligned");
 }
 
 std::unique_ptr<CommandList> Context::record(std::span<const Command> commands, ListUse use) {
@@ -179,7 +180,8 @@ std::unique_ptr<CommandList> Context::record(std::span<const Command> commands, 
       check(copy->to, true);
     } else if (const auto* dispatch = std::get_if<Dispatch>(&command)) {
       for (const Binding& binding : dispatch->bindings) check(binding, false);
-      if (dispatch->groups[0] > limits().group_count) fail(label(), ": too many work-groups");
+      if (dispatch->groups[0] > limits().group_count)
+        fail(ErrorKind::Device, label(), ": too many work-groups");
     }
   }
   std::unique_ptr<CommandList> list = device->create_list(use);

@@ -68,11 +68,11 @@ class PlanExecutable final : public Executable {
     check(inputs, plan_->graph.inputs);
     check(outputs, plan_->graph.outputs);
     if (network_.lowered().tail) {
-      fail(plan_->graph.path, ": cannot record a plan that leaves ", join(info().left_to_cpu),
-           " to the CPU; ask for outputs before those");
+      fail(ErrorKind::Settings, plan_->graph.path, ": cannot record a plan that leaves ",
+           join(info().left_to_cpu), " to the CPU; ask for outputs before those");
     }
     if (std::ranges::any_of(inputs, &Tensor::on_host) || std::ranges::any_of(outputs, &Tensor::on_host)) {
-      fail(plan_->graph.path, ": a recorded plan needs all its tensors on the device");
+      fail(ErrorKind::Settings, plan_->graph.path, ": a recorded plan needs all its tensors on the device");
     }
     upload(true);
     // Nothing says when the host program plays the list.
@@ -127,19 +127,19 @@ class PlanExecutable final : public Executable {
 
   void check(Tensors tensors, const std::vector<ValueId>& values) const {
     if (tensors.size() != values.size())
-      fail("the plan takes ", values.size(), " tensors, not ", tensors.size());
+      fail(ErrorKind::Settings, "the plan takes ", values.size(), " tensors, not ", tensors.size());
     for (size_t index = 0; index < tensors.size(); ++index) {
       const Value& value = plan_->graph.values[values[index]];
       const Tensor& tensor = tensors[index];
       if (tensor.type() != value.type)
-        fail("'", value.name, "' must be ", value.type, ", not ", tensor.type());
+        fail(ErrorKind::Settings, "'", value.name, "' must be ", value.type, ", not ", tensor.type());
       if (tensor.on_host()) continue;
       const DeviceStorage* storage = device_storage(tensor);
       if (!storage || storage->device != context_->device.get()) {
-        fail("'", value.name, "' is neither on the host nor on ", context_->label());
+        fail(ErrorKind::Settings, "'", value.name, "' is neither on the host nor on ", context_->label());
       }
       if (tensor.offset() % size_of(tensor.dtype()) != 0)
-        fail("'", value.name, "' is not aligned to its elements");
+        fail(ErrorKind::Settings, "'", value.name, "' is not aligned to its elements");
     }
   }
 

@@ -55,7 +55,7 @@ void Network::place_results() {
   }
   context_.check_addressable(bytes);
   if (std::max<int64_t>(export_starts_.back(), bytes / sizeof(float)) > kMostOutputFloats)
-    fail(context_.label(), ": the outputs hold over ", kMostOutputFloats,
+    fail(ErrorKind::Device, context_.label(), ": the outputs hold over ", kMostOutputFloats,
          " numbers, the most that a GPU can give");
   results_ = {context_.allocate(bytes, Memory::Device), 0, bytes};
   for (const auto& [block, offset] : offsets)
@@ -156,8 +156,8 @@ Task Network::import_task(size_t input, const Binding& from) const {
   const bool is_signed = dtype == DType::Int8 || dtype == DType::Int16 || dtype == DType::Int32;
   const Binding source = aligned(from);
   if (source.bytes > kMostInputBytes) {
-    fail(context_.label(), ": input '", inputs_[input].name, "' ends at byte ", source.bytes,
-         ", and a kernel can count to ", kMostInputBytes);
+    fail(ErrorKind::Device, context_.label(), ": input '", inputs_[input].name, "' ends at byte ",
+         source.bytes, ", and a kernel can count to ", kMostInputBytes);
   }
   const Step step{
       .name = inputs_[input].name,

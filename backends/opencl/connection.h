@@ -17,7 +17,7 @@ class Connection {
   /// Throws "opencl device NAME: cannot DOING: CAUSE".
   template <typename... Parts>
   [[noreturn]] void refuse(std::string_view cause, const Parts&... doing) const {
-    fail("opencl device ", traits.name, ": cannot ", doing..., ": ", cause);
+    fail(ErrorKind::Device, "opencl device ", traits.name, ": cannot ", doing..., ": ", cause);
   }
 
   template <typename... Parts>

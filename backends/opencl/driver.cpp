@@ -18,9 +18,9 @@ std::vector<Handle> enumerate(Get get, Arguments... arguments) {
 std::vector<cl_device_id> find_devices() {
   const auto platforms = enumerate<cl_platform_id>(clGetPlatformIDs);
   if (platforms.empty()) {
-    fail(
-        "OpenCL has no platform: the loader found no driver. Install the GPU's OpenCL driver, which puts an "
-        ".icd file in /etc/OpenCL/vendors");
+    fail(ErrorKind::Device,
+         "OpenCL has no platform: the loader found no driver. Install the GPU's OpenCL driver, which puts an "
+         ".icd file in /etc/OpenCL/vendors");
   }
   std::vector<cl_device_id> devices;
   std::vector<std::string> names;
@@ -30,7 +30,8 @@ std::vector<cl_device_id> find_devices() {
     devices.insert(devices.end(), found.begin(), found.end());
   }
   if (devices.empty())
-    fail("OpenCL has no device on ", join(names), ". This user may lack access to the GPU's file in /dev");
+    fail(ErrorKind::Device, "OpenCL has no device on ", join(names),
+         ". This user may lack access to the GPU's file in /dev");
   return devices;
 }
 
@@ -44,7 +45,7 @@ class Driver final : public gpu::Driver {
 
   std::shared_ptr<gpu::Device> open(size_t index) override {
     const std::vector<cl_device_id> devices = find_devices();
-    if (index >= devices.size()) fail("OpenCL has no device ", index);
+    if (index >= devices.size()) fail(ErrorKind::Device, "OpenCL has no device ", index);
     return make_device(std::make_shared<Connection>(devices[index]));
   }
 
@@ -52,7 +53,7 @@ class Driver final : public gpu::Driver {
     const auto* handles = dynamic_cast<const SharedDevice*>(shared.get());
     if (!handles) return nullptr;
     cl_device_id device = query<cl_device_id>(clGetCommandQueueInfo, handles->queue, CL_QUEUE_DEVICE);
-    if (!device) fail("a shared OpenCL device needs a valid queue");
+    if (!device) fail(ErrorKind::Device, "a shared OpenCL device needs a valid queue");
     return make_device(std::make_shared<Connection>(device, handles->queue));
   }
 };

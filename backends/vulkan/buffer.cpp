@@ -47,7 +47,8 @@ class AllocationSlot {
     const uint32_t most = connection.properties.limits.maxMemoryAllocationCount;
     if (count_++ < most) return;
     --count_;
-    fail("Vulkan device ", connection.traits.name, ": cannot allocate more than ", most, " buffers");
+    fail(ErrorKind::Device, "Vulkan device ", connection.traits.name, ": cannot allocate more than ", most,
+         " buffers");
   }
   AllocationSlot(const AllocationSlot&) = delete;
   ~AllocationSlot() { --count_; }

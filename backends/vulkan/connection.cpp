@@ -64,7 +64,7 @@ gpu::Traits traits_of(VkPhysicalDevice physical_device, bool shader_float16) {
 
 Connection::Connection(SharedDevice shared) : handles(std::move(shared)), device(handles.device) {
   if (!handles.physical_device || !device || !handles.queue) {
-    fail("a shared Vulkan device needs its physical device, its device and a queue");
+    fail(ErrorKind::Device, "a shared Vulkan device needs its physical device, its device and a queue");
   }
   traits = traits_of(handles.physical_device, handles.shader_float16);
   traits.needs_pumping = handles.needs_pumping;
@@ -75,14 +75,16 @@ Connection::Connection(SharedDevice shared) : handles(std::move(shared)), device
       enumerate<VkQueueFamilyProperties>(vkGetPhysicalDeviceQueueFamilyProperties, handles.physical_device);
   if (handles.queue_family >= families.size() ||
       !(families[handles.queue_family].queueFlags & VK_QUEUE_COMPUTE_BIT)) {
-    fail(traits.name, ": queue family ", handles.queue_family, " cannot run compute shaders");
+    fail(ErrorKind::Device, traits.name, ": queue family ", handles.queue_family,
+         " cannot run compute shaders");
   }
   timestamp_bits = families[handles.queue_family].timestampValidBits;
   traits.limits.timestamps = timestamp_bits > 0;
 }
 
 void Connection::check(VkResult result, std::string_view doing) const {
-  if (result < VK_SUCCESS) fail("Vulkan device ", traits.name, ": cannot ", doing, ": ", describe(result));
+  if (result < VK_SUCCESS)
+    fail(ErrorKind::Device, "Vulkan device ", traits.name, ": cannot ", doing, ": ", describe(result));
 }
 
 }  // namespace sinew::vulkan

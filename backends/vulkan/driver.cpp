@@ -11,7 +11,7 @@ constexpr std::array kDmabufExtensions{VK_KHR_EXTERNAL_MEMORY_FD_EXTENSION_NAME,
                                        VK_EXT_EXTERNAL_MEMORY_DMA_BUF_EXTENSION_NAME};
 
 void check(VkResult result, std::string_view doing) {
-  if (result < VK_SUCCESS) fail("cannot ", doing, ": ", describe(result));
+  if (result < VK_SUCCESS) fail(ErrorKind::Device, "cannot ", doing, ": ", describe(result));
 }
 
 VKAPI_ATTR VkBool32 VKAPI_CALL report(VkDebugUtilsMessageSeverityFlagBitsEXT, VkDebugUtilsMessageTypeFlagsEXT,
@@ -60,7 +60,7 @@ class Instance {
 
   std::vector<VkPhysicalDevice> devices() const {
     auto devices = enumerate<VkPhysicalDevice>(vkEnumeratePhysicalDevices, handle_);
-    if (devices.empty()) fail("Vulkan has no device");
+    if (devices.empty()) fail(ErrorKind::Device, "Vulkan has no device");
     return devices;
   }
 
@@ -111,7 +111,8 @@ uint32_t compute_family(VkPhysicalDevice device) {
   const auto families = enumerate<VkQueueFamilyProperties>(vkGetPhysicalDeviceQueueFamilyProperties, device);
   const auto found = std::ranges::find_if(
       families, [](const auto& family) { return family.queueFlags & VK_QUEUE_COMPUTE_BIT; });
-  if (found == families.end()) fail(traits_of(device, false).name, " cannot run compute shaders");
+  if (found == families.end())
+    fail(ErrorKind::Device, traits_of(device, false).name, " cannot run compute shaders");
   return found - families.begin();
 }
 
@@ -170,7 +171,7 @@ class Driver final : public gpu::Driver {
   std::shared_ptr<gpu::Device> open(size_t index) override {
     const auto instance = std::make_shared<Instance>();
     const auto devices = instance->devices();
-    if (index >= devices.size()) fail("Vulkan has no device ", index);
+    if (index >= devices.size()) fail(ErrorKind::Device, "Vulkan has no device ", index);
     return make_device(open_own(instance, devices[index]));
   }
 

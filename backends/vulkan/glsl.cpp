@@ -40,8 +40,8 @@ std::vector<uint32_t> compile_glsl(const Connection& connection, const std::stri
   glslang::TProgram program;
   program.addShader(&shader);
   if (!shader.parse(&resources, kGlslVersion, false, rules) || !program.link(rules)) {
-    fail("Vulkan device ", connection.traits.name, ": cannot compile ", name, ":\n", shader.getInfoLog(),
-         program.getInfoLog());
+    fail(ErrorKind::Device, "Vulkan device ", connection.traits.name, ": cannot compile ", name, ":\n",
+         shader.getInfoLog(), program.getInfoLog());
   }
   std::vector<uint32_t> spirv;
   glslang::GlslangToSpv(*program.getIntermediate(language), spirv);

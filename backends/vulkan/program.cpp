@@ -18,7 +18,8 @@ Program::Program(ConnectionRef connection, const gpu::KernelSpec& spec, const st
   const std::span<const std::byte> cached = take_spirv(binary);
   if (binary.empty())
     spirv_ = compile_glsl(*connection_, spec.file, "#version 450\n" + text, VK_SHADER_STAGE_COMPUTE_BIT);
-  if (spirv_.empty()) fail("Vulkan device ", connection_->traits.name, ": a binary holds no ", spec.file);
+  if (spirv_.empty())
+    fail(ErrorKind::Device, "Vulkan device ", connection_->traits.name, ": a binary holds no ", spec.file);
   create_layouts();
   create_pipeline(cached, spec.file);
 }

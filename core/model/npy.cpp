@@ -95,13 +95,13 @@ Tensor parse_npy(const FileBytes& file) {
 Tensor read_npy(const std::string& path) {
   const FileBytes file = FileBytes::read(path, [&](size_t size) {
     if (size <= kMaxTensorBytes + kLongestHeader) return;
-    fail(path, " has ", size, " bytes, which is over the limit of ", kMaxTensorBytes >> 30,
-         " GiB for one tensor");
+    fail(ErrorKind::Unreadable, path, " has ", size, " bytes, which is over the limit of ",
+         kMaxTensorBytes >> 30, " GiB for one tensor");
   });
   try {
     return parse_npy(file);
   } catch (const Error& error) {
-    fail("cannot read ", path, ": ", error.what());
+    fail(ErrorKind::Unreadable, "cannot read ", path, ": ", error.what());
   }
 }
 

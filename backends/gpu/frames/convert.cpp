@@ -76,7 +76,8 @@ std::shared_ptr<Fence> FrameKernels::convert(const DeviceImage& image, const Rec
                                              Handover handover, std::span<const Rect> windows) {
   check_conversion(tensor_to_stored.size(), sampling, tensor.type());
   const DeviceStorage& storage = storage_of(tensor, *backend()->device());
-  if (tensor.offset() % 4 != 0) fail("a tensor that a kernel writes must start at a whole word");
+  if (tensor.offset() % 4 != 0)
+    fail(ErrorKind::Frame, "a tensor that a kernel writes must start at a whole word");
   const Size size{static_cast<int>(tensor.shape()[2]), static_cast<int>(tensor.shape()[1])};
   const PixelBox box = pixels_under(visible, image.size);
 

@@ -20,7 +20,8 @@ bool is_addressable(const DeviceImage& image, const Limits& limits) {
 std::vector<DeviceGrid> grids_of(const DeviceImage& image, const PixelBox& box, Alpha alpha,
                                  const Traits& device) {
   if (!is_addressable(image, device.limits)) {
-    fail(device.name, ": kernels cannot address this ", image.size.width, "x", image.size.height,
+    fail(ErrorKind::Frame, device.name, ": kernels cannot address this ", image.size.width, "x",
+         image.size.height,
          " frame. It is too large, its samples are not aligned, or its chroma planes lie apart");
   }
   const bool is_bayer = image.format.model == ColorModel::Bayer;

@@ -34,7 +34,8 @@ void Launcher::dispatch(const KernelSpec& spec, std::vector<Binding> bindings,
   const size_t most_bytes = std::min(traits.limits.binding_bytes, kMostCountedBytes);
   for (const Binding& binding : bindings) {
     if (binding.bytes > most_bytes)
-      fail(traits.name, ": a tensor takes ", binding.bytes, " bytes, and a kernel can address ", most_bytes);
+      fail(ErrorKind::Frame, traits.name, ": a tensor takes ", binding.bytes,
+           " bytes, and a kernel can address ", most_bytes);
   }
   parameters.insert(parameters.begin(), 0);
   Dispatch part{backend_->program(spec), std::move(bindings), std::move(parameters)};
@@ -85,8 +86,8 @@ Copy Launcher::stage_table(Turn& turn) {
   const std::span<const std::byte> bytes = table_.bytes();
   const Traits& traits = backend_->device()->traits();
   if (bytes.size() > traits.limits.binding_bytes) {
-    fail(traits.name, ": a frame's masks or tensor take ", bytes.size(), " bytes, and a kernel can address ",
-         traits.limits.binding_bytes);
+    fail(ErrorKind::Frame, traits.name, ": a frame's masks or tensor take ", bytes.size(),
+         " bytes, and a kernel can address ", traits.limits.binding_bytes);
   }
   if (!device_table_ || device_table_->size() < bytes.size()) {
     const size_t size = std::bit_ceil(std::max(bytes.size(), kSmallestTable));

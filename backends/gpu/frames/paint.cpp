@@ -129,7 +129,7 @@ KernelSpec paint_kernel() {
 std::shared_ptr<Fence> FrameKernels::paint(const DrawList& list, const DeviceImage& image,
                                            Handover handover) {
   check_paintable(image.format);
-  if (!image.planes[0].buffer) fail("kernels paint in buffers, not in textures");
+  if (!image.planes[0].buffer) fail(ErrorKind::Frame, "kernels paint in buffers, not in textures");
   Table& table = launcher_.begin();
   const std::vector<Shape> shapes = add_shapes(table, list, image);
   const PixelBox frame{{0, image.size.width}, {0, image.size.height}};

@@ -15,7 +15,8 @@ void check_target(const DeviceImage& image, const Traits& device) {
   const DevicePlane& plane = image.planes[0];
   if (image.format.model != ColorModel::Rgb || image.format.components[0].step != 4 || !plane.buffer ||
       plane.offset % 4 != 0 || plane.stride % 4 != 0 || !is_addressable(image, device.limits)) {
-    fail(device.name, ": a tensor can only be shown as aligned four-byte RGB pixels, in at most ",
+    fail(ErrorKind::Frame, device.name,
+         ": a tensor can only be shown as aligned four-byte RGB pixels, in at most ",
          device.limits.binding_bytes, " bytes");
   }
 }

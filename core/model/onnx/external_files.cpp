@@ -44,7 +44,7 @@ std::string resolve(std::string_view location, const std::string& model_path) {
       fail(subject, " lies outside the model's folder");
     return real;
   }
-  fail(subject, " is missing; put it beside the model");
+  fail(ErrorKind::NotFound, subject, " is missing; put it beside the model");
 }
 
 }  // namespace

@@ -36,7 +36,8 @@ FileBytes FileBytes::read(const std::string& path, const std::function<void(size
     try {
       file = zeros(size);
     } catch (const Error&) {
-      fail("cannot read ", path, ": there is not enough memory for its ", size, " bytes");
+      fail(ErrorKind::Unreadable, "cannot read ", path, ": there is not enough memory for its ", size,
+           " bytes");
     }
     return file.data();
   };
