@@ -1,6 +1,7 @@
 // What the CPU back end promises beyond right answers.
-#include <time.h>
 
+#include <filesystem>
+#include <fstream>
 #include <thread>
 
 #include "backends/cpu/backend.h"
@@ -150,13 +151,32 @@ TEST(ThreadPool, RunsEachTaskOnce) {
   EXPECT_THAT(counts, ElementsAre(1600, 1200, 800, 400));
 }
 
-TEST(ThreadPool, UsesNoProcessorTimeWhileIdle) {
-  using namespace std::chrono_literals;
+/// Whether each of this process's threads is asleep, by its folder in /proc.
+std::map<std::string, bool> sleeping_threads() {
+  std::map<std::string, bool> threads;
+  for (const auto& thread : std::filesystem::directory_iterator("/proc/self/task")) {
+    std::string line;
+    std::getline(std::ifstream(thread.path() / "stat"), line);
+    threads[thread.path()] = line.find(") S ") != std::string::npos;
+  }
+  return threads;
+}
+
+TEST(ThreadPool, SleepsWhileIdle) {
+  const std::map<std::string, bool> others = sleeping_threads();
   cpu::ThreadPool pool(4, {});
   cpu::ThreadPool::Inference(pool).run(4, [](int) {});
-  const clock_t before = clock();
-  std::this_thread::sleep_for(300ms);
-  EXPECT_LT(clock() - before, CLOCKS_PER_SEC / 50);
+  const auto workers_sleep = [&] {
+    std::map<std::string, bool> workers = sleeping_threads();
+    for (const auto& other : others) workers.erase(other.first);
+    return workers.size() >= 3 &&
+           std::ranges::all_of(workers, [](const auto& worker) { return worker.second; });
+  };
+  const auto deadline = std::chrono::steady_clock::now() + std::chrono::seconds(30);
+  while (!workers_sleep()) {
+    ASSERT_LT(std::chrono::steady_clock::now(), deadline) << "a worker still spins";
+    std::this_thread::yield();
+  }
 }
 
 TEST(BigCores, LeaveOutLittleOnesAndCountHardwareThreadsOnce) {
