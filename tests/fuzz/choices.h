@@ -1,11 +1,16 @@
 #pragma once
 
+#include <algorithm>
 #include <cmath>
 #include <cstdint>
 #include <iterator>
 #include <string_view>
 
 namespace sinew::fuzz {
+
+inline bool is_one_of(std::string_view name, std::initializer_list<std::string_view> names) {
+  return std::ranges::count(names, name) > 0;
+}
 
 /// Reads a fuzzer's bytes as choices, one byte for each. Most bytes give an everyday value, and a few one
 /// that is likely to break something. Past the end, every choice is the first.

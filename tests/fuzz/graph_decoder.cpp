@@ -2,7 +2,6 @@
 
 #include <numeric>
 
-#include "core/compile/operator_kinds.h"
 #include "core/ops/operator.h"
 #include "tests/fuzz/choices.h"
 #include "tests/fuzz/signatures.h"
@@ -251,7 +250,8 @@ class GraphDecoder : test::GraphBuilder {
       const bool is_wanted = name.ends_with('!') ? (name.pop_back(), !in_.rarely()) : in_.below(3) == 1;
       if (is_wanted) attributes[name] = attribute(op, name, x.shape.rank());
     }
-    if (is_convolution(op) && type(inputs[1]).shape[3] == 1) attributes["group"] = x.shape[3];
+    if (traits_of({.op = std::string(op)}).convolution && type(inputs[1]).shape[3] == 1)
+      attributes["group"] = x.shape[3];
 
     const bool is_odd = in_.rarely();
     if (is_odd && in_.either()) inputs.resize(in_.below(7), in_.either() ? kAbsent : recent());

@@ -4,10 +4,10 @@
 #include <random>
 
 #include "backends/cpu/backend.h"
-#include "core/compile/operator_kinds.h"
 #include "core/compile/plan_cost.h"
 #include "core/compile/prune.h"
 #include "core/ops/operator.h"
+#include "tests/fuzz/choices.h"
 #include "tests/fuzz/graph_decoder.h"
 #include "tests/fuzz/target.h"
 #include "tests/support/graph_builder.h"
@@ -73,7 +73,7 @@ void run_on_cpu(const Plan& plan) {
 bool rounds_alike(const PlanningCase& wanted) {
   const auto is_exact = [](const Node& node) {
     const std::string_view op = node.op;
-    return only_reshapes(op) || op.starts_with("Gather") || op.starts_with("Cast") ||
+    return traits_of(node).view || op.starts_with("Gather") || op.starts_with("Cast") ||
            op.ends_with("uantizeLinear") ||
            is_one_of(op,
                      {"Transpose", "Concat",  "Split",  "Slice", "Pad",       "Tile",    "Expand",
