@@ -39,6 +39,26 @@ bool simplify_pad(Rewriter& rewriter, Node& node) {
   return false;
 }
 
+/// TFLite lists every axis of a Slice. One that lists only those it cuts can run as a batch.
+void list_only_cut_axes(Rewriter& rewriter, Node& slice) {
+  const Graph& graph = rewriter.graph();
+  const Ints axes = working_axes(graph, slice).value_or(Ints());
+  const Ints steps = slice.has_input(4) ? constant_ints(graph, slice, 4) : Ints(axes.size(), 1);
+  Ints cut = first_axes(std::ssize(axes));
+  std::erase_if(cut, [&](int64_t i) {
+    return steps[i] > 0 &&
+           rewriter.shape(slice.inputs[0])[axes[i]] == rewriter.shape(slice.outputs[0])[axes[i]];
+  });
+  if (cut.empty() || cut.size() == axes.size()) return;
+  const std::array lists{constant_ints(graph, slice, 1), constant_ints(graph, slice, 2), axes, steps};
+  slice.inputs.resize(1);
+  for (const Ints& list : lists) {
+    Ints kept;
+    for (const int64_t i : cut) kept.push_back(list[i]);
+    slice.inputs.push_back(rewriter.ints(kept));
+  }
+}
+
 bool simplify_sum(Rewriter& rewriter, const Node& node) {
   ValueId total = node.inputs[0];
   for (size_t index = 1; index < node.inputs.size(); ++index) {
@@ -64,6 +84,7 @@ bool simplify_node(Rewriter& rewriter, Node& node) {
   if (node.op == "Sum") return simplify_sum(rewriter, node);
   if (node.op == "Pad" && has_constant_parameters(rewriter.graph(), node))
     return simplify_pad(rewriter, node);
+  if (node.op == "Slice") list_only_cut_axes(rewriter, node);
   if (traits.commutative && node.has_input(1) && rewriter.is_constant(input)) {
     std::swap(node.inputs[0], node.inputs[1]);
   }

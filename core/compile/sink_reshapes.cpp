@@ -11,6 +11,14 @@ bool broadcasts_alike(const Shape& operand, const Shape& outer, const Shape& inn
   return operand.count() == operand.back() && inner.back() == outer.back();
 }
 
+/// The shape of an operand with a number for each channel. A computed one keeps a first axis, for a batch.
+Shape as_channels(const Rewriter& rewriter, ValueId id, int rank) {
+  Shape shape;
+  while (!rewriter.is_constant(id) && shape.rank() < rank - 1) shape.push_back(1);
+  shape.push_back(rewriter.shape(id).count());
+  return shape;
+}
+
 class ReshapeSinker {
  public:
   bool operator()(Rewriter& rewriter, Node& node) {
@@ -27,7 +35,8 @@ class ReshapeSinker {
     Node moved = node;
     for (ValueId& id : moved.inputs) {
       if (id == kAbsent || rewriter.shape(id).rank() == 0) continue;
-      id = rewriter.reshape(id, rewriter.shape(id) == outer ? *inner : Shape{rewriter.shape(id).count()});
+      id = rewriter.reshape(id,
+                            rewriter.shape(id) == outer ? *inner : as_channels(rewriter, id, inner->rank()));
     }
     const ValueId result = rewriter.add_copy(std::move(moved)).front();
     fusable_.insert(result);

@@ -119,6 +119,19 @@ TEST(Batches, AreRefusedWhereAResizeWouldSampleBetweenItems) {
   EXPECT_FALSE(can_batch(1.2f));
 }
 
+TEST(Batches, TakeASliceThatListsTheFirstAxisAndKeepsIt) {
+  Network net;
+  net.output(net.node("Slice", {net.input("x", {1, 3, 4}), net.ints({0, 0, 2}), net.ints({1, 3, 4})}), "y");
+  EXPECT_TRUE(batch(checked_plan(net.graph()), 2));
+}
+
+TEST(Batches, TakeAComputedScaleThatMovesUpToAConvolution) {
+  Network net;
+  const ValueId rows = net.reshape(net.conv(net.input("x", {1, 3, 4, 4}), 3, 8), {1, 8, 16});
+  net.output(net.node("Div", {rows, net.node("ReduceL2", {rows, net.ints({2})})}), "y");
+  EXPECT_TRUE(batch(checked_plan(net.graph()), 2));
+}
+
 TEST(Arena, ReusesMemoryAlongAChain) {
   std::vector<Lifetime> chain;
   for (int step = 0; step < 5000; ++step) chain.push_back({100, step, step + 1});
