@@ -26,6 +26,7 @@ test_programs += {
     'cgroup_test.cpp',
     'configurations.cpp',
     'cpu_test.cpp',
+    'crops_test.cpp',
     'golden_test.cpp',
     'operators_test.cpp',
     'random_graphs_test.cpp',

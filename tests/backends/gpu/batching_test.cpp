@@ -156,5 +156,19 @@ TEST_F(Cameras, PrepareEachSizeOnce) {
   EXPECT_EQ(made(), before);
 }
 
+TEST_F(Cameras, MakeNothingNewWhenACrowdKeepsChangingInNumber) {
+  for (int people = 1; people <= 20; ++people) add(0, people, people % 3 != 0);
+  run();
+  run();
+  const auto made = [&] {
+    const gpu::Counters counts = backend->gpu_counters();
+    return std::tuple(backend->counters().allocations, counts.recordings, counts.compilations);
+  };
+  const auto before = made();
+  run();
+  EXPECT_EQ(made(), before);
+  expect_all_right();
+}
+
 }  // namespace
 }  // namespace sinew::test
