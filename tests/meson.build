@@ -34,6 +34,7 @@ subdir('accuracy')
 subdir('tools')
 subdir('pipelines')
 subdir('packages')
+subdir('scripts')
 
 foreach program : test_programs
   test(program['name'],
