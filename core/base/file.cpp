@@ -2,13 +2,11 @@
 
 #include <fcntl.h>
 #include <glib.h>
-#include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include <cerrno>
 #include <csignal>
-#include <cstdio>
 #include <utility>
 
 #include "core/base/error.h"
@@ -20,7 +18,7 @@ namespace {
 class Descriptor {
  public:
   Descriptor(const std::string& path, int flags, int folder = AT_FDCWD)
-      : fd_(openat(folder, path.c_str(), flags | O_CLOEXEC | O_NOCTTY | O_NONBLOCK, 0644)) {
+      : fd_(openat(folder, path.c_str(), flags | O_CLOEXEC | O_NOCTTY | O_NONBLOCK)) {
     if (fd_ >= 0) fcntl(fd_, F_SETFL, flags);
   }
   Descriptor(Descriptor&& other) noexcept : fd_(std::exchange(other.fd_, -1)) {}
@@ -62,21 +60,6 @@ class HeldSignals {
   sigset_t before_{};
 };
 
-/// Gives the errno of a failure, or zero.
-int write_all(int fd, std::string_view content) {
-  const HeldSignals held;
-  while (!content.empty()) {
-    const ssize_t written = write(fd, content.data(), content.size());
-    if (written < 0 && errno != EINTR) return errno;
-    if (written > 0) content.remove_prefix(written);
-  }
-  return 0;
-}
-
-void check_write(const std::string& path, int error) {
-  if (error != 0) fail("cannot write ", path, ": ", g_strerror(error));
-}
-
 /// A device, a pipe or `/dev/stdout`, which a new file must not take the place of.
 bool is_stream(const std::string& path) {
   struct stat status {};
@@ -85,39 +68,10 @@ bool is_stream(const std::string& path) {
           (path.starts_with("/dev/") && g_file_test(path.c_str(), G_FILE_TEST_IS_SYMLINK)));
 }
 
-bool is_still_named(int fd, const std::string& path) {
-  struct stat opened {};
-  struct stat named {};
-  return fstat(fd, &opened) == 0 && lstat(path.c_str(), &named) == 0 && opened.st_dev == named.st_dev &&
-         opened.st_ino == named.st_ino;
-}
-
-/// A file being written. Its writer holds a lock on it, so one without a lock was left by a kill.
-struct Draft {
-  std::string path;
-  Descriptor file;
-};
-
-void remove_if_abandoned(const std::string& draft) {
-  const Descriptor file(draft, O_WRONLY | O_NOFOLLOW);
-  if (file >= 0 && flock(file, LOCK_EX | LOCK_NB) == 0 && is_still_named(file, draft)) unlink(draft.c_str());
-}
-
-/// Takes the first of `PATH.0.part`, `PATH.1.part` and so on that no other writer has, so none pile up.
-Draft start_draft(const std::string& path) {
-  constexpr int kMostWriters = 256;
-  for (int number = 0; number < kMostWriters; ++number) {
-    std::string draft = concat(path, ".", number, ".part");
-    remove_if_abandoned(draft);
-    Descriptor file(draft, O_WRONLY | O_CREAT | O_EXCL);
-    if (file < 0 && errno != EEXIST) check_write(path, errno);
-    // Until it is locked, another writer may take it for abandoned. Some file systems have no locks.
-    if (file >= 0 && (flock(file, LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK) &&
-        is_still_named(file, draft)) {
-      return {std::move(draft), std::move(file)};
-    }
-  }
-  fail("cannot write ", path, ": ", kMostWriters, " others are writing it");
+void append_to_stream(const std::string& path, std::string_view content) {
+  const Descriptor stream(path, O_WRONLY | O_APPEND);
+  if (stream < 0 || write(stream, content.data(), content.size()) != std::ssize(content))
+    fail("cannot write ", path, ": ", g_strerror(errno));
 }
 
 }  // namespace
@@ -127,19 +81,24 @@ void read_file(const std::string& path, const std::function<std::byte*(size_t)>&
   const Descriptor file =
       links == Links::Refused ? open_without_links(path, O_RDONLY) : Descriptor(path, O_RDONLY);
   struct stat status {};
-  if (file < 0 || fstat(file, &status) != 0) fail("cannot open ", path, ": ", g_strerror(errno));
-  if (!S_ISREG(status.st_mode)) fail("cannot read ", path, ": it is not a regular file");
+  if (file < 0 || fstat(file, &status) != 0) {
+    fail(errno == ENOENT || errno == ENOTDIR ? ErrorKind::NotFound : ErrorKind::Unreadable, "cannot open ",
+         path, ": ", g_strerror(errno));
+  }
+  if (!S_ISREG(status.st_mode))
+    fail(ErrorKind::Unreadable, "cannot read ", path, ": it is not a regular file");
 
   std::byte* bytes = nullptr;
   try {
     bytes = allocate(status.st_size);
   } catch (const std::bad_alloc&) {
-    fail("cannot read ", path, ": out of memory for its ", status.st_size, " bytes");
+    fail(ErrorKind::Unreadable, "cannot read ", path, ": out of memory for its ", status.st_size, " bytes");
   }
   for (off_t done = 0; done < status.st_size;) {
     const ssize_t count = read(file, bytes + done, status.st_size - done);
-    if (count == 0) fail("cannot read ", path, ": it shrank while open");
-    if (count < 0 && errno != EINTR) fail("cannot read ", path, ": ", g_strerror(errno));
+    if (count == 0) fail(ErrorKind::Unreadable, "cannot read ", path, ": it shrank while open");
+    if (count < 0 && errno != EINTR)
+      fail(ErrorKind::Unreadable, "cannot read ", path, ": ", g_strerror(errno));
     if (count > 0) done += count;
   }
 }
@@ -154,21 +113,23 @@ std::vector<std::byte> read_file(const std::string& path) {
 }
 
 void write_file_atomically(const std::string& path, std::string_view content) {
-  if (is_stream(path)) {
-    const Descriptor stream(path, O_WRONLY | O_APPEND);
-    check_write(path, stream < 0 ? errno : write_all(stream, content));
-    return;
-  }
+  const HeldSignals held;
+  if (is_stream(path)) return append_to_stream(path, content);
   g_autofree char* folder = g_path_get_dirname(path.c_str());
   if (g_mkdir_with_parents(folder, 0755) != 0) fail("cannot create ", folder, ": ", g_strerror(errno));
 
-  const Draft draft = start_draft(path);
-  int error = write_all(draft.file, content);
-  // Without the sync, a power cut could leave the new name on an empty file.
-  if (error == 0 && fsync(draft.file) != 0 && errno != EINVAL) error = errno;
-  if (error == 0 && std::rename(draft.path.c_str(), path.c_str()) != 0) error = errno;
-  if (error != 0) unlink(draft.path.c_str());
-  check_write(path, error);
+  struct stat earlier {};
+  const bool replaces = stat(path.c_str(), &earlier) == 0;
+  const int mode = replaces ? static_cast<int>(earlier.st_mode & ACCESSPERMS) : DEFFILEMODE;
+  g_autoptr(GError) error = nullptr;
+  if (!g_file_set_contents_full(path.c_str(), content.empty() ? "" : content.data(), std::ssize(content),
+                                G_FILE_SET_CONTENTS_CONSISTENT, mode, &error)) {
+    // GLib's message names its temporary file, and gives the reason last.
+    const std::string_view message = error->message;
+    fail("cannot write ", path, ": ", message.substr(message.rfind(": ") + 2));
+  }
+  // The umask may have taken permissions away.
+  if (replaces) chmod(path.c_str(), mode);
 }
 
 std::string cache_path(const std::string& name) {

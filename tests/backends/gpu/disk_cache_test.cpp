@@ -91,7 +91,8 @@ TEST_F(DiskCaches, TwoProcessesThatTuneAtOnceLoseNothing) {
     EXPECT_EQ(table.find(concat("second", step)).value().tactic.group_size, step);
     EXPECT_TRUE(table.find(concat("both", step)).value().tactic.texels) << "the full search counts";
   }
-  EXPECT_THAT(cache_files(), testing::Each(testing::Not(testing::EndsWith(".part"))));
+  EXPECT_THAT(cache_files(), testing::Each(testing::Not(testing::ContainsRegex(R"(\.[A-Z0-9]{6}$)"))))
+      << "no temporary file is left";
 }
 
 TEST_F(DiskCaches, WhatHasLainUnusedLongestMakesRoom) {
@@ -102,7 +103,7 @@ TEST_F(DiskCaches, WhatHasLainUnusedLongestMakesRoom) {
                                       add_large_file("gpu-2/new driver/b", kPart, 3),
                                       add_large_file("models/bundle/fetched", 3 * kPart, 1000)};
   add_large_file("gpu-1/old driver/c", kPart, 300);
-  const std::string abandoned = add_large_file("gpu-2/device/d.0.part", 1, 400);
+  const std::string abandoned = add_large_file("gpu-2/device/d.A1B2C3", 1, 400);
 
   const DiskCache next_start("device");
   next_start.read("in use");

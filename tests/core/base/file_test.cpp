@@ -34,11 +34,10 @@ class Files : public testing::Test {
     for (size_t turn = 0;; ++turn) write_file_atomically(path_, versions_[turn % 2]);
   }
 
-  void freeze_in_mid_write(const Child& writer) const {
+  void freeze_in_mid_write(const Child& writer, size_t files_before = 1) const {
     const auto is_caught = [&] {
       writer.freeze();
-      std::error_code missing;
-      if (std::filesystem::file_size(path_ + ".0.part", missing) > 0 && !missing) return true;
+      if (names().size() > files_before) return true;
       writer.thaw();
       return false;
     };
@@ -63,18 +62,26 @@ TEST_F(Files, AFullDiskIsNamedAndLeavesTheOldFileAlone) {
   EXPECT_THAT(names(), ElementsAre("a fïle"));
 }
 
-TEST_F(Files, KillsInMidWriteLeaveItWholeAndTheNextWriteClearsUp) {
+TEST_F(Files, KillsInMidWriteLeaveItWhole) {
   for (int round = 0; round < 5; ++round) {
     {
+      const size_t files_before = names().size();
       const Child writer([&] { write_for_ever(); });
-      freeze_in_mid_write(writer);
+      freeze_in_mid_write(writer, files_before);
     }
     EXPECT_TRUE(is_whole());
-    EXPECT_EQ(names().size(), 2u);
   }
-  write_file_atomically(path_, "");
-  EXPECT_THAT(names(), ElementsAre("a fïle"));
+  write_file_atomically(path_, {});
   EXPECT_THAT(read_file(path_), testing::IsEmpty());
+}
+
+TEST_F(Files, AReplacedOneKeepsItsPermissions) {
+  for (const int mode : {0600, 0666}) {
+    const auto permissions = static_cast<std::filesystem::perms>(mode);
+    std::filesystem::permissions(path_, permissions);
+    write_file_atomically(path_, "new");
+    EXPECT_EQ(std::filesystem::status(path_).permissions(), permissions);
+  }
 }
 
 TEST_F(Files, AWriterThatStallsHoldsUpNoOtherAndLosesNothing) {
