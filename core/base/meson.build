@@ -1,1 +1,1 @@
-core_sources += files('file.cpp', 'tensor.cpp')
+core_sources += files('file.cpp', 'tensor.cpp', 'text.cpp')

@@ -4,8 +4,9 @@
 
 #include <algorithm>
 #include <cmath>
-#include <memory>
 #include <optional>
+
+#include "core/base/text.h"
 
 namespace sinew {
 namespace {
@@ -14,31 +15,8 @@ constexpr size_t kNowhere = std::string_view::npos;
 /// Many times as many as any section takes.
 constexpr size_t kMaxKeys = 256;
 
-/// With those that come from web pages and word processors, and the byte-order mark.
-constexpr std::string_view kSpaces[] = {" ",      "\t",     "\u00a0", "\u2009",
-                                        "\u200b", "\u202f", "\u3000", "\ufeff"};
 constexpr std::pair<std::string_view, std::string_view> kQuotes[] = {
     {"\"", "\""}, {"'", "'"}, {"\u201c", "\u201d"}, {"\u201e", "\u201c"}, {"\u2018", "\u2019"}};
-
-std::string_view trim_start(std::string_view text) {
-  while (!text.empty() && !g_ascii_isgraph(text.front())) {
-    const auto* space = std::ranges::find_if(kSpaces, [&](auto each) { return text.starts_with(each); });
-    if (space == std::end(kSpaces)) break;
-    text.remove_prefix(space->size());
-  }
-  return text;
-}
-
-std::string_view trim_end(std::string_view text) {
-  while (!text.empty() && !g_ascii_isgraph(text.back())) {
-    const auto* space = std::ranges::find_if(kSpaces, [&](auto each) { return text.ends_with(each); });
-    if (space == std::end(kSpaces)) break;
-    text.remove_suffix(space->size());
-  }
-  return text;
-}
-
-std::string_view trim(std::string_view text) { return trim_end(trim_start(text)); }
 
 bool starts_with_any(std::string_view text, std::string_view letters) {
   return !text.empty() && letters.find(text.front()) != kNowhere;
@@ -48,14 +26,6 @@ std::string lower_case(std::string_view text) {
   std::string lower(text);
   for (char& letter : lower) letter = letter == '_' ? '-' : g_ascii_tolower(letter);
   return lower;
-}
-
-std::string from_utf16(std::string_view content, const std::string& path) {
-  gsize length = 0;
-  const std::unique_ptr<char, decltype(&g_free)> text(
-      g_convert(content.data(), std::ssize(content), "UTF-8", "UTF-16", nullptr, &length, nullptr), g_free);
-  if (!text) fail(path, ": the text is damaged; save it again as UTF-8");
-  return {text.get(), length};
 }
 
 struct Quoted {
@@ -125,15 +95,11 @@ std::string_view without_brackets(std::string_view list) {
 
 std::string excerpt(std::string_view text) {
   constexpr size_t kLongest = 100;
-  if (text.size() <= kLongest) return std::string(text);
-  return concat(std::string_view(text.data(), g_utf8_prev_char(text.data() + kLongest)), "...");
+  if (text.size() <= kLongest) return printable(text);
+  return printable({text.data(), g_utf8_prev_char(text.data() + kLongest)}) + "...";
 }
 
-void for_each_line(std::string_view content, const std::string& path,
-                   const std::function<void(size_t, std::string_view)>& visit) {
-  std::string converted;
-  if (content.starts_with("\xff\xfe") || content.starts_with("\xfe\xff"))
-    content = converted = from_utf16(content, path);
+void for_each_line(std::string_view content, const std::function<void(size_t, std::string_view)>& visit) {
   for (size_t number = 1; !content.empty(); ++number) {
     const auto* end = std::ranges::find_if(content, [](char each) { return each == '\r' || each == '\n'; });
     const std::string_view line(content.data(), end);
@@ -147,7 +113,7 @@ void for_each_line(std::string_view content, const std::string& path,
 void for_each_section(std::string_view content, const std::string& path,
                       const std::function<void(IniSection)>& take) {
   std::optional<IniSection> section;
-  for_each_line(content, path, [&](size_t number, std::string_view whole_line) {
+  for_each_line(content, [&](size_t number, std::string_view whole_line) {
     const std::string_view line = without_comment(whole_line);
     if (line.empty()) return;
     const std::string place = concat(path, ":", number);

@@ -51,9 +51,8 @@ struct IniSection {
   const IniEntry* find(std::string_view key) const;
 };
 
-/// Visits the trimmed lines of a file, numbered from 1. It is UTF-8 or UTF-16, with any line ends.
-void for_each_line(std::string_view content, const std::string& path,
-                   const std::function<void(size_t, std::string_view)>& visit);
+/// Visits the trimmed lines of a text, numbered from 1. They may end in any way.
+void for_each_line(std::string_view content, const std::function<void(size_t, std::string_view)>& visit);
 
 /// Hands over each section as it ends, so that a faulty file is never held whole. Comments start with `#`
 /// or `;`.

@@ -9,6 +9,7 @@
 
 #include "core/base/file.h"
 #include "core/base/limits.h"
+#include "core/base/text.h"
 #include "core/describe/skeleton_keys.h"
 
 namespace sinew {
@@ -18,11 +19,11 @@ using Keys = std::span<const std::string_view>;
 constexpr std::string_view kGeneralKeys[] = {"version", "group-id", "family",     "skeleton",
                                              "joints",  "bones",    "activation", "min-score",
                                              "outputs", "labels",   "labels-file"};
-constexpr std::string_view kOutputKeys[] = {"id", "group-id", "type", "dims", "dims-order", "dir"};
+constexpr std::string_view kOutputKeys[] = {"id", "group-id", "type", "dims", "dims-order", "dir", "caps"};
 constexpr std::string_view kInputKeys[] = {"id",     "group-id", "type", "dims",      "dims-order",
                                            "dir",    "ranges",   "mean", "std",       "channel-order",
                                            "layout", "size",     "fit",  "placement", "filter",
-                                           "border", "fill"};
+                                           "border", "fill",     "caps"};
 
 std::string read_text(const std::string& path) {
   std::string text;
@@ -32,7 +33,7 @@ std::string read_text(const std::string& path) {
     text.resize(size);
     return reinterpret_cast<std::byte*>(text.data());
   });
-  return text;
+  return decode_text(std::move(text), path);
 }
 
 /// A file may name as many tensors as the model has, too many for Graph::find.
@@ -44,10 +45,38 @@ TensorIndex index_tensors(const Graph& model) {
   return index;
 }
 
+/// Whether that many letters added, dropped, changed or swapped with their neighbour make one word the other.
+bool within_typos(std::string_view a, std::string_view b, int typos) {
+  const size_t common = std::ranges::mismatch(a, b).in1 - a.begin();
+  a.remove_prefix(common);
+  b.remove_prefix(common);
+  if (a.empty() || b.empty()) return std::ssize(a) + std::ssize(b) <= typos;
+  if (typos == 0) return false;
+  const auto after = [&](size_t of_a, size_t of_b) {
+    return within_typos(a.substr(of_a), b.substr(of_b), typos - 1);
+  };
+  const bool swapped = a.size() > 1 && b.size() > 1 && a[0] == b[1] && a[1] == b[0];
+  return after(1, 0) || after(0, 1) || after(1, 1) || (swapped && after(2, 2));
+}
+
+/// Whether it is a key of any section, perhaps misspelt.
+bool resembles_a_key(std::string_view word) {
+  constexpr size_t kShortKey = 4;
+  const auto resembles = [&](std::string_view key) {
+    return within_typos(word, key, key.size() > kShortKey ? 2 : 1);
+  };
+  return std::ranges::any_of(kGeneralKeys, resembles) || std::ranges::any_of(kInputKeys, resembles);
+}
+
+/// The format is GStreamer's and grows, so a key that is nothing like a known one is passed over.
 void check_keys(const IniSection& section, Keys known) {
   for (const IniEntry& entry : section.entries) {
     if (std::find(known.begin(), known.end(), entry.key) != known.end()) continue;
-    entry.reject("unknown key; [", section.name, "] takes ", join(known));
+    const bool is_word = entry.key.find_first_not_of(G_CSET_a_2_z G_CSET_DIGITS "-.") == std::string::npos;
+    if (!is_word || resembles_a_key(entry.key))
+      entry.reject("unknown key; [", excerpt(section.name), "] takes ", join(known));
+    g_log("Sinew", G_LOG_LEVEL_MESSAGE, "%s: the key %s is not known, and has no effect", entry.place.c_str(),
+          excerpt(entry.key).c_str());
   }
 }
 
@@ -157,6 +186,16 @@ void apply_sizes(const IniSection& section, ImageInput& input) {
   }
 }
 
+/// From version 1.1, GStreamer states the order of the channels as a video format, such as `BGRP`.
+void apply_caps(const IniEntry& caps, Sampling& sampling) {
+  const auto has_format = [&](const char* order) {
+    const std::string pattern = concat(R"(\bformat\s*=\s*(\(\w+\)\s*)?"?)", order);
+    return g_regex_match_simple(pattern.c_str(), caps.value.c_str(), {}, {});
+  };
+  if (has_format("RGB")) sampling.order = ChannelOrder::Rgb;
+  if (has_format("BGR")) sampling.order = ChannelOrder::Bgr;
+}
+
 /// The choices are in the order of the enumeration.
 template <typename Enum>
 void apply_choice(const IniSection& section, std::string_view key,
@@ -191,7 +230,7 @@ std::vector<std::string> read_labels(const IniEntry& entry, const std::string& i
   const std::string path = info_path.substr(0, info_path.rfind('/') + 1) + entry.value;
   try {
     std::vector<std::string> labels;
-    for_each_line(read_text(path), path, [&](size_t number, std::string_view line) {
+    for_each_line(read_text(path), [&](size_t number, std::string_view line) {
       if (number > kMaxListItems) fail(path, " is over the limit of ", kMaxListItems, " lines");
       labels.emplace_back(line);
     });
@@ -209,7 +248,7 @@ ModelInfo::ModelInfo(std::string_view content, const std::string& path, const Gr
   for_each_section(content, path, [&](IniSection section) {
     const bool general = g_ascii_strcasecmp(section.name.c_str(), "modelinfo") == 0;
     if (general ? !general_.name.empty() : tensors_.contains(section.name)) {
-      fail(section.place, ": [", section.name, "] is there twice");
+      fail(section.place, ": [", excerpt(section.name), "] is there twice");
     }
     if (general) {
       check_general(section, index);
@@ -260,6 +299,7 @@ void ModelInfo::apply(ImageInput& input) const {
   if (!section) return;
   apply_normalisation(*section, input.sampling);
   apply_sizes(*section, input);
+  if (const auto* caps = section->find("caps")) apply_caps(*caps, input.sampling);
   apply_choice(*section, "channel-order", {"rgb", "bgr"}, input.sampling.order);
   apply_choice(*section, "fit", {"letterbox", "stretch", "crop"}, input.fit);
   apply_choice(*section, "placement", {"centre", "top-left"}, input.placement);

@@ -13,7 +13,8 @@ class ModelInfo {
  public:
   /// Says nothing.
   ModelInfo() = default;
-  /// Throws, naming the line, for an unknown key and for a tensor that the model does not have.
+  /// `content` is UTF-8. Throws, naming the line, for a misspelt key and for a tensor that the model does not
+  /// have.
   ModelInfo(std::string_view content, const std::string& path, const Graph& model);
 
   /// Reads MODEL.EXT.modelinfo, or else MODEL.modelinfo, if there is one.

@@ -7,6 +7,7 @@
 #include <nlohmann/json.hpp>
 #include <stdexcept>
 
+#include "core/base/text.h"
 #include "core/describe/model_info.h"
 #include "core/pose/drawing.h"
 #include "core/pose/pose_json.h"
@@ -224,7 +225,7 @@ std::shared_ptr<const ModelDescription> describe_with(const Graph& graph, std::s
       "Sinew", G_LOG_LEVEL_WARNING, [](auto, auto, auto, auto) {}, nullptr);
   const std::shared_ptr<void> restore(nullptr, [=](void*) { g_log_remove_handler("Sinew", handler); });
   try {
-    return describe(graph, ModelInfo(text, kInfoPath, graph));
+    return describe(graph, ModelInfo(decode_text(std::string(text), kInfoPath), kInfoPath, graph));
   } catch (const Error& error) {
     const std::string_view message = error.what();
     require(message.starts_with(kInfoPath), "a refusal does not name the file");

@@ -77,6 +77,13 @@ TEST(ModelInfo, ReadsTheSameHoweverItWasSaved) {
   for (const auto& [from, to] : changes) expect_as_written(replaced(kInfo, from, to));
 }
 
+TEST(ModelInfo, AcceptsGStreamersNewerKeys) {
+  expect_as_written(
+      replaced(replaced(kInfo, "version=1.0", "version=1.7\nauthor=someone"), "dir=", "unit=m\ndir="));
+  expect_as_written(replaced(kInfo, "channel-order=bgr", "caps=video/x-raw, format=(string)BGRP, width=192"));
+  expect_as_written(replaced(kInfo, "fit=", "caps=video/x-raw,format=RGB\nfit="));
+}
+
 TEST(ModelInfo, ReadsTheSameUnderADecimalComma) {
   const CommaLocale locale;
   expect_as_written(kInfo);
@@ -124,6 +131,13 @@ TEST(ModelInfo, NamesTheLineAtFault) {
       {"ranges=-1,1;0,1;0,255", "std=0", ":13: std"},
       {"ranges=-1,1;0,1;0,255", "mean=nan", ":13: mean"},
       {"fit=crop", "fits=crop", ":15: fits=crop: unknown key"},
+      {"fit=crop", "fit=\x1b[2J", R"(:15: fit=\x1b[2J: expected)"},
+      {"family=", "famliy=", ":4: famliy=heatmaps: unknown key"},
+      {"min-score", "minscores", ":7: minscores=0.4: unknown key"},
+      {"fit=", "the fit=", ":15: the fit=crop: unknown key"},
+      {"ranges=", "range=", ":13: range="},
+      {"fit=crop", "family=simcc", ":15: family=simcc: unknown key"},
+      {"dir=output", "mean=1", ":18: mean=1: unknown key"},
       {"fit=crop", "size=64x64", ":15: size"},
       {"fit=crop", "dir=input", ":15: dir=input: already set"},
       {"[modelinfo]\n", "", ":1: version"},
