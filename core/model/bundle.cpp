@@ -1,5 +1,7 @@
 #include "core/model/bundle.h"
 
+#include "core/base/text.h"
+#include "core/model/archive.h"
 #include "core/model/reading/quota.h"
 #include "core/model/reading/relative_path.h"
 #include "core/model/tflite/reader.h"
@@ -7,27 +9,29 @@
 namespace sinew {
 namespace {
 
-std::vector<ZipEntry> models_in(std::string_view archive) {
-  std::vector<ZipEntry> entries = zip_entries(archive);
-  // An archive made on a Mac shadows each file with one of attributes.
-  std::erase_if(entries, [](const ZipEntry& entry) {
-    return !entry.name.ends_with(".tflite") || entry.name.starts_with("__MACOSX/");
-  });
-  Quota("models", kMaxBundledModels).take(entries.size());
-  // The names become paths, from which other code finds files that belong to a model.
-  for (const ZipEntry& entry : entries) {
-    if (!stays_below(entry.name)) fail("its entry '", printable(entry.name), "' is not a path inside it");
+std::vector<std::string> models_in(std::string_view archive) {
+  std::vector<std::string> names;
+  Quota quota("models", kMaxBundledModels);
+  for (ArchiveReader entry(archive); entry.next();) {
+    // An archive made on a Mac shadows each file with one of attributes.
+    if (!entry.name().ends_with(".tflite") || entry.name().starts_with("__MACOSX/")) continue;
+    quota.take(1);
+    // The names become paths, from which other code finds files that belong to a model.
+    if (!stays_below(entry.name())) fail("its entry '", shortened(entry.name()), "' is not a path inside it");
+    names.push_back(printable(entry.name()));
   }
-  return entries;
+  return names;
 }
 
-FileBytes unpack_model(const ZipEntry& entry) {
-  if (entry.size > kMaxModelBytes) {
-    fail(entry.name, " unpacks to ", entry.size, " bytes, which is over the limit of ", kMaxModelBytes >> 30,
+FileBytes unpack_model(std::string_view archive, const std::string& name) {
+  ArchiveReader entry(archive);
+  while (entry.next() && printable(entry.name()) != name) continue;
+  if (entry.size() > kMaxModelBytes) {
+    fail(name, " unpacks to ", entry.size(), " bytes, which is over the limit of ", kMaxModelBytes >> 30,
          " GiB for a model file");
   }
-  FileBytes model = extract(entry);
-  if (!is_tflite(model.text())) fail(entry.name, " is not a TFLite model");
+  FileBytes model = entry.unpack();
+  if (!is_tflite(model.text())) fail(name, " is not a TFLite model");
   return model;
 }
 
@@ -37,33 +41,32 @@ Bundle::Bundle(FileBytes file, std::string path) : file_(std::move(file)), path_
   try {
     models_ = models_in(file_.text());
   } catch (const Error& error) {
-    fail(path_, ": ", error.what());
+    fail(ErrorKind::Model, path_, ": ", error.what());
   }
 }
 
 std::vector<std::string> Bundle::model_paths() const {
   std::vector<std::string> paths;
-  for (const ZipEntry& entry : models_) paths.push_back(concat(path_, "/", entry.name));
+  for (const std::string& name : models_) paths.push_back(concat(path_, "/", name));
   return paths;
 }
 
 FileBytes Bundle::unpack(std::string_view name) const {
   if (models_.empty()) {
-    fail(path_,
+    fail(ErrorKind::Model, path_,
          " is a zip archive with no TFLite model in it. If it is a PyTorch or Keras checkpoint, "
          "export it to ONNX or TFLite");
   }
-  const auto found = std::find_if(models_.begin(), models_.end(), [&](const ZipEntry& entry) {
-    return name.empty() ? models_.size() == 1 : entry.name == name;
-  });
+  const auto found =
+      name.empty() && models_.size() == 1 ? models_.begin() : std::ranges::find(models_, printable(name));
   if (found == models_.end()) {
-    fail(path_, name.empty() ? " holds several models" : " holds no ", name,
-         ". Name one of: ", join(model_paths()));
+    fail(name.empty() ? ErrorKind::Model : ErrorKind::NotFound, path_,
+         name.empty() ? " holds several models" : " holds no ", name, ". Name one of: ", join(model_paths()));
   }
   try {
-    return unpack_model(*found);
+    return unpack_model(file_.text(), *found);
   } catch (const Error& error) {
-    fail(path_, ": ", error.what());
+    fail(ErrorKind::Model, path_, ": ", error.what());
   }
 }
 

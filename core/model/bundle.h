@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "core/model/zip.h"
+#include "core/model/reading/file_bytes.h"
 
 namespace sinew {
 
@@ -21,7 +21,7 @@ class Bundle {
  private:
   FileBytes file_;
   std::string path_;
-  std::vector<ZipEntry> models_;
+  std::vector<std::string> models_;
 };
 
 }  // namespace sinew

@@ -24,7 +24,7 @@ std::optional<std::string> start_of(const std::string& path) {
 FileBytes read_model_file(const std::string& path) {
   return FileBytes::read(path, [&](size_t size) {
     if (size > kMaxModelBytes) {
-      fail(path, " has ", size, " bytes, which is over the limit of ", kMaxModelBytes >> 30,
+      fail(ErrorKind::Model, path, " has ", size, " bytes, which is over the limit of ", kMaxModelBytes >> 30,
            " GiB for a model file");
     }
     // A video that is named by mistake could fill a small board's memory.
@@ -49,7 +49,7 @@ std::shared_ptr<const Graph> load_model(const std::string& path) {
   if (format_of(bytes.text(), file) == ModelFormat::Bundle) {
     bytes = Bundle(bytes, file).unpack(path.substr(std::min(file.size() + 1, path.size())));
   } else if (file != path) {
-    fail("cannot open ", path, ": ", file, " is neither a folder nor a bundle");
+    fail(ErrorKind::NotFound, "cannot open ", path, ": ", file, " is neither a folder nor a bundle");
   }
   return std::make_shared<Graph>(read_model(bytes, path));
 }

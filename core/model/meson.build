@@ -1,11 +1,11 @@
 core_sources += files(
+  'archive.cpp',
   'bundle.cpp',
   'load.cpp',
   'npy.cpp',
   'read.cpp',
-  'zip.cpp',
 )
-core_deps += dependency('zlib', include_type: 'system')
+core_deps += dependency('libarchive', include_type: 'system')
 subdir('reading')
 subdir('onnx')
 subdir('tflite')

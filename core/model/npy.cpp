@@ -110,7 +110,7 @@ void write_npy(const std::string& path, const Tensor& tensor) {
   std::string header =
       concat("{'descr': '", size_of(tensor.dtype()) == 1 ? '|' : '<',
              kTypeCodes[static_cast<int>(tensor.dtype())], "', 'fortran_order': False, 'shape': (",
-             join(tensor.shape()), tensor.shape().rank() == 1 ? "," : "", "), }");
+             join(tensor.shape()), tensor.shape().rank() == 1 ? "," : "", kOwnNpyHeaderEnd);
   const size_t unpadded = kMagic.size() + 4 + header.size() + 1;
   header += std::string(-unpadded % kHeaderAlignment, ' ') + '\n';
   std::string file = concat(kMagic, '\1', '\0', static_cast<char>(header.size()),

@@ -23,6 +23,10 @@ const std::string kOddText = "a \"b\" \\u0 \t\x01\x7f é, \u2028z";
 /// Only a `.modelinfo` file cannot hold these.
 const std::string kOddBytes = kOddText + "\r\n\xff\xc3";
 const std::string kOddBytesAsRead = kOddText + "\r\n\ufffd\ufffd";
+/// As a model's name for a tensor.
+const std::string kOddBytesAsShown = R"(a "b" \u0 \x09\x01\x7f é, )"
+                                     "\u2028"
+                                     R"(z\x0d\x0a\xff\xc3)";
 constexpr Size kSize{1200, 16};
 
 /// The parser is strict: it refuses NaN, raw control characters, bytes that are not UTF-8, and what trails.
@@ -146,13 +150,13 @@ TEST_F(Writers, PoseJson) {
 TEST_F(Writers, TensorJsonGivesNullForWhatIsNoNumber) {
   const Json tensors =
       lines_from("tensorjson top=0", "mean=127.5 std=63.75").at(1).at("results").at(0).at("tensors");
-  const Json& values = tensors.at(kOddBytesAsRead).at("values");
+  const Json& values = tensors.at(kOddBytesAsShown).at("values");
   EXPECT_NEAR(values.at(0).get<double>(), 2469, 0.01);
   EXPECT_TRUE(values.at(1).is_null() && values.at(2).is_null()) << values;
 }
 
 TEST_F(Writers, TensorJsonRanksClassesWithoutNan) {
-  const Json top = lines_from("tensorjson").at(1).at("results").at(0).at("top").at(kOddBytesAsRead);
+  const Json top = lines_from("tensorjson").at(1).at("results").at(0).at("top").at(kOddBytesAsShown);
   ASSERT_THAT(top, SizeIs(2));
   EXPECT_EQ(top[0].at("label"), kOddText + "\ufffd");
   EXPECT_NEAR(top[0].at("score").get<double>(), 617.25, 0.01);
@@ -162,11 +166,11 @@ TEST_F(Writers, TensorJsonRanksClassesWithoutNan) {
 TEST_F(Writers, ModelCommands) {
   const Json inspected = Json::parse(sinew({"inspect", model_, "--json", "--tensors", "--backend", "cpu"}));
   EXPECT_EQ(inspected.at("model"), folder_ / ("é ü/" + kOddBytesAsRead + ".onnx"));
-  EXPECT_EQ(inspected.at("outputs").at(1).at("name"), kOddBytesAsRead);
+  EXPECT_EQ(inspected.at("outputs").at(1).at("name"), kOddBytesAsShown);
 
   write_npy(folder_ / "é in.npy", random_tensor({1, 3, 8, 8}, 1));
   const Json ran = Json::parse(sinew({"run", model_, "--input", "é in.npy", "--json", "--backend", "cpu"}));
-  EXPECT_EQ(ran.at("outputs").at(1).at("name"), kOddBytesAsRead);
+  EXPECT_EQ(ran.at("outputs").at(1).at("name"), kOddBytesAsShown);
 
   const Json timed = Json::parse(sinew(
       {"bench", model_, "--json", "--backend", "cpu", "--seconds", "0.01", "--profile", "--trace", "trace"}));

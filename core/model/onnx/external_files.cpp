@@ -34,7 +34,7 @@ std::vector<std::string> folders_of(const std::string& model_path) {
 }
 
 std::string resolve(std::string_view location, const std::string& model_path) {
-  const std::string subject = "external data '" + printable(location) + "'";
+  const std::string subject = "external data '" + shortened(location) + "'";
   if (!stays_below(location)) fail(subject, " lies outside the model's folder");
   const std::vector<std::string> folders = folders_of(model_path);
   for (const std::string& folder : folders) {

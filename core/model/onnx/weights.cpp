@@ -23,7 +23,7 @@ size_t parse_size(const Declaration& proto, const char* key, std::string_view te
   size_t number = 0;
   const auto [stop, error] = std::from_chars(text.data(), end, number);
   if (error != std::errc() || stop != end)
-    fail("tensor '", shortened(proto.name), "' has the ", key, " '", printable(text), "'");
+    fail("tensor '", shortened(proto.name), "' has the ", key, " '", shortened(text), "'");
   return number;
 }
 
@@ -49,7 +49,7 @@ std::shared_ptr<const Constant> Weights::external(const TensorProto& proto, cons
   const size_t length = place.length ? parse_size(proto, "length", *place.length) : proto.type.bytes();
   const FileBytes& file = external_files_.open(place.location);
   if (offset > file.size || length > file.size - offset) {
-    fail("external data '", printable(place.location), "' is truncated: tensor '", shortened(proto.name),
+    fail("external data '", shortened(place.location), "' is truncated: tensor '", shortened(proto.name),
          "' lies past its end");
   }
   return from_run(proto, file.text().substr(offset, length), file);

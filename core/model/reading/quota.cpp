@@ -1,5 +1,7 @@
 #include "core/model/reading/quota.h"
 
+#include "core/base/text.h"
+
 namespace sinew {
 namespace {
 
@@ -34,11 +36,11 @@ void append(Graph& graph, Node node) {
 
 std::string shortened(std::string_view name) {
   constexpr size_t kLongest = 256;
-  if (name.size() <= kLongest) return std::string(name);
+  if (name.size() <= kLongest) return printable(name);
   size_t length = kLongest;
   // Not inside a UTF-8 character.
   while (length > kLongest - 3 && (name[length] & 0xc0) == 0x80) --length;
-  return std::string(name.substr(0, length));
+  return printable(name.substr(0, length));
 }
 
 }  // namespace sinew

@@ -4,8 +4,6 @@
 #include <string>
 #include <string_view>
 
-#include "core/model/reading/quota.h"
-
 // For paths that a model's file holds, and so cannot be trusted.
 
 namespace sinew {
@@ -17,13 +15,6 @@ inline bool is_control(char letter) { return static_cast<unsigned char>(letter) 
 inline bool stays_below(std::string_view path) {
   return !path.empty() && !path.starts_with('/') && std::none_of(path.begin(), path.end(), is_control) &&
          ("/" + std::string(path) + "/").find("/../") == std::string::npos;
-}
-
-/// For messages.
-inline std::string printable(std::string_view path) {
-  std::string text = shortened(path);
-  std::replace_if(text.begin(), text.end(), is_control, '?');
-  return text;
 }
 
 }  // namespace sinew

@@ -18,7 +18,9 @@ namespace {
 namespace fs = std::filesystem;
 using namespace std::string_literals;
 using ::testing::ElementsAre;
+using ::testing::EndsWith;
 using ::testing::IsEmpty;
+using ::testing::SizeIs;
 
 std::string tflite_with_output(const std::string& name) { return absolute_value(name).bytes(); }
 
@@ -134,7 +136,7 @@ TEST_F(Files, InBundlesAreListedAndLoaded) {
                                              {"__MACOSX/._a.tflite", "attributes"},
                                              {"notes", ""}},
                                             is_wide);
-    const std::string path = file("pose.task", "\0\0"s + archive);
+    const std::string path = file("pose.task", (is_wide ? "" : "\0\0"s) + archive);
     ASSERT_THAT(bundled_models(path), ElementsAre(path + "/a.tflite", path + "/more/b.tflite"));
     EXPECT_THAT(bundled_models(path + "/a.tflite"), IsEmpty());
     EXPECT_NE(load_model(path + "/a.tflite")->find("first"), kAbsent);
@@ -151,11 +153,59 @@ TEST_F(Files, InBundlesAreListedAndLoaded) {
       kAbsent);
 }
 
+TEST_F(Files, FromRealExportersOpen) {
+  SKIP_WITHOUT_DATA();
+  const std::vector<std::string> paths = bundled_models(data_path("modern/pose_landmarker_lite.task"));
+  ASSERT_THAT(paths,
+              ElementsAre(EndsWith("/pose_detector.tflite"), EndsWith("/pose_landmarks_detector.tflite")));
+  for (const std::string& path : paths) EXPECT_THAT(load_model(path)->inputs, SizeIs(1));
+  // Ultralytics appends a zip archive of metadata.
+  EXPECT_THAT(load_model(data_path("modern/yolo11n-pose_full_integer_quant.tflite"))->outputs, SizeIs(1));
+}
+
+TEST_F(Files, InBundlesKeepNamesThatAreMarkedAsUtf8InAnyLocale) {
+  std::string archive = zip_archive({{"modèle.tflite", tflite_with_output("y")}});
+  constexpr char kUtf8Flag = 8;
+  archive[7] = archive[archive.find("PK\1\2") + 9] = kUtf8Flag;
+  EXPECT_THAT(bundled_models(file("pose.task", archive)), ElementsAre(folder_ / "pose.task/modèle.tflite"));
+}
+
+TEST_F(Files, WithDamagedNamesGiveOnlyPrintableOnes) {
+  const std::string odd = "é\xff\x1b[2J\n\xc2\x9b\0"s;
+  const std::string shown = R"(é\xff\x1b[2J\x0a\xc2\x9b\x00)";
+  const auto model = load_model(
+      file("odd.onnx", onnx_model(onnx_input("x", 1, {1}) + onnx_node(odd, {"x"}, odd) + onnx_output(odd))));
+  EXPECT_EQ(model->values.at(model->outputs.at(0)).name, shown);
+  EXPECT_EQ(model->nodes.at(0).op, shown);
+  EXPECT_EQ(model->nodes.at(0).name, shown);
+  EXPECT_ERROR(load_model(file("odd.onnx", onnx_model(onnx_output(odd)))), "tensor '" + shown + "' is used");
+
+  const std::string bundle =
+      file("odd.task", zip_archive({{"\xff\x7f.tflite", tflite_with_output("\x7fy")}}));
+  EXPECT_THAT(bundled_models(bundle), ElementsAre(bundle + R"(/\xff\x7f.tflite)"));
+  EXPECT_NE(load_model(bundle)->find(R"(\x7fy)"), kAbsent);
+}
+
+TEST_F(Files, GiveErrorsOfTheRightKind) {
+  const auto kind_of = [](const std::string& path) -> std::optional<ErrorKind> {
+    try {
+      load_model(path);
+    } catch (const Error& error) {
+      return error.kind();
+    }
+    return std::nullopt;
+  };
+  EXPECT_EQ(kind_of(folder_ / "absent.onnx"), ErrorKind::NotFound);
+  EXPECT_EQ(kind_of(folder_.path()), ErrorKind::Unreadable);
+  EXPECT_EQ(kind_of(file("text.onnx", "hello")), ErrorKind::Model);
+  EXPECT_EQ(kind_of(file("cut.onnx", nested_onnx_model(1).substr(0, 30))), ErrorKind::Model);
+  EXPECT_EQ(kind_of(file("cut.task", "PK\3\4")), ErrorKind::Model);
+}
+
 TEST_F(Files, InBundlesCannotLeadOutOfThem) {
   const std::string model = tflite_with_output("y");
   const std::string outside = file("outside.tflite", model);
-  for (const std::string& name :
-       {outside, "../outside.tflite"s, "a/../../outside.tflite"s, "\0.tflite"s, "a\n.tflite"s}) {
+  for (const std::string& name : {outside, "../outside.tflite"s, "a/../../outside.tflite"s, "a\n.tflite"s}) {
     const std::string path = file("pose.task", zip_archive({{name, model}}));
     EXPECT_ERROR(bundled_models(path), "is not a path inside it") << name;
     EXPECT_ERROR(load_model(path), "is not a path inside it") << name;

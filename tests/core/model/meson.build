@@ -1,6 +1,7 @@
 model_writers_dep = declare_dependency(
   link_with: static_library('sinew-test-models', 'raw_files.cpp', 'tflite_samples.cpp', 'tflite_writer.cpp',
-    dependencies: [core_dep, folders_dep, cpp.find_library('flatbuffers')], override_options: test_options))
+    dependencies: [core_dep, folders_dep, cpp.find_library('flatbuffers'), dependency('zlib')],
+    override_options: test_options))
 
 test_programs += {
   'name': 'onnx',
