@@ -8,6 +8,7 @@
 #include "core/runtime/session.h"
 #include "tools/commands.h"
 #include "tools/model_options.h"
+#include "tools/originals.h"
 #include "tools/profile.h"
 
 namespace sinew::tools {
@@ -136,13 +137,16 @@ int bench_command(CommandLine& line) {
   Schedule schedule;
   bool profile = false;
   std::string trace;
+  bool force = false;
   line.option("runs", "N", schedule.runs, "Time this many inferences, however long they take", 1);
   line.option("seconds", "S", schedule.seconds, "Otherwise, time them for this long (1)");
   line.option("warmup", "N", schedule.warmup, "Inferences before the timing starts (3)");
   line.flag("profile", profile, "Also time each step");
   line.option("trace", "FILE", trace, "Write the steps' times there, for Perfetto");
+  line.flag("force", force, "Let --trace replace a file that is not an earlier trace");
   line.flag("on-device", schedule.inputs_on_device, "Start from inputs in GPU memory, as the elements do");
   const ModelOptions options(line, true);
+  if (!force) protect_original(trace, kTraceStart);
   if (!options.gemm.empty()) schedule.inputs_on_device = schedule.outputs_on_device = true;
 
   Clock::time_point start = Clock::now();

@@ -8,16 +8,41 @@
 namespace sinew::tools {
 namespace {
 
-bool is_at_hand(const CatalogEntry& entry) {
-  return std::all_of(entry.files.begin(), entry.files.end(),
-                     [](const CatalogFile& file) { return find_model_file(file.name).has_value(); });
-}
-
 void list(const Catalog& catalog) {
   for (const CatalogEntry& entry : catalog) {
     std::cout << std::left << std::setw(23) << entry.name << ' ' << std::setw(13) << entry.licence << ' '
-              << std::setw(9) << (is_at_hand(entry) ? "at hand" : "-") << entry.about << '\n';
+              << std::setw(9) << (is_installed(entry) ? "at hand" : "-") << entry.about << '\n';
   }
+}
+
+void fetch_entry(Fetcher& fetcher, const CatalogEntry& entry) {
+  std::vector<std::string> paths;
+  paths.reserve(entry.files.size());
+  for (const CatalogFile& file : entry.files) paths.push_back(fetcher.fetch(file));
+  std::cout << join(paths, "\n") << std::endl;
+  std::cerr << entry.name << " is ready (licence: " << entry.licence << ")\n";
+}
+
+void fetch_best(Fetcher& fetcher, const Catalog& catalog) {
+  std::vector<std::string> missed;
+  for (const CatalogEntry* entry : auto_entries(catalog)) {
+    try {
+      fetch_entry(fetcher, *entry);
+    } catch (const Error& error) {
+      // A full disk is no reason to settle for a lesser model.
+      if (error.kind() != ErrorKind::NotFound) throw;
+      std::cerr << entry->name << " is out of reach: " << error.what() << '\n';
+      missed.push_back(entry->name);
+      continue;
+    }
+    if (!missed.empty()) {
+      std::cerr << entry->name << " stands in for " << missed.front()
+                << ", which is more accurate. To try for that again, run: sinew fetch auto\n";
+    }
+    return;
+  }
+  if (missed.empty()) fail("the catalog has no default model. It has: ", entry_names(catalog));
+  fail("none of the default models can be fetched: ", join(missed));
 }
 
 }  // namespace
@@ -33,13 +58,16 @@ int fetch_command(CommandLine& line) {
   }
 
   for (const std::string& name : names) {
-    if (!find_entry(catalog, name)) fail("the catalog has no '", name, "'. It has: ", entry_names(catalog));
+    if (name != kAutoModel && !find_entry(catalog, name))
+      fail("the catalog has no '", name, "'. It has: ", entry_names(catalog));
   }
   Fetcher fetcher;
   for (const std::string& name : names) {
-    const CatalogEntry& entry = *find_entry(catalog, name);
-    for (const CatalogFile& file : entry.files) std::cout << fetcher.fetch(file) << std::endl;
-    std::cerr << name << " is ready (licence: " << entry.licence << ")\n";
+    if (const CatalogEntry* entry = find_entry(catalog, name)) {
+      fetch_entry(fetcher, *entry);
+    } else {
+      fetch_best(fetcher, catalog);
+    }
   }
   return 0;
 }

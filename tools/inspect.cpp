@@ -2,7 +2,6 @@
 #include <nlohmann/json.hpp>
 
 #include "backends/registry.h"
-#include "core/model/load.h"
 #include "core/ops/operator.h"
 #include "tools/commands.h"
 #include "tools/model_options.h"
@@ -116,7 +115,7 @@ int inspect_command(CommandLine& line) {
   bool lists_tensors = false;
   line.flag("tensors", lists_tensors, "Also list every tensor that --outputs can name");
   const ModelOptions options(line);
-  const auto model = load_model(options.path);
+  const auto model = options.load();
   const auto backend = open_backend(options.backend_options());
 
   const auto try_plan = [&](const std::vector<std::string>& outputs) -> Json {

@@ -18,7 +18,8 @@ struct Command {
 
 constexpr Command kCommands[] = {
     {"pose", "INPUT...", "Find poses in a camera, videos, photos or URLs", pose_command},
-    {"fetch", "NAME...", "Put models from the catalog in your cache, or list the catalog", fetch_command},
+    {"fetch", "NAME...", "Download models from the catalog (auto is the best in reach), or list it",
+     fetch_command},
     {"devices", "", "List the back ends and their devices, and why any is missing", devices_command},
     {"inspect", "MODEL", "Show a model's inputs, outputs, operators and costs", inspect_command},
     {"run", "MODEL", "Run a model once on .npy files", run_command},

@@ -1,4 +1,3 @@
-archive_dep = dependency('libarchive', include_type: 'system')
 curl_dep = dependency('libcurl', include_type: 'system')
 
 tool_sources = files(
@@ -13,6 +12,7 @@ tool_sources = files(
   'inspect.cpp',
   'main.cpp',
   'model_options.cpp',
+  'originals.cpp',
   'pose.cpp',
   'pose/camera.cpp',
   'pose/job.cpp',
@@ -38,7 +38,7 @@ tool_sources = files(
 sinew_tool = executable('sinew', tool_sources,
   cpp_args: '-DSINEW_PLUGIN_INSTALL_FOLDER="@0@"'.format(
     '..' / get_option('libdir') / 'gstreamer-1.0'),
-  dependencies: [engine_dep, gst_links_dep, archive_dep, curl_dep],
+  dependencies: [engine_dep, gst_links_dep, curl_dep],
   override_options: ['optimization=s'],
   install: true)
 

@@ -1,14 +1,15 @@
 #include <unistd.h>
 
+#include <filesystem>
 #include <iostream>
 #include <nlohmann/json.hpp>
 
 #include "backends/registry.h"
-#include "core/model/load.h"
 #include "core/model/npy.h"
 #include "core/runtime/session.h"
 #include "tools/commands.h"
 #include "tools/model_options.h"
+#include "tools/originals.h"
 #include "tools/terminal/report.h"
 
 namespace sinew::tools {
@@ -71,14 +72,26 @@ std::vector<std::string> file_names(const std::string& folder, const std::vector
   std::vector<std::string> files;
   for (const std::string& output : outputs) {
     std::string stem = output;
-    std::replace_if(
-        stem.begin(), stem.end(), [](char c) { return c == '/' || c == '\0'; }, '_');
+    std::ranges::replace(stem, '/', '_');
     const std::string& owner = owners.emplace(stem, output).first->second;
     if (owner != output)
       fail("'", owner, "' and '", output, "' would both be saved as ", stem, ".npy: ask for one at a time");
     files.push_back(concat(folder, "/", stem, ".npy"));
   }
   return files;
+}
+
+/// An input is an original too, even if an earlier run wrote it.
+void protect_originals(const std::vector<std::string>& files, const Graph& model,
+                       const std::vector<std::string>& input_arguments) {
+  for (const std::string& file : files) {
+    for (const std::string& argument : input_arguments) {
+      std::error_code absent;
+      if (std::filesystem::equivalent(file, split_argument(model, argument).second, absent))
+        fail(file, " is an input. Save to another folder, or replace it with --force");
+    }
+    protect_original(file, kOwnNpyHeaderEnd);
+  }
 }
 
 std::string range_of(const Tensor& tensor) {
@@ -94,16 +107,19 @@ std::string range_of(const Tensor& tensor) {
 int run_command(CommandLine& line) {
   std::vector<std::string> input_arguments;
   std::string folder;
+  bool force = false;
   line.option("input", "[NAME=]FILE.npy", input_arguments, "An input, in the model's own layout");
   line.option("save", "DIR", folder, "Write each output to DIR/NAME.npy");
+  line.flag("force", force, "Let --save replace files that are not its own earlier results");
   const ModelOptions options(line);
 
-  const auto model = load_model(options.path);
+  const auto model = options.load();
   PlanRequest request{options.outputs(*model)};
   const Inputs inputs = read_inputs(*model, input_arguments, needed_inputs(*model, request.outputs));
   if (!options.input_size.empty()) check_input_size(options, *model, request.outputs, inputs);
   for (const auto& [name, tensor] : inputs) request.inputs.push_back({name, tensor.shape()});
   const auto files = folder.empty() ? std::vector<std::string>{} : file_names(folder, request.outputs);
+  if (!force) protect_originals(files, *model, input_arguments);
 
   Session session(model, choose_backend(options.backend_options(), *model, request));
   const std::vector<Tensor> results = session.run(inputs, request.outputs);

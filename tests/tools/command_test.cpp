@@ -1,3 +1,4 @@
+#include <chrono>
 #include <nlohmann/json.hpp>
 
 #include "core/base/file.h"
@@ -52,6 +53,39 @@ TEST_F(Command, RunSavesAPrunedOutput) {
   EXPECT_THAT(read_npy(folder_ / kOddName + "/sums_x.npy").to_ints(), ElementsAre(11, 22));
 }
 
+TEST_F(Command, RunReplacesItsOwnResultsAndNoOriginal) {
+  const std::string result = folder_ / "sums_x.npy";
+  const auto run = [&](const std::string& input, const char* flag = "--json") {
+    return sinew({"run", model_, "--outputs=sums/x", "--input", input, "--input", b_, "--save",
+                  folder_.path(), "--backend=cpu", flag});
+  };
+  EXPECT_EQ(run(a_).status, 0);
+  EXPECT_EQ(run(b_).status, 0);
+  EXPECT_THAT(run(result).err, HasSubstr("sums_x.npy is an input"));
+  EXPECT_THAT(read_npy(result).to_ints(), ElementsAre(20, 40));
+
+  std::string from_numpy = text_in(result);
+  from_numpy.replace(from_numpy.find(") } "), 4, "), }");
+  write_file_atomically(result, from_numpy);
+  EXPECT_THAT(run(a_).err, HasSubstr("--force"));
+  EXPECT_EQ(text_in(result), from_numpy);
+  EXPECT_EQ(run(a_, "--force").status, 0);
+  EXPECT_THAT(read_npy(result).to_ints(), ElementsAre(11, 22));
+}
+
+TEST_F(Command, ATraceReplacesAnEarlierTraceAndNoOriginal) {
+  const auto trace_to = [&](const std::string& path, const char* flag = "--json") {
+    return sinew({"bench", model_, "--outputs=y", "--backend=cpu", "--runs=1", "--trace", path, flag});
+  };
+  for (int run = 0; run < 2; ++run) EXPECT_EQ(trace_to(folder_ / "trace.json").status, 0);
+  EXPECT_THAT(trace_to("/dev/stderr").err, HasSubstr("traceEvents"));
+  const std::string model = text_in(model_);
+  EXPECT_THAT(trace_to(model_).err, HasSubstr("--force"));
+  EXPECT_EQ(text_in(model_), model);
+  EXPECT_EQ(trace_to(a_, "--force").status, 0);
+  EXPECT_THAT(text_in(a_), HasSubstr("traceEvents"));
+}
+
 TEST_F(Command, AFullDiskIsAnErrorThatLeavesTheEarlierFile) {
   constexpr int64_t kCount = 10'000;
   GraphBuilder builder;
@@ -60,7 +94,7 @@ TEST_F(Command, AFullDiskIsAnErrorThatLeavesTheEarlierFile) {
   write_npy(a_, Tensor({DType::Float32, {kCount}}));
   write_file_atomically(folder_ / "out/y.npy", "earlier");
   const Outcome outcome = Process(Launch{.words = {SINEW_TOOL, "run", model_, "--backend=cpu", "--input", a_,
-                                                   "--save", folder_ / "out"},
+                                                   "--save", folder_ / "out", "--force"},
                                          .file_size_limit = kCount})
                               .outcome();
   EXPECT_EQ(outcome.status, 1);
@@ -92,9 +126,15 @@ TEST_F(Command, BenchTimesAProductOnAGpuAndTracesIt) {
 }
 
 TEST_F(Command, TuneKeepsToItsTime) {
-  const Words words{"tune", "--gemm=9,20,12", "--backend=vulkan", "--seconds=0.001"};
-  EXPECT_EQ(sinew(words).status, 0);
-  EXPECT_THAT(sinew(words).out, HasSubstr("nothing is left to tune"));
+  const auto trials_within = [&](const std::string& seconds) -> int {
+    return sinew({"tune", "--gemm=1,4,4", "--backend=vulkan", "--json", "--seconds=" + seconds},
+                 {{"XDG_CACHE_HOME", folder_.path()}})
+        .json()
+        .at("devices")[0]["trials"];
+  };
+  const int hurried = trials_within("0.001");
+  EXPECT_LT(hurried, trials_within("0"));
+  EXPECT_EQ(trials_within("0"), 0) << "a full search is remembered";
   EXPECT_THAT(sinew({"tune", "--gemm=1,1,1", "--backend=cpu"}).err, HasSubstr("nothing to tune"));
   EXPECT_THAT(sinew({"tune"}).err, HasSubstr("either a MODEL or --gemm"));
 }
@@ -139,12 +179,16 @@ TEST_F(Command, BenchTimesTheRunsAskedForAtTheSizeAskedFor) {
   const ValueId image = builder.input("image", {1, 3, kFreeSide, kFreeSide});
   builder.output(builder.node("Conv", {image, builder.weights({4, 3, 1, 1})}), "y");
   write_onnx(model_, builder.graph());
+  const auto start = std::chrono::steady_clock::now();
   const auto report =
       sinew({"bench", model_, "--input-size=20x10", "--runs=7", "--profile", "--backend=cpu", "--json"})
           .json();
   EXPECT_EQ(report["runs"], 7);
   EXPECT_EQ(report["multiply_adds"], 20 * 10 * 3 * 4);
-  EXPECT_GE(report["median_ms"], report["min_ms"]);
+  const std::chrono::duration<double, std::milli> whole_command = std::chrono::steady_clock::now() - start;
+  EXPECT_GT(report.at("min_ms").get<double>(), 0);
+  EXPECT_LT(report.at("min_ms").get<double>(), report.at("p90_ms").get<double>()) << "each run is timed";
+  EXPECT_LT(7 * report.at("min_ms").get<double>(), whole_command.count());
   EXPECT_FALSE(report["profile"].empty());
 }
 

@@ -9,6 +9,7 @@ namespace {
 
 using ::testing::AllOf;
 using ::testing::Contains;
+using ::testing::ContainsRegex;
 using ::testing::Each;
 using ::testing::ElementsAre;
 using ::testing::HasSubstr;
@@ -81,10 +82,52 @@ class Fetch : public ::testing::Test {
 };
 
 TEST_F(Fetch, TakesTheFirstSourceThatWorksAndAsksNoOther) {
-  expect_fetched(
-      fetch({at("/absent"), at("/cut/model.bin"), at("/other.bin"), at("/moved/model.bin"), at("/spare")}));
+  expect_fetched(fetch({at("/absent"), at("/other.bin"), at("/moved/model.bin"), at("/spare")}));
+  EXPECT_THAT(server_.requests(), ElementsAre("/absent", "/other.bin", "/moved/model.bin", "/model.bin"));
+}
+
+TEST_F(Fetch, TriesAgainAfterAFailureThatMayPassButNotForEver) {
+  expect_fetched(fetch({at("/cut/model.bin"), at("/flaky/model.bin")}));
   EXPECT_THAT(server_.requests(),
-              ElementsAre("/absent", "/cut/model.bin", "/other.bin", "/moved/model.bin", "/model.bin"));
+              AllOf(Contains("/cut/model.bin").Times(4), Contains("/flaky/model.bin").Times(3)));
+}
+
+TEST_F(Fetch, TakesAFileFromAnArchiveAtAnAddress) {
+  write_archive(site_ / "sdk.zip", ArchiveKind::Zip,
+                {{"2023/big-nano/net.onnx", kOtherBuild}, {"2023/nano/net.onnx", kWeights}});
+  expect_fetched(fetch({concat(R"({"url": ")", server_.url(), R"(/sdk.zip", "member": "nano/net.onnx"})")}));
+}
+
+TEST_F(Fetch, AutoGetsTheBestInReachAndSaysWhenThatIsNotTheFirst) {
+  const auto file = [&](const char* path) {
+    return concat(R"({"sha256": ")", digest(kWeights), R"(", "sources": [)", at(path), "]}");
+  };
+  write_file_atomically(home_ / "catalog.json",
+                        concat(R"({
+      "entries": [{"name": "blazepose-full", "licence": "MIT", "files": ["second.bin"]},
+                  {"name": "rtmpose-s", "licence": "MIT", "files": ["finder.bin", "best.bin"]}],
+      "files": {"second.bin": )",
+                               file("/second.bin"), R"(, "finder.bin": )", file("/model.bin"),
+                               R"(, "best.bin": )", file("/best.bin"), "}}"));
+  const auto fetch_auto = [&] {
+    return Process(sinew_at(home_.path(), {"fetch", "auto"}, environment_)).outcome();
+  };
+
+  const Outcome none = fetch_auto();
+  EXPECT_EQ(none.status, 1);
+  EXPECT_THAT(none.err, HasSubstr("can be fetched: rtmpose-s, blazepose-full"));
+
+  write_file_atomically(site_ / "second.bin", kWeights);
+  const Outcome second = fetch_auto();
+  EXPECT_EQ(second.status, 0);
+  EXPECT_EQ(second.out, cache_ + "/second.bin\n");
+  EXPECT_THAT(second.err,
+              AllOf(HasSubstr("/best.bin: "), HasSubstr("blazepose-full stands in for rtmpose-s")));
+
+  write_file_atomically(site_ / "best.bin", kWeights);
+  const Outcome best = fetch_auto();
+  EXPECT_THAT(lines_of(best.out), ElementsAre(cache_ + "/finder.bin", cache_ + "/best.bin"));
+  EXPECT_THAT(best.err, Not(HasSubstr("blazepose")));
 }
 
 TEST_F(Fetch, ListsEveryFailureAndLeavesNothing) {
@@ -120,10 +163,11 @@ TEST_F(Fetch, KeepsAnotherBuildThatASourcePins) {
 TEST_F(Fetch, FollowsPipsFile) {
   environment_["PIP_CONFIG_FILE"] = home_ / "pip.conf";
   environment_["PIP_INDEX_URL"] = server_.url() + "/empty";
-  write_file_atomically(home_ / "pip.conf",
-                        concat("[global]\nindex-url = ", server_.url(), "/overridden\nproxy: ", server_.url(),
-                               "\nextra_index_url =\n  ", server_.url(), "/also-empty\n  ", server_.url(),
-                               "/moved/simple\n[search]\nproxy = ", server_.url(), "0\n"));
+  write_file_atomically(
+      home_ / "pip.conf",
+      concat("\ufeff; ours\r\n[global]\r\n  index-url = ", server_.url(),
+             "/overridden\nproxy: ", server_.url(), "\nextra_index_url =\n  ", server_.url(),
+             "/also-empty\n  ", server_.url(), "/moved/simple\n[search]\nproxy = ", server_.url(), "0\n"));
   expect_fetched(fetch({in("wheel", "toy/model")}));
   EXPECT_THAT(server_.requests(), Each(StartsWith("http://"))) << "only a proxy is asked for whole URLs";
   EXPECT_THAT(server_.requests(), Not(Contains(HasSubstr("overridden"))));
@@ -131,14 +175,28 @@ TEST_F(Fetch, FollowsPipsFile) {
 
 TEST_F(Fetch, FollowsNpmsRegistryForTheScope) {
   environment_["npm_config_registry"] = server_.url() + "/empty";
-  write_file_atomically(home_ / ".npmrc", concat("; ours\n@maker:registry=\"", server_.url(), "/npm\"\n"));
+  write_file_atomically(
+      home_ / ".npmrc",
+      concat("; ours\r\nfund\nca[]=x\n//host/:_authToken=t\n@maker:registry=\"", server_.url(), "/npm\"\n"));
   expect_fetched(fetch({in("npm", "package/model")}));
 }
 
-TEST_F(Fetch, KeepsAnIndexPasswordOutOfItsMessages) {
-  environment_["PIP_INDEX_URL"] = server_.url().insert(7, "me:secret@") + "/empty";
+TEST_F(Fetch, KeepsPasswordsAndTokensOutOfItsMessages) {
+  const std::string with_password = server_.url().insert(7, "me:hunter2@");
+  const auto address = [&](const char* path) { return concat(R"({"url": ")", with_password, path, "\"}"); };
+  environment_["PIP_INDEX_URL"] = with_password + "/empty";
+  environment_["npm_config_https_proxy"] = "me:hunter2@127.0.0.1:no-port";
+  const Outcome failure =
+      fetch({address("/absent?token=hunter2"), in("wheel", "toy/model"), in("npm", "package/model")});
+  EXPECT_EQ(failure.status, 1);
+  EXPECT_THAT(failure.err, AllOf(HasSubstr(server_.url() + "/empty"), Not(HasSubstr("hunter2"))));
+
+  environment_["PIP_CONFIG_FILE"] = home_ / "pip.conf";
+  write_file_atomically(home_ / "pip.conf", "[global]\n" + with_password);
   EXPECT_THAT(fetch({in("wheel", "toy/model")}).err,
-              AllOf(HasSubstr(server_.url() + "/empty"), Not(HasSubstr("secret"))));
+              AllOf(HasSubstr("pip.conf has a line"), Not(HasSubstr("hunter2"))));
+  EXPECT_THAT(fetch({address("/model.bin")}).err,
+              AllOf(HasSubstr("Fetched a.bin"), Not(HasSubstr("hunter2"))));
 }
 
 TEST_F(Fetch, ReplacesOnlyADamagedFile) {
@@ -188,11 +246,16 @@ TEST_F(Fetch, ExplainsBadRequests) {
 
 TEST(BuiltInCatalog, PinsEveryFileAndTriesThePublishersAddressFirst) {
   const Catalog catalog = load_catalog();
-  ASSERT_TRUE(find_entry(catalog, kDefaultModel));
+  EXPECT_THAT(auto_entries(catalog),
+              ElementsAre(find_entry(catalog, "rtmpose-s"), find_entry(catalog, "blazepose-full")));
   for (const CatalogEntry& entry : catalog) {
     for (const CatalogFile& file : entry.files) {
       EXPECT_THAT(file.sources.at(0).url, StartsWith("https://"));
-      for (const Source& source : file.sources) EXPECT_EQ(source.sha256.size(), 64) << file.name;
+      for (const Source& source : file.sources) {
+        EXPECT_EQ(source.sha256.size(), 64) << file.name;
+        if (!source.url.starts_with("https://github.com/")) continue;
+        EXPECT_THAT(source.url, ContainsRegex("/raw/[0-9a-f]{40}/")) << "a branch can move";
+      }
     }
   }
   EXPECT_EQ(lines_of(Process(sinew_at(ScratchFolder().path(), {"fetch", "--list"})).outcome().out).size(),
@@ -207,6 +270,8 @@ TEST(BuiltInCatalog, PinsTheFilesThatTheTestsUse) {
     for (const CatalogFile& file : find_entry(catalog, name)->files)
       EXPECT_EQ(sha256(read_file(data_path("models/" + file.name))), file.sources.front().sha256);
   }
+  const CatalogFile& rtmpose = find_entry(catalog, "rtmpose-s")->files.back();
+  EXPECT_EQ(sha256(read_file(data_path("modern/" + rtmpose.name))), rtmpose.sources.front().sha256);
 }
 
 }  // namespace

@@ -4,6 +4,8 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include <algorithm>
+
 #include "tests/support/process.h"
 
 namespace sinew::test {
@@ -73,7 +75,10 @@ void WebServer::serve() {
 std::string WebServer::answer(std::string target) const {
   if (strip_prefix(target, "http://")) target.erase(0, target.find('/'));
   if (strip_prefix(target, "/moved")) return response("302 Found\r\nLocation: " + target, "");
-  const bool is_cut = strip_prefix(target, "/cut");
+  const auto times_asked = std::ranges::count(requests(), target);
+  const bool is_flaky = strip_prefix(target, "/flaky");
+  if (is_flaky && times_asked == 1) return response("503 Service Unavailable", "");
+  const bool is_cut = strip_prefix(target, "/cut") || (is_flaky && times_asked == 2);
   const std::string body = text_in(folder_ + target + (target.ends_with('/') ? "index.html" : ""));
   const std::string whole = response(body.empty() ? "404 Not Found" : "200 OK", body);
   return is_cut ? whole.substr(0, whole.size() - body.size() / 2) : whole;

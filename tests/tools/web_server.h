@@ -14,7 +14,8 @@ class WebServer {
   explicit WebServer(std::string folder);
   ~WebServer();
 
-  /// Without a slash at the end. Under `/moved` it redirects, and under `/cut` it hangs up half way.
+  /// Without a slash at the end. Under `/moved` it redirects, and under `/cut` it hangs up half way. Under
+  /// `/flaky` it is first busy, then hangs up half way, and then answers.
   std::string url() const;
   /// What was asked for, in order.
   std::vector<std::string> requests() const;

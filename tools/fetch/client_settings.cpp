@@ -2,9 +2,8 @@
 
 #include <glib.h>
 
-#include <algorithm>
-#include <fstream>
 #include <map>
+#include <span>
 
 #include "core/base/error.h"
 
@@ -14,35 +13,48 @@ namespace {
 constexpr const char* kPublicPyPi = "https://pypi.org/simple/";
 constexpr const char* kPublicNpm = "https://registry.npmjs.org/";
 
+/// Turns something that a client allows in its file into what GKeyFile reads.
+struct Rewrite {
+  const char* pattern;
+  const char* replacement;
+};
+constexpr Rewrite kNoComments{R"(^(\xef\xbb\xbf)?(\h*[;#].*)?)", ""};
+constexpr Rewrite kPipDialect[] = {kNoComments,
+                                   {R"(^\h*([\w-]+)\h*:(?!//))", R"(\1=)"},
+                                   // An indented line that sets no key continues the value above.
+                                   {R"(\s*\n\h++(?![\w-]+\h*=|\[))", " "}};
+constexpr Rewrite kNpmDialect[] = {kNoComments, {R"(^[^=\n]+$)", ""}};
+
 std::string variable(const char* name, const std::string& otherwise = "") {
   const char* value = g_getenv(name);
   return value && *value ? value : otherwise;
 }
 
-std::string trimmed(std::string text) { return g_strstrip(text.data()); }
-
 std::string with_slash(const std::string& url) { return url.ends_with('/') ? url : url + "/"; }
 
-/// Keys and values from INI files and the environment. What is read later wins.
+/// Keys and values from files and the environment. What is read later wins.
 class Settings {
  public:
-  /// `separators` may stand between a key and its value. A file that does not exist says nothing.
-  void read_file(const std::string& path, const char* separators) {
-    std::ifstream file(path);
-    std::string* continued = nullptr;
-    bool applies = true;
-    for (std::string raw; std::getline(file, raw);) {
-      const std::string line = trimmed(raw);
-      if (line.empty() || line.front() == '#' || line.front() == ';') continue;
-      if (continued && g_ascii_isspace(raw.front())) {
-        *continued = trimmed(concat(*continued, " ", line));
-        continue;
+  /// A file that does not exist says nothing.
+  void read_file(const std::string& path, std::span<const Rewrite> dialect) {
+    g_autofree char* text = nullptr;
+    if (!g_file_get_contents(path.c_str(), &text, nullptr, nullptr)) return;
+    for (const auto& [pattern, replacement] : dialect) {
+      g_autoptr(GRegex) regex =
+          g_regex_new(pattern, GRegexCompileFlags(G_REGEX_RAW | G_REGEX_MULTILINE), {}, nullptr);
+      g_autofree char* before = text;
+      text = g_regex_replace(regex, before, -1, 0, replacement, {}, nullptr);
+    }
+    g_autoptr(GKeyFile) file = g_key_file_new();
+    // GLib's own message would quote the line, which may hold a password.
+    if (!text || !g_key_file_load_from_data(file, concat("[global]\n", text).c_str(), -1, {}, nullptr))
+      fail(path, " has a line that is neither a section nor a setting");
+    for (const char* section : {"global", "install", "download"}) {
+      g_auto(GStrv) keys = g_key_file_get_keys(file, section, nullptr, nullptr);
+      for (char** key = keys; keys && *key; ++key) {
+        g_autofree char* value = g_key_file_get_value(file, section, *key, nullptr);
+        set(*key, g_strchomp(value));
       }
-      continued = nullptr;
-      if (line.front() == '[') applies = line == "[global]" || line == "[install]" || line == "[download]";
-      const size_t separator = line.find_first_of(separators);
-      if (applies && separator != std::string::npos)
-        continued = &set(line.substr(0, separator), line.substr(separator + 1));
     }
   }
 
@@ -60,11 +72,10 @@ class Settings {
   }
 
  private:
-  std::string& set(std::string key, const std::string& text) {
+  void set(std::string key, const std::string& value) {
     for (char& letter : key) letter = letter == '_' ? '-' : g_ascii_tolower(letter);
-    const std::string value = trimmed(text);
-    const bool quoted = value.size() > 1 && value.front() == '"' && value.back() == '"';
-    return values_[trimmed(key)] = quoted ? value.substr(1, value.size() - 2) : value;
+    g_autofree char* unquoted = value.starts_with('"') ? g_shell_unquote(value.c_str(), nullptr) : nullptr;
+    values_[key] = unquoted ? unquoted : value;
   }
 
   std::map<std::string, std::string> values_;
@@ -85,7 +96,7 @@ std::vector<std::string> pip_files() {
 
 RegistrySettings pip_settings() {
   Settings pip;
-  for (const std::string& path : pip_files()) pip.read_file(path, "=:");
+  for (const std::string& path : pip_files()) pip.read_file(path, kPipDialect);
   pip.read_environment("PIP_");
 
   RegistrySettings settings{.route = {pip.get("proxy"), pip.get("cert")}};
@@ -98,8 +109,8 @@ RegistrySettings npm_settings(const std::string& package) {
   Settings environment;
   environment.read_environment("npm_config_");
   Settings npm;
-  npm.read_file(environment.get("globalconfig", "/etc/npmrc"), "=");
-  npm.read_file(environment.get("userconfig", variable("HOME", g_get_home_dir()) + "/.npmrc"), "=");
+  npm.read_file(environment.get("globalconfig", "/etc/npmrc"), kNpmDialect);
+  npm.read_file(environment.get("userconfig", variable("HOME", g_get_home_dir()) + "/.npmrc"), kNpmDialect);
   npm.read_environment("npm_config_");
 
   const std::string scope = package.substr(0, package.find('/'));

@@ -3,9 +3,12 @@
 #include <curl/curl.h>
 #include <glib.h>
 
+#include <chrono>
 #include <memory>
+#include <thread>
 
 #include "core/base/error.h"
+#include "tools/public_name.h"
 #include "tools/terminal/progress.h"
 #include "tools/terminal/report.h"
 
@@ -16,6 +19,9 @@ constexpr long kConnectSeconds = 10;
 /// A mirror may have to get a package itself before it sends the first byte.
 constexpr long kStallSeconds = 120;
 constexpr long kMaxRedirections = 10;
+constexpr int kRetries = 3;
+/// It doubles with each retry.
+constexpr std::chrono::milliseconds kFirstPause{500};
 
 size_t append(const char* data, size_t /*one*/, size_t size, std::string* content) {
   if (content->size() + size > kMaxDownloadBytes) return 0;
@@ -55,6 +61,28 @@ void restrict_protocols(CURL* curl) {
 #endif
 }
 
+/// Whether the server was reached, but was busy or broke off. For one that is out of reach, the next source
+/// is a better hope than waiting.
+bool may_pass(CURL* curl, CURLcode status) {
+  long response = 0;
+  curl_easy_getinfo(curl, CURLINFO_RESPONSE_CODE, &response);
+  switch (status) {
+    case CURLE_HTTP_RETURNED_ERROR:
+      return response == 408 || response == 429 || response >= 500;
+    case CURLE_OPERATION_TIMEDOUT:
+      return response != 0;
+    case CURLE_PARTIAL_FILE:
+    case CURLE_GOT_NOTHING:
+    case CURLE_SEND_ERROR:
+    case CURLE_RECV_ERROR:
+    case CURLE_HTTP2:
+    case CURLE_HTTP2_STREAM:
+      return true;
+    default:
+      return false;
+  }
+}
+
 }  // namespace
 
 Download download(const std::string& url, const Route& route, const std::string& title) {
@@ -82,21 +110,22 @@ Download download(const std::string& url, const Route& route, const std::string&
   restrict_protocols(curl);
   follow(curl, route);
 
-  const CURLcode status = curl_easy_perform(curl);
+  CURLcode status = curl_easy_perform(curl);
+  for (int retry = 0; retry < kRetries && may_pass(curl, status); ++retry) {
+    std::this_thread::sleep_for(kFirstPause * (1 << retry));
+    result.content.clear();
+    status = curl_easy_perform(curl);
+  }
   if (status == CURLE_WRITE_ERROR) fail("the server sends more than ", kMaxDownloadBytes >> 20, " MiB");
-  if (status != CURLE_OK) fail(*reason ? reason : curl_easy_strerror(status));
+  if (status != CURLE_OK) {
+    // libcurl quotes a proxy that it cannot parse, and that may have been given without a scheme.
+    const bool is_safe = *reason && status != CURLE_COULDNT_RESOLVE_PROXY;
+    fail(without_secrets(is_safe ? reason : curl_easy_strerror(status), url));
+  }
   const char* reached = nullptr;
   curl_easy_getinfo(curl, CURLINFO_EFFECTIVE_URL, &reached);
   result.url = reached ? reached : url;
   return result;
-}
-
-std::string printable_url(const std::string& url) {
-  const size_t scheme_end = url.find("://");
-  if (scheme_end == std::string::npos) return url;
-  const size_t authority = scheme_end + 3;
-  const size_t at = url.rfind('@', url.find('/', authority));
-  return at == std::string::npos || at < authority ? url : url.substr(0, authority) + url.substr(at + 1);
 }
 
 }  // namespace sinew::tools

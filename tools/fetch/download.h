@@ -16,11 +16,9 @@ struct Download {
   std::string url;
 };
 
-/// Takes http, https and file URLs, and shows a progress bar under `title`. Throws with the reason.
+/// Takes http, https and file URLs, and shows a progress bar under `title`. A failure that may pass is tried
+/// again. Throws with the reason, which holds no password.
 Download download(const std::string& url, const Route& route, const std::string& title);
-
-/// The URL without the user and password that it may hold.
-std::string printable_url(const std::string& url);
 
 /// Nothing in a catalog comes near this, so a server that sends more is at fault.
 inline constexpr size_t kMaxDownloadBytes = size_t{1} << 30;

@@ -11,7 +11,7 @@ namespace sinew::tools {
 class Fetcher {
  public:
   /// The path of the file: one that is already at hand, or else a verified download from the first source
-  /// that works. The error lists every source with its failure.
+  /// that works. If none does, a NotFound error lists each with its failure.
   std::string fetch(const CatalogFile& file);
 
  private:

@@ -1,14 +1,10 @@
 #include "tools/fetch/packages.h"
 
-#include <archive.h>
-#include <archive_entry.h>
 #include <glib.h>
-
-#include <array>
-#include <memory>
 
 #include "core/base/error.h"
 #include "tools/fetch/client_settings.h"
+#include "tools/public_name.h"
 
 namespace sinew::tools {
 namespace {
@@ -47,39 +43,10 @@ std::string download_package(const Package& package) {
       return download(archive_url(package, registry, settings.route), settings.route, package.archive)
           .content;
     } catch (const Error& error) {
-      failures.push_back(concat(printable_url(registry), ": ", error.what()));
+      failures.push_back(concat(public_name(registry), ": ", error.what()));
     }
   }
   fail(join(failures, "; "));
-}
-
-std::string unpack_member(const std::string& archive, const std::string& member) {
-  const std::unique_ptr<struct archive, int (*)(struct archive*)> handle(archive_read_new(),
-                                                                         archive_read_free);
-  struct archive* reader = handle.get();
-  const auto check = [&](la_ssize_t status) {
-    const char* reason = archive_error_string(reader);
-    if (status < 0 && status != ARCHIVE_WARN)
-      fail("the archive is damaged: ", reason ? reason : "unreadable");
-    return status;
-  };
-  archive_read_support_format_zip(reader);
-  archive_read_support_format_tar(reader);
-  archive_read_support_filter_gzip(reader);
-  check(archive_read_open_memory(reader, archive.data(), archive.size()));
-
-  archive_entry* entry = nullptr;
-  do {
-    if (check(archive_read_next_header(reader, &entry)) == ARCHIVE_EOF) fail("the archive has no ", member);
-  } while (g_strcmp0(archive_entry_pathname(entry), member.c_str()) != 0);
-
-  std::string content;
-  std::array<char, 1 << 16> block;
-  for (la_ssize_t size; (size = check(archive_read_data(reader, block.data(), block.size()))) > 0;) {
-    content.append(block.data(), size);
-    if (content.size() > kMaxDownloadBytes) fail(member, " is larger than ", kMaxDownloadBytes >> 20, " MiB");
-  }
-  return content;
 }
 
 }  // namespace sinew::tools
