@@ -2,8 +2,14 @@
 # Infers every frame of a video, and writes it with skeletons drawn on, and its poses as JSON lines.
 # With -e, Ctrl-C still finishes both files.
 : "${INPUT:?name a video file}" "${OUTPUT:=poses.mp4}" "${POSES:=poses.jsonl}"
+if [ "$INPUT" -ef "$OUTPUT" ] || [ "$INPUT" -ef "$POSES" ]; then
+  echo "$INPUT would be overwritten: set OUTPUT and POSES to other names." >&2
+  exit 1
+fi
 
+# Neither sink starts before both have data, and the encoder takes many frames before it gives one. The lines
+# wait for that in a queue with no limit, as a full one would block the tee.
 exec gst-launch-1.0 -e filesrc location="$INPUT" ! decodebin ! posedetect "$@" ! tee name=both \
-  both. ! queue ! posejson ! filesink location="$POSES" async=false \
+  both. ! posejson ! queue max-size-buffers=0 max-size-bytes=0 max-size-time=0 ! filesink location="$POSES" \
   both. ! queue ! poseoverlay ! videoconvert ! video/x-raw,format=I420 \
   ! x264enc speed-preset=veryfast ! mp4mux ! filesink location="$OUTPUT"

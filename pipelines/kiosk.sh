@@ -6,7 +6,8 @@
 
 trap 'kill $! 2>/dev/null; exit 0' INT TERM HUP
 until
-  gst-launch-1.0 $SOURCE ! watchdog timeout=$((PATIENCE * 1000)) \
+  # Without -q, gst-launch would print a network camera's address, with its password.
+  gst-launch-1.0 -q $SOURCE ! watchdog timeout=$((PATIENCE * 1000)) \
     ! decodebin ! videoconvert ! videoflip video-direction=horiz \
     ! posedetect mirrored=true "$@" ! poseoverlay ! videoconvert ! $SINK &
   wait $!

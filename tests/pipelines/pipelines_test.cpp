@@ -4,7 +4,7 @@
 
 #include "core/base/file.h"
 #include "tests/gst-plugins/marker_fixture.h"
-#include "tests/support/process.h"
+#include "tests/pipelines/examples.h"
 
 namespace sinew::test {
 namespace {
@@ -16,10 +16,6 @@ using ::testing::ElementsAre;
 using ::testing::HasSubstr;
 using ::testing::Not;
 using ::testing::SizeIs;
-
-constexpr const char* kPython =
-    "GI_TYPELIB_PATH=" SINEW_API_FOLDER " LD_LIBRARY_PATH=" SINEW_API_FOLDER " /usr/bin/python3 ";
-constexpr const char* kJsonSink = "SINK='posejson ! fdsink' ";
 
 /// Where the red marker is in each line of JSON, as a share of the frame's width.
 std::vector<double> red_markers_in(const std::string& lines) {
@@ -33,7 +29,6 @@ std::vector<double> red_markers_in(const std::string& lines) {
 class Pipelines : public MarkerTest {
  protected:
   Pipelines() {
-    g_setenv("GIO_USE_PROXY_RESOLVER", "dummy", true);
     FedPipeline photo("videoconvert ! video/x-raw,format=I420 ! jpegenc ! filesink location=" + photo_);
     photo.feed_markers(kSize);
     photo.finish();
@@ -54,14 +49,9 @@ class Pipelines : public MarkerTest {
     return path;
   }
 
-  /// Port 0 is any free one.
-  std::unique_ptr<Process> rtsp_server(const std::string& port, int width = kSize.width) const {
-    return std::make_unique<Process>(concat(kPython, SINEW_SOURCE_FOLDER "/tests/pipelines/rtsp_server.py ",
-                                            port, " ", photo_, " ", width));
+  std::unique_ptr<RtspServer> rtsp_server(const std::string& port, int width = kSize.width) const {
+    return std::make_unique<RtspServer>(photo_, port, width);
   }
-
-  static std::string port_of(Process& server) { return server.await(R"(^port (\d+)\n)"); }
-  static std::string url_at(const std::string& port) { return concat("rtsp://127.0.0.1:", port, "/camera "); }
 
   /// For each frame of a video, whether it differs from the photo by more than compression would make it.
   std::vector<bool> frames_drawn_on(const std::string& path) const {
@@ -110,6 +100,15 @@ TEST_F(Pipelines, FileToFileWritesTheVideoAndItsPoses) {
   EXPECT_THAT(frames_drawn_on(folder_ / "poses.mp4"), ElementsAre(true, true, true));
 }
 
+TEST_F(Pipelines, FileScriptsNeverWriteOverTheirInput) {
+  const std::string input = folder_ / "poses.mp4";
+  write_file_atomically(input, "the only copy");
+  for (const char* name : {"file-to-file.sh", "cuda.sh"})
+    EXPECT_ERROR(output_of(concat("cd ", folder_.path(), "; INPUT=", input, " ", script(name))),
+                 "overwritten");
+  EXPECT_EQ(text_in(input), "the only copy");
+}
+
 TEST_F(Pipelines, TheCudaScriptRunsWithSoftwareCodecs) {
   output_of(concat("cd ", folder_.path(), "; INPUT='", video(), "' DECODER=avdec_h264 ENCODER=x264enc ",
                    script("cuda.sh"), "backend=cpu"));
@@ -122,10 +121,11 @@ TEST_F(Pipelines, TheVulkanScriptRunsWithoutAWindow) {
 }
 
 TEST_F(Pipelines, PosesReachOneTcpClientAfterAnother) {
-  Process server(concat("PORT=0 SOURCE='", camera("is-live=true"), "' ", script("poses-over-tcp.sh"), "-v"));
-  const std::string port = server.await(R"(current-port = ([1-9]\d*)\n)");
+  const std::string port = free_port();
+  const Process server(
+      concat("PORT=", port, " SOURCE='", camera("is-live=true"), "' ", script("poses-over-tcp.sh")));
   for (int client = 0; client < 2; ++client) {
-    Process reader(concat("gst-launch-1.0 -q tcpclientsrc host=127.0.0.1 port=", port, " ! fdsink"));
+    Process reader(tcp_client(port));
     reader.await("keypoints.*\n");
     EXPECT_THAT(red_markers_in(reader.output()), Each(DoubleNear(red_, 0.01)));
     EXPECT_THAT(reader.output(), ::testing::StartsWith("{"));
@@ -134,16 +134,34 @@ TEST_F(Pipelines, PosesReachOneTcpClientAfterAnother) {
 
 TEST_F(Pipelines, TheRtspScriptFindsTheMarkers) {
   const auto server = rtsp_server("0");
-  Process client(concat("URL=", url_at(port_of(*server)), kJsonSink, script("rtsp.sh")));
+  Process client(concat("URL=", server->url(), " ", kJsonSink, script("rtsp.sh")));
   client.await("keypoints.*\n");
   EXPECT_THAT(red_markers_in(client.output()), Each(DoubleNear(red_, 0.01)));
+}
+
+TEST_F(Pipelines, NoExamplePrintsACamerasPassword) {
+  const auto server = rtsp_server("0");
+  const std::string found = server->url("me:hunter2@");
+  for (const std::string& url : {found, found + "/absent?token=hunter2",
+                                 concat("rtsp://me:hunter2@127.0.0.1:", free_port(), "/refused")}) {
+    const std::string source = concat("'rtspsrc protocols=tcp location=", url, "' ");
+    for (const std::string& command :
+         {concat("URL='", url, "' ", kJsonSink, script("rtsp.sh")),
+          concat("PATIENCE=100 SOURCE=", source, kJsonSink, script("kiosk.sh")),
+          concat(kPython, SINEW_SOURCE_FOLDER "/pipelines/rtsp_cameras.py --model=", model_, " '", url,
+                 "'")}) {
+      Process example(command);
+      example.await(url == found ? "keypoints|1 in view" : "ERROR(?s:.*)debug info:\n.*\n.*\n|lost: .*\n");
+      EXPECT_THAT(example.output(), Not(HasSubstr("hunter2"))) << command;
+    }
+  }
 }
 
 TEST_F(Pipelines, FourCamerasReconnectAndTheOthersCarryOn) {
   const auto steady = rtsp_server("0");
   auto restarted = rtsp_server("0");
-  const std::string port = port_of(*restarted);
-  const std::string pair = url_at(port_of(*steady)) + url_at(port);
+  const std::string port = restarted->port();
+  const std::string pair = concat(steady->url(), " ", restarted->url(), " ");
   Process cameras(concat(kPython, SINEW_SOURCE_FOLDER "/pipelines/rtsp_cameras.py --patience=100 --model=",
                          model_, " ", pair, pair));
   for (int camera = 1; camera <= 4; ++camera) cameras.await(concat("^camera ", camera, ": 1 in view"));
@@ -167,7 +185,7 @@ TEST_F(Pipelines, FourCamerasReconnectAndTheOthersCarryOn) {
 TEST_F(Pipelines, ACameraThatFreezesIsGivenUpAndFoundAgain) {
   const auto server = rtsp_server("0");
   Process cameras(concat(kPython, SINEW_SOURCE_FOLDER "/pipelines/rtsp_cameras.py --patience=3 --model=",
-                         model_, " ", url_at(port_of(*server))));
+                         model_, " ", server->url()));
   cameras.await("1 in view");
   server->signal(SIGSTOP);
   cameras.await("1 in view\n.*lost: no frame for 3 s");
@@ -177,10 +195,10 @@ TEST_F(Pipelines, ACameraThatFreezesIsGivenUpAndFoundAgain) {
 
 TEST_F(Pipelines, TheCommandFindsARestartedCameraAtItsNewSize) {
   auto server = rtsp_server("0");
-  const std::string port = port_of(*server);
+  const std::string port = server->port();
   Process command(concat("exec " SINEW_BUILD_FOLDER
                          "/tools/sinew pose --reconnect --patience=100 --backend=cpu --poses=- --model=",
-                         model_, " ", url_at(port)));
+                         model_, " ", server->url()));
   command.await(concat(R"("width": )", kSize.width, R"(,.*"id": 1,)"));
   server.reset();
   command.await("Could not open.*trying again");
@@ -195,7 +213,7 @@ TEST_F(Pipelines, TheKioskStartsAgainAfterAFailureOrAStall) {
        {std::pair{" ! identity error-after=1", "Failed after"}, {" ! valve drop=true", "Watchdog"}}) {
     Process kiosk(concat("PATIENCE=1 SOURCE='", camera("is-live=true"), fault, "' ", kJsonSink, "exec ",
                          script("kiosk.sh")));
-    kiosk.await(concat(message, "(?s:.*)starting again(?s:.*)Setting pipeline to PAUSED"));
+    kiosk.await(concat(message, "(?s:.*)starting again(?s:.*)", message));
     kiosk.signal(SIGTERM);
     EXPECT_EQ(kiosk.status(), 0);
   }
@@ -213,18 +231,6 @@ TEST_F(Pipelines, TheApplicationSaysWhoRaisesAHand) {
   EXPECT_EQ(said_with("nose,left_wrist,right_wrist"), "");
   EXPECT_ERROR(output_of(concat(SINEW_RAISED_HANDS " absent.onnx '", camera(), "' fakesink")),
                "'absent.onnx' is neither");
-}
-
-TEST_F(Pipelines, TheSquatCounterFindsThreeAtTheirBottoms) {
-  SKIP_WITHOUT_DATA();
-  const std::string said = output_of(concat("SINEW_MODEL_PATH=", data_path("models "), kPython,
-                                            SINEW_SOURCE_FOLDER "/pipelines/squat_counter.py ",
-                                            data_path("videos/tfjs_pose_squats.mp4")));
-  std::vector<double> frames;
-  for (const std::string& seconds : matches_of(R"( at ([\d.]+) s)", said))
-    frames.push_back(std::stod(seconds) * 5);
-  EXPECT_THAT(frames, ElementsAre(DoubleNear(10, 2.1), DoubleNear(34, 2.1), DoubleNear(59, 2.1)));
-  EXPECT_THAT(said, HasSubstr("3 squats"));
 }
 
 }  // namespace

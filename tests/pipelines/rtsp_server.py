@@ -1,4 +1,7 @@
-"""A camera on loopback: rtsp_server.py PORT PHOTO WIDTH serves H.264 at /camera, and prints its port."""
+"""A camera on loopback: rtsp_server.py PORT FILE WIDTH serves H.264 at /camera, and prints its port.
+
+FILE is an MP4 video, or a JPEG photo that is scaled to WIDTH.
+"""
 
 import sys
 
@@ -9,12 +12,13 @@ from gi.repository import GLib, Gst, GstRtsp, GstRtspServer  # noqa: E402
 
 Gst.init(None)
 factory = GstRtspServer.RTSPMediaFactory(protocols=GstRtsp.RTSPLowerTrans.TCP)
-factory.set_launch(
-    f"( filesrc location={sys.argv[2]} ! jpegdec ! videoscale ! imagefreeze is-live=true"
+photo = (
+    "jpegdec ! videoscale ! imagefreeze is-live=true"
     f" ! video/x-raw,width={sys.argv[3]},pixel-aspect-ratio=1/1,framerate=10/1"
     " ! x264enc tune=zerolatency speed-preset=ultrafast key-int-max=5 threads=1"
-    " ! rtph264pay name=pay0 config-interval=-1 )"
 )
+frames = "qtdemux ! h264parse" if sys.argv[2].endswith(".mp4") else photo
+factory.set_launch(f"( filesrc location={sys.argv[2]} ! {frames} ! rtph264pay name=pay0 config-interval=-1 )")
 server = GstRtspServer.RTSPServer(address="127.0.0.1", service=sys.argv[1])
 server.get_mount_points().add_factory("/camera", factory)
 if not server.attach(None):

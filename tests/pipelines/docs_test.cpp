@@ -1,0 +1,116 @@
+// The pipelines, commands and programs that the README and docs/ show, read from those pages and run on real
+// video. Only what needs hardware is replaced.
+
+#include <csignal>
+#include <filesystem>
+#include <set>
+
+#include "core/base/file.h"
+#include "core/describe/catalog.h"
+#include "tests/pipelines/examples.h"
+#include "tests/support/graph_builder.h"
+#include "tests/support/onnx_writer.h"
+
+namespace sinew::test {
+namespace {
+
+namespace fs = std::filesystem;
+using ::testing::Ge;
+using ::testing::SizeIs;
+
+/// Regular expressions, each with its replacement.
+using Edits = std::vector<std::pair<std::string, std::string>>;
+
+std::string edited(std::string text, const Edits& edits) {
+  for (const auto& [pattern, replacement] : edits) {
+    g_autoptr(GRegex) regex = g_regex_new(pattern.c_str(), {}, {}, nullptr);
+    g_autofree char* result = g_regex_replace(regex, text.c_str(), -1, 0, replacement.c_str(), {}, nullptr);
+    text = result;
+  }
+  return text;
+}
+
+std::string all_pages() { return output_of("cd " SINEW_SOURCE_FOLDER "; cat README.md docs/*.md"); }
+
+/// The indented examples that match, each on one line and without its comment.
+std::set<std::string> examples_like(const std::string& pattern) {
+  const std::string text = edited(all_pages(), {{"(?s)```.*?```", ""}, {R"( *\\\n +)", " "}, {" +# .*", ""}});
+  const std::vector<std::string> found = matches_of(concat("^    (", pattern, ")$"), text);
+  return {found.begin(), found.end()};
+}
+
+/// The fenced programs in that language that start a pipeline.
+std::vector<std::string> programs_in(const std::string& language) {
+  std::vector<std::string> blocks = matches_of(concat("(?s)^```", language, "\n(.*?)^```"), all_pages());
+  std::erase_if(blocks,
+                [](const std::string& block) { return block.find("parse_launch") == std::string::npos; });
+  return blocks;
+}
+
+class DocsExamples : public RealVideoTest {
+ protected:
+  void SetUp() override {
+    RealVideoTest::SetUp();
+    if (IsSkipped()) return;
+    fs::create_symlink(data_path("models/posenet_mobilenet_075.onnx"), folder_ / "posenet.onnx");
+    fs::create_symlink(data_path("modern/rtmpose-s-halpe26.onnx"), folder_ / "rtmpose-m.onnx");
+    fs::create_symlink("clip.mp4", folder_ / "dance.mp4");
+    GraphBuilder style;
+    style.output(style.node("Relu", {style.input("image", {1, 3, 180, 320})}), "styled");
+    write_onnx(folder_ / "style.onnx", style.graph());
+  }
+
+  /// Gives a part of a pipeline its ends, and software in the place of cameras, GPUs and screens.
+  static std::string runnable(const std::string& example) {
+    const bool has_poses = example.find("pose") != std::string::npos;
+    return edited(example, {{R"(^gst-launch-1\.0( -\w)* )", ""},
+                            {R"(^\.\.\. ! (?=vulkanupload))", "v4l2src ! video/x-raw,format=RGBA ! "},
+                            {R"(^(\.\.\. ! |(?=tensorconvert|posedetect)))", "v4l2src ! "},
+                            {R"((?<!sink)( ! \.\.\.|(?<=poseoverlay|poseparse))$)", " ! autovideosink"},
+                            {R"(^v4l2src (?=! image/jpeg))", "v4l2src ! jpegenc "},
+                            {R"(^(v4l2src|libcamerasrc|nvarguscamerasrc)[^!]*)", concat(kCamera, " ")},
+                            {R"(location=FILE\b)", "location=clip.mp4"},
+                            {R"(model=(FILE|\.\.\.))", "model=posenet.onnx"},
+                            {R"(\byourdetector\b)", "posedetect model=blazepose-lite"},
+                            {R"(\bnvh264(dec|enc)\b)", "identity"},
+                            {R"(\bbackend=\w+)", "backend=cpu"},
+                            {"vulkansink", "'video/x-raw(ANY),format=RGBA' ! autovideosink"},
+                            {R"(\b(autovideo|nv3d)sink$)", has_poses ? "posejson ! fdsink" : "fakesink"},
+                            {"^", "gst-launch-1.0 -q "}});
+  }
+};
+
+TEST_F(DocsExamples, PipelinesRunToTheirEnd) {
+  std::set<std::string> pipelines;
+  for (const std::string& example : examples_like("(?!sinew ).* ! .*")) pipelines.insert(runnable(example));
+  EXPECT_THAT(pipelines, SizeIs(Ge(8)));
+  for (const std::string& pipeline : pipelines) {
+    SCOPED_TRACE(pipeline);
+    const std::string output = output_of(here(pipeline));
+    if (pipeline.ends_with("posejson ! fdsink")) expect_people(output);
+  }
+}
+
+TEST_F(DocsExamples, TheCProgramFindsThePerson) {
+  const std::vector<std::string> programs = programs_in("c");
+  ASSERT_THAT(programs, SizeIs(1));
+  write_file_atomically(folder_ / "poses.c", edited(programs[0], {{"v4l2src", kCamera}}));
+  const std::string output = output_of(
+      here("cc -Wall -Werror poses.c -I" SINEW_SOURCE_FOLDER "/gst-plugins/api -L" SINEW_API_FOLDER
+           " -lsinew-1.0 $(pkg-config --cflags --libs gstreamer-1.0); LD_LIBRARY_PATH=" SINEW_API_FOLDER
+           " ./a.out"));
+  EXPECT_THAT(matches_of(R"(^person 1 at (\d+))", output), SizeIs(Ge(kFrames * 9 / 10)));
+}
+
+TEST_F(DocsExamples, ThePythonProgramGetsJointsAndMasks) {
+  const std::vector<std::string> programs = programs_in("python");
+  ASSERT_THAT(programs, SizeIs(1));
+  write_file_atomically(folder_ / "poses.py",
+                        edited(programs[0], {{"v4l2src", kCamera}, {" drop=true", ""}}));
+  const std::string output = output_of(here(concat(kPython, "poses.py")));
+  EXPECT_THAT(matches_of(R"(^(1) \(33, 3\)$)", output), SizeIs(Ge(kFrames * 9 / 10)));
+  EXPECT_THAT(matches_of(R"(^(\(256, 256\)) )", output), SizeIs(Ge(kFrames * 9 / 10)));
+}
+
+}  // namespace
+}  // namespace sinew::test
