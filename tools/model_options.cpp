@@ -3,6 +3,7 @@
 #include <charconv>
 
 #include "core/describe/description.h"
+#include "core/describe/model_stages.h"
 #include "core/model/load.h"
 #include "tools/terminal/report.h"
 
@@ -69,7 +70,7 @@ ModelOptions::ModelOptions(CommandLine& line, bool offers_gemm) {
 }
 
 std::shared_ptr<const Graph> ModelOptions::load() const {
-  return gemm.empty() ? load_model(path) : matrix_product(gemm);
+  return gemm.empty() ? load_model(find_model(path)) : matrix_product(gemm);
 }
 
 BackendOptions ModelOptions::backend_options() const {

@@ -24,7 +24,7 @@ struct ModelOptions {
   /// Declares these options after the command's own, and parses the line.
   explicit ModelOptions(CommandLine& line, bool offers_gemm = false);
 
-  /// The model file, or a graph of the matrix product.
+  /// The model that a file or a catalog name stands for, or a graph of the matrix product.
   std::shared_ptr<const Graph> load() const;
 
   BackendOptions backend_options() const;

@@ -192,6 +192,24 @@ TEST_F(Command, BenchTimesTheRunsAskedForAtTheSizeAskedFor) {
   EXPECT_FALSE(report["profile"].empty());
 }
 
+TEST_F(Command, CatalogNamesStandForTheirFiles) {
+  GraphBuilder builder;
+  builder.output(builder.node("Relu", {builder.input("a", {2})}), "y");
+  write_onnx(folder_ / "rtmpose-s-halpe26.onnx", builder.graph());
+  write_onnx(folder_ / "rtmdet-nano-person.onnx", builder.graph());
+  const Variables installed{{"SINEW_MODEL_PATH", folder_.path()}, {"XDG_CACHE_HOME", folder_.path()}};
+  const auto report = [&](Words words) {
+    words.push_back("--json");
+    return sinew(words, installed).json();
+  };
+  EXPECT_EQ(report({"inspect", "rtmpose-s"})["model"], folder_ / "rtmpose-s-halpe26.onnx");
+  EXPECT_EQ(report({"bench", "rtmdet-nano", "--runs=1", "--backend=cpu"})["model"],
+            folder_ / "rtmdet-nano-person.onnx");
+  EXPECT_EQ(report({"run", "rtmpose-s", "--input", a_, "--backend=cpu"})["outputs"][0]["name"], "y");
+  EXPECT_EQ(report({"tune", "rtmpose-s", "--backend=vulkan"})["devices"].size(), 1);
+  EXPECT_THAT(sinew({"inspect", "bodypix"}, installed).err, HasSubstr("sinew fetch bodypix"));
+}
+
 TEST_F(Command, DevicesListsTheCpu) {
   const auto report = sinew({"devices", "--json"}).json();
   EXPECT_TRUE(std::any_of(report.begin(), report.end(), [](const auto& entry) {
