@@ -1,3 +1,5 @@
+#include <unordered_map>
+
 #include "core/ops/families.h"
 
 namespace sinew {
@@ -14,10 +16,14 @@ std::span<const Operator> all_operators() {
 }
 
 const Operator* find_operator(std::string_view name) {
-  const std::span<const Operator> table = all_operators();
-  const auto found =
-      std::partition_point(table.begin(), table.end(), [&](const Operator& op) { return op.name < name; });
-  return found != table.end() && found->name == name ? &*found : nullptr;
+  // Every pass asks for every node's traits.
+  static const auto by_name = [] {
+    std::unordered_map<std::string_view, const Operator*> index;
+    for (const Operator& op : all_operators()) index.emplace(op.name, &op);
+    return index;
+  }();
+  const auto found = by_name.find(name);
+  return found == by_name.end() ? nullptr : found->second;
 }
 
 }  // namespace sinew
