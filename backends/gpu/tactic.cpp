@@ -105,8 +105,8 @@ Tactic default_tactic(const Target& target, const Problem& problem) {
   Tactic tactic{.group_size = std::min(64, traits.limits.group_size)};
   if (!problem.step.tiling) return tactic;
 
-  const auto prefer = [&](const Tactic& wish) {
-    if (fits(target, problem, wish)) tactic = wish;
+  const auto prefer = [&](const Tactic& candidate) {
+    if (fits(target, problem, candidate)) tactic = candidate;
   };
   const Tiling& tiling = *problem.step.tiling;
   const bool is_large = tiling.rows * tiling.pixels * tiling.slices >= kSlicesForLargeTiles;

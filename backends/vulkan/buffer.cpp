@@ -13,7 +13,7 @@ constexpr VkMemoryPropertyFlags kCached = kVisible | VK_MEMORY_PROPERTY_HOST_CAC
 constexpr auto kDmabuf = VK_EXTERNAL_MEMORY_HANDLE_TYPE_DMA_BUF_BIT_EXT;
 
 /// The properties to look for, best first.
-std::vector<VkMemoryPropertyFlags> wishes_for(gpu::Memory memory, bool is_discrete) {
+std::vector<VkMemoryPropertyFlags> preferred_flags(gpu::Memory memory, bool is_discrete) {
   if (memory == gpu::Memory::Device) {
     if (is_discrete) return {kLocal};
     return {kLocal | kCoherent, kLocal, 0};
@@ -23,16 +23,16 @@ std::vector<VkMemoryPropertyFlags> wishes_for(gpu::Memory memory, bool is_discre
   return {kCached | kCoherent, kCached, kCoherent};
 }
 
-/// Those of the `allowed` types that meet a wish, best first.
+/// Those of the `allowed` types that have one of the preferred sets of flags, best first.
 std::vector<uint32_t> memory_types(const Connection& connection, uint32_t allowed,
-                                   const std::vector<VkMemoryPropertyFlags>& wishes) {
+                                   const std::vector<VkMemoryPropertyFlags>& preferences) {
   // Others, such as AMD's device-coherent memory, need a feature that the device was not opened with.
   constexpr VkMemoryPropertyFlags kPlain = kLocal | kCoherent | kCached;
   std::vector<uint32_t> types;
-  for (const VkMemoryPropertyFlags wish : wishes) {
+  for (const VkMemoryPropertyFlags wanted : preferences) {
     for (uint32_t type = 0; type < connection.memory.memoryTypeCount; ++type) {
       const VkMemoryPropertyFlags flags = connection.memory.memoryTypes[type].propertyFlags;
-      if (!(allowed >> type & 1) || (flags & wish) != wish || (flags & ~kPlain)) continue;
+      if (!(allowed >> type & 1) || (flags & wanted) != wanted || (flags & ~kPlain)) continue;
       types.push_back(type);
       allowed &= ~(1u << type);
     }
@@ -78,7 +78,7 @@ class OwnBuffer final : public Buffer {
     VkResult result = VK_ERROR_OUT_OF_DEVICE_MEMORY;
     VkMemoryPropertyFlags flags = 0;
     for (const uint32_t type :
-         memory_types(*connection_, needs_.memoryTypeBits, wishes_for(kind, is_discrete))) {
+         memory_types(*connection_, needs_.memoryTypeBits, preferred_flags(kind, is_discrete))) {
       flags = connection_->memory.memoryTypes[type].propertyFlags;
       result = take_memory(type, nullptr);
       if (result != VK_ERROR_OUT_OF_DEVICE_MEMORY) break;

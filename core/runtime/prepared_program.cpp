@@ -145,7 +145,7 @@ bool PreparedProgram::run_together(std::span<Job* const> jobs, OutputPools& pool
   const Release outputs{item_outputs_};
   for (size_t index = 0; index < graph.inputs.size(); ++index)
     item_inputs_.push_back(join_input(jobs, index, items));
-  for (const ValueId output : graph.outputs) item_outputs_.push_back(room_for(output, items, true));
+  for (const ValueId output : graph.outputs) item_outputs_.push_back(batch_tensor(output, items, true));
   executable->run(item_inputs_, item_outputs_);
 
   // Each job gets copies, so that a stream which holds on to its results holds nobody else's.
@@ -162,9 +162,10 @@ bool PreparedProgram::run_together(std::span<Job* const> jobs, OutputPools& pool
   return true;
 }
 
-Tensor PreparedProgram::room_for(ValueId value, int items, bool on_host) {
+Tensor PreparedProgram::batch_tensor(ValueId value, int items, bool on_host) {
   const TensorType& type = plan_->graph.values[value].type;
-  std::shared_ptr<Storage>& storage = on_host ? rooms_[value].on_host : rooms_[value].on_device;
+  std::shared_ptr<Storage>& storage =
+      on_host ? batch_buffers_[value].on_host : batch_buffers_[value].on_device;
   const size_t bytes = kMaxBatchItems * type.bytes();
   if (!storage) storage = on_host ? allocate_host(bytes) : backend_->allocate(bytes);
   return {joined_type(type, items), storage};
@@ -173,7 +174,7 @@ Tensor PreparedProgram::room_for(ValueId value, int items, bool on_host) {
 Tensor PreparedProgram::join_input(std::span<Job* const> jobs, size_t index, int items) {
   const Release parts{parts_};
   for (const Job* job : jobs) parts_.push_back(job->inputs[index]);
-  Tensor whole = room_for(plan_->graph.inputs[index], items, parts_.front().on_host());
+  Tensor whole = batch_tensor(plan_->graph.inputs[index], items, parts_.front().on_host());
   if (whole.on_host()) {
     copy_in_turn(parts_, whole);
   } else {

@@ -33,8 +33,8 @@ class PreparedProgram final : public Program {
   bool run_together(std::span<Job* const> jobs, OutputPools& pools);
 
  private:
-  /// Room for kMaxBatchItems of one input or output, made when first needed.
-  struct Room {
+  /// Memory for kMaxBatchItems of one input or output, made when first needed.
+  struct BatchBuffer {
     std::shared_ptr<Storage> on_host;
     std::shared_ptr<Storage> on_device;
   };
@@ -43,7 +43,7 @@ class PreparedProgram final : public Program {
   /// Null if the items have to run one by one.
   Executable* executable_for(int items);
   std::unique_ptr<Executable> prepare_batch(int items) const;
-  Tensor room_for(ValueId value, int items, bool on_host);
+  Tensor batch_tensor(ValueId value, int items, bool on_host);
   Tensor join_input(std::span<Job* const> jobs, size_t index, int items);
   void run_items(const Job& job, int first, int count);
   void run_on(Executable& executable, const Job& job, int first, int count);
@@ -58,7 +58,7 @@ class PreparedProgram final : public Program {
   double result_bytes_ = 0;
   /// By size. None is forgotten, because making one holds up every stream.
   std::map<int, std::unique_ptr<Executable>> batches_;
-  std::map<ValueId, Room> rooms_;
+  std::map<ValueId, BatchBuffer> batch_buffers_;
   std::vector<Tensor> parts_;
   std::vector<Tensor> item_inputs_;
   std::vector<Tensor> item_outputs_;

@@ -34,7 +34,7 @@ int widest_need(const Link& link, int band_rows) {
 }
 
 void size_bands(std::span<const Link> links, ChainLayout& layout) {
-  // A link is asked only for the rows that the next one needs, so a wish for tall bands passes down the
+  // A link is asked only for the rows that the next one needs, so a preference for tall bands passes down the
   // chain.
   double share_of_height = 0;
   for (const Link& link : links) {
