@@ -27,6 +27,6 @@ module_loader = static_library('sinew-modules', 'modules.cpp',
 
 # Core with the CPU back end, the layer that all GPUs share, and the registry, which loads their modules.
 engine_dep = declare_dependency(
-  link_with: static_library('sinew-engine', cpu_sources, gpu_sources, 'race.cpp', 'registry.cpp',
+  link_with: static_library('sinew-engine', cpu_sources, gpu_sources, 'race.cpp', 'registry.cpp', 'sessions.cpp',
     link_whole: cpu_kernels, link_with: module_loader, dependencies: core_dep),
   dependencies: core_dep)

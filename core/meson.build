@@ -9,6 +9,7 @@ subdir('runtime')
 subdir('image')
 subdir('describe')
 subdir('pose')
+subdir('stream')
 
 core_dep = declare_dependency(
   link_with: static_library('sinew-core', core_sources,

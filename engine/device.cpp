@@ -1,7 +1,8 @@
 #include "engine/device.h"
 
+#include "backends/gpu/frames/frame_kernels.h"
 #include "backends/registry.h"
-#include "core/model/load.h"
+#include "core/stream/stage_plan.h"
 
 namespace sinew::engine {
 namespace {
@@ -27,21 +28,35 @@ std::string& last_error() {
 
 Device::Device(const std::string& backend, const SinewDeviceOptions* options,
                std::shared_ptr<SharedDevice> shared)
-    : backend_(open_backend(backend_options(backend, or_defaults(options), shared))),
-      info_(backend_->info()),
-      shared_api_(shared ? backend : ""),
-      is_sliced_(gpu::as_gpu(backend_) && or_defaults(options).slice_budget_us > 0) {}
+    : options_(backend_options(backend, or_defaults(options), std::move(shared))),
+      backend_(open_backend(options_)),
+      infos_{backend_->info()} {}
 
-std::shared_ptr<Session> Device::session_for(const std::string& path) {
-  std::erase_if(sessions_, [](const auto& entry) { return entry.second.expired(); });
-  if (auto session = sessions_[path].lock()) return session;
-  auto session = std::make_shared<Session>(load_model(path), backend_);
-  sessions_[path] = session;
-  return session;
+std::shared_ptr<Backend> Device::open_device(const BackendOptions&, const Graph& model,
+                                             const PlanRequest& request) {
+  if (options_.name == "auto") {
+    backend_ = choose_backend(options_, model, request);
+    options_.name = infos_.emplace_front(backend_->info()).backend;
+  }
+  return backend_;
+}
+
+void Device::warm_up(const StagePlan& plan, const PlanConfig&) {
+  // Only the application's own Vulkan queue is pumped, and only there do frames arrive as textures.
+  if (backend_->needs_pumping()) gpu::as_gpu(backend_)->program(gpu::convert_kernel(true));
+  Runner runner(plan.session, plan.program);
+  time_slices(runner);
+}
+
+// Slices are cut by guesswork until the steps have been timed twice, and a driver may compile at first use.
+// Neither should happen between the application's frames.
+void Device::time_slices(Runner& runner) const {
+  if (gpu::as_gpu(backend_) && options_.slice_budget.count() > 0) runner.run_on_zeros(2);
 }
 
 void Device::require_shared(std::string_view api) const {
-  if (shared_api_ != api) fail("this needs a device from sinew_device_from_", api, "()");
+  if (!options_.shared_device || options_.name != api)
+    fail("this needs a device from sinew_device_from_", api, "()");
 }
 
 }  // namespace sinew::engine

@@ -2,23 +2,25 @@
 
 #include <sinew/engine.h>
 
+#include <forward_list>
+
 #include "backends/gpu/backend.h"
-#include "core/runtime/session.h"
+#include "core/runtime/runner.h"
+#include "core/stream/session_pool.h"
 #include "engine/boundary.h"
 
 namespace sinew::engine {
 
 /// A back end, and the models that are open on it.
-class Device {
+class Device final : public SessionPool {
  public:
   Device(const std::string& backend, const SinewDeviceOptions* options,
          std::shared_ptr<SharedDevice> shared = nullptr);
 
   const std::shared_ptr<Backend>& backend() const { return backend_; }
-  const DeviceInfo& info() const { return info_; }
-  bool is_sliced() const { return is_sliced_; }
-  /// Users of one file share its weights and its thread, and on a GPU their batches.
-  std::shared_ptr<Session> session_for(const std::string& path);
+  const DeviceInfo& info() const { return infos_.front(); }
+  /// Runs the program a few times, if this device cuts inferences into slices.
+  void time_slices(Runner& runner) const;
 
   /// The application's own device of that API, as the API's own type. Throws for any other.
   template <typename ApiDevice>
@@ -32,11 +34,14 @@ class Device {
   std::function<void()> follow_application = [] {};
 
  private:
+  std::shared_ptr<Backend> open_device(const BackendOptions& options, const Graph& model,
+                                       const PlanRequest& request) override;
+  void warm_up(const StagePlan& plan, const PlanConfig& config) override;
+
+  BackendOptions options_;
   std::shared_ptr<Backend> backend_;
-  DeviceInfo info_;
-  std::string shared_api_;
-  bool is_sliced_;
-  std::map<std::string, std::weak_ptr<Session>> sessions_;
+  /// The newest first. The application may still hold the names from before `auto` had chosen.
+  std::forward_list<DeviceInfo> infos_;
 };
 
 }  // namespace sinew::engine

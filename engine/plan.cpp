@@ -1,7 +1,7 @@
 #include "engine/plan.h"
 
+#include "core/describe/model_stages.h"
 #include "core/runtime/tensor_pool.h"
-#include "engine/runner.h"
 
 using namespace sinew;
 using namespace sinew::engine;
@@ -94,13 +94,15 @@ std::vector<Tensor> device_tensors(SinewBuffer* const* buffers, const std::vecto
 
 struct SinewPlan {
   SinewPlan(std::shared_ptr<Device> owner, const std::shared_ptr<Session>& session,
-            const SinewPlanOptions& options)
+            const PlanRequest& request)
       : device(std::move(owner)),
-        runner(*device, session, request_of(session->model(), options)),
+        runner(session, session->prepare(request)),
         plan(runner.plan()),
         inputs(ports_of(plan->graph, plan->graph.inputs)),
         outputs(plan->tail ? ports_of(*plan->tail, plan->tail->outputs, false)
-                           : ports_of(plan->graph, plan->graph.outputs)) {}
+                           : ports_of(plan->graph, plan->graph.outputs)) {
+    device->time_slices(runner);
+  }
 
   SinewStatus submit(SinewBuffer* const* sources, SinewBuffer* const* targets) {
     if (runner.is_busy()) return SINEW_BUSY;
@@ -183,7 +185,9 @@ struct SinewPlan {
 SinewPlan* sinew_plan_open(SinewDevice* device, const char* model, const SinewPlanOptions* options) {
   return guarded([&] {
     const std::shared_ptr<Device>& shared = required(device, "device")->shared;
-    return new SinewPlan(shared, shared->session_for(required(model, "model")), or_defaults(options));
+    const std::shared_ptr<const Graph> graph = shared_model(find_model(required(model, "model")));
+    const PlanRequest request = request_of(*graph, or_defaults(options));
+    return new SinewPlan(shared, shared->open(graph, {}, request), request);
   });
 }
 

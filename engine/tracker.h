@@ -1,45 +1,41 @@
 #pragma once
 
-#include "backends/gpu/frames/frame_kernels.h"
-#include "core/runtime/tensor_pool.h"
-#include "engine/stage.h"
+#include "backends/gpu/frames/tensor_target.h"
+#include "core/stream/cascade.h"
+#include "engine/device.h"
 
-struct SinewTracker {
+/// A Cascade, with its people laid out as the C API has them.
+struct SinewTracker final : private sinew::Observer {
  public:
-  SinewTracker(std::shared_ptr<sinew::engine::Device> device, const std::string& model, sinew::Size size,
+  SinewTracker(std::shared_ptr<sinew::engine::Device> device, const char* model, sinew::Size size,
                const SinewTrackerOptions& options);
+  ~SinewTracker() override { cascade_.stop(); }
 
   const sinew::engine::Device& device() const { return *device_; }
 
-  SinewStatus submit(const sinew::Image& image, sinew::Time time);
-  /// `lend` is called for each stage that wants the frame, just before it is read.
-  using Lender = std::function<std::pair<sinew::gpu::DeviceImage, sinew::gpu::Handover>()>;
-  SinewStatus submit(sinew::Size size, const Lender& lend, sinew::Time time);
+  /// `read` is called for each stage that wants the frame.
+  using Reader = std::function<sinew::Tensor(sinew::gpu::TensorTarget&, const sinew::Conversion&)>;
+  SinewStatus submit(sinew::Size size, sinew::Time time, const Reader& read);
   const SinewPeople* poll(sinew::Time time);
 
  private:
+  void on_error(const std::exception& error) override { problem_ = error.what(); }
+  void on_warning(const sinew::Error& warning) override { problem_ = warning.what(); }
   sinew::FrameGeometry geometry_of(sinew::Size size) const;
-  SinewStatus offer(const sinew::FrameStamp& frame, const sinew::engine::FrameReader& read);
-  void collect();
-  void publish(const sinew::PoseSet& set);
 
   const std::shared_ptr<sinew::engine::Device> device_;
   const SinewTrackerOptions options_;
-  const sinew::ParserOptions parser_options_;
-  /// The last that was offered.
-  sinew::FrameStamp frame_;
-  sinew::Converter converter_;
-  sinew::TensorPool host_tensors_;
-  sinew::TensorPool device_tensors_;
-  std::optional<sinew::gpu::FrameKernels> kernels_;
-  std::optional<sinew::engine::Stage> detector_;
-  std::optional<sinew::engine::Stage> poses_;
+  sinew::StreamFormat format_;
+  /// Why the models could not be planned.
+  std::string problem_;
+  sinew::Cascade cascade_;
+  std::optional<sinew::gpu::TensorTarget> target_;
 
   /// What `view_` points to.
+  std::shared_ptr<const sinew::PoseSet> set_;
   std::vector<const char*> joint_names_;
   std::vector<SinewBone> bones_;
   std::vector<SinewPerson> people_;
-  std::vector<SinewJoint> joints_;
-  std::vector<float> world_;
+  std::vector<SinewMask> masks_;
   SinewPeople view_{};
 };

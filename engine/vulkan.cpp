@@ -107,7 +107,7 @@ SinewStatus sinew_tracker_submit_vulkan(SinewTracker* tracker, const SinewVulkan
     auto& device = required(tracker, "tracker")->device().shared_as<vulkan::Device>("vulkan");
     check(*required(image, "image"));
     const Size size = checked_size(image->width, image->height);
-    const auto lend = [&] {
+    const auto read = [&](gpu::TensorTarget& target, const Conversion& conversion) {
       // A sampled texel has red first, whatever the order in memory.
       gpu::DeviceImage frame{format_of(SINEW_PIXELS_RGBA), {.full_range = true}, size};
       frame.planes[0].texture = texture_of(device, *image);
@@ -115,9 +115,9 @@ SinewStatus sinew_tracker_submit_vulkan(SinewTracker* tracker, const SinewVulkan
       gpu::Handover handover;
       handover.before.emplace_back(transition(image->image, image->layout, kReadingLayout));
       handover.after.emplace_back(transition(image->image, kReadingLayout, image->layout));
-      return std::pair(std::move(frame), std::move(handover));
+      return target.convert(frame, conversion, std::move(handover));
     };
-    return tracker->submit(size, lend, Time(time_ns));
+    return tracker->submit(size, Time(time_ns), read);
   });
 }
 

@@ -7,12 +7,10 @@ namespace sinew::gst {
 const ElementSpec& tensorconvert_spec();
 const ElementSpec& infer_spec();
 const ElementSpec& poseparse_spec();
+const ElementSpec& posedetect_spec();
 const ElementSpec& poseoverlay_spec();
 const ElementSpec& posejson_spec();
 const ElementSpec& tensorjson_spec();
 const ElementSpec& tensorvideo_spec();
-
-/// A bin of the first three, which must be registered before it.
-bool register_posedetect(GstPlugin* plugin);
 
 }  // namespace sinew::gst

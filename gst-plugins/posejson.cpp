@@ -13,9 +13,9 @@ class PoseJson final : public JsonLines {
   std::string line_for(GstBuffer* frame, const FrameLabel& label) override {
     const PoseMeta* meta = find<PoseMeta>(frame);
     if (!meta) {
-      fail(
-          "frames reach posejson without poses; put posedetect or poseparse before it, with no flip or crop "
-          "between them");
+      fail(ErrorKind::Pipeline,
+           "frames reach posejson without poses; put posedetect or poseparse before it, with no flip or crop "
+           "between them");
     }
     return pose_json_line(label, *meta->poses);
   }

@@ -1,8 +1,6 @@
 #include "core/pose/drawing.h"
 #include "gst-plugins/elements.h"
-#include "gst-plugins/links/needs.h"
 #include "gst-plugins/memory/frame_memory.h"
-#include "gst-plugins/video/video_stream.h"
 
 namespace sinew::gst {
 namespace {
@@ -22,23 +20,14 @@ class PoseOverlay final : public Element {
  private:
   void stop() override {
     memory_.reset();
-    stream_ = {};
     list_ = {};
     warned_ = false;
   }
 
-  void property_changed(const PropertySpec& property) override {
-    if (&property == &kDrawMask) say_needs();
-  }
-
-  void say_needs() {
-    send_needs(sink_pad(), [this] { return Needs{.masks = get(kDrawMask)}; });
-  }
+  std::optional<Needs> needs() const override { return Needs{{.masks = get(kDrawMask)}}; }
 
   bool sink_event(Event event) override {
-    stream_.observe(event.get());
     if (const GstCaps* caps = caps_in(event.get())) memory_ = FrameMemory::for_caps(shell(), caps);
-    if (needs_are_due(event.get())) say_needs();
     return Element::sink_event(std::move(event));
   }
 
@@ -52,7 +41,7 @@ class PoseOverlay final : public Element {
                           .line_width = static_cast<float>(get(kLineWidth)),
                           .boxes = get(kDrawBox),
                           .masks = get(kDrawMask)};
-    draw_poses(*meta->poses, style, stream_.format().stored_size(frame.get()), list_);
+    draw_poses(*meta->poses, style, stream().format().stored_size(frame.get()), list_);
     if (list_.empty()) return push(std::move(frame));
     const std::shared_ptr<FrameCounters> counters = meta->counters;
     return push(memory_->paint(std::move(frame), list_, *counters));
@@ -60,14 +49,15 @@ class PoseOverlay final : public Element {
 
   void complain_of_missing_poses(GstBuffer* frame) {
     if (find<TensorMeta>(frame))
-      fail("frames reach poseoverlay with tensors but no poses; put poseparse after infer");
+      fail(ErrorKind::Pipeline,
+           "frames reach poseoverlay with tensors but no poses; put poseparse after infer");
     if (std::exchange(warned_, true)) return;
-    post_warning(
+    post_warning(Error(
         "frames reach poseoverlay without poses, so nothing is drawn. Put posedetect or poseparse before it, "
-        "and move any flip, crop or upload ahead of those");
+        "and move any flip, crop or upload ahead of those",
+        ErrorKind::Pipeline));
   }
 
-  VideoStream stream_;
   std::unique_ptr<FrameMemory> memory_;
   DrawList list_;
   bool warned_ = false;

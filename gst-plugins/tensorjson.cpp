@@ -2,8 +2,8 @@
 #include <numeric>
 
 #include "gst-plugins/element/json_lines.h"
+#include "gst-plugins/element/tensor_consumer.h"
 #include "gst-plugins/elements.h"
-#include "gst-plugins/links/needs.h"
 #include "gst-plugins/memory/frame_memory.h"
 
 namespace sinew::gst {
@@ -57,39 +57,28 @@ class TensorJson final : public JsonLines {
   using JsonLines::JsonLines;
 
  private:
-  void property_changed(const PropertySpec& property) override {
-    if (&property == &kTensors) say_needs();
-  }
+  void check_properties() const override { consumer_.check(split_list(get(kTensors))); }
 
-  void say_needs() {
-    send_needs(sink_pad(), [this] {
-      const std::vector<std::string> names = split_list(get(kTensors));
-      return Needs{.default_tensors = names.empty(), .tensors = names};
-    });
-  }
-
-  bool sink_event(Event event) override {
-    if (needs_are_due(event.get())) say_needs();
-    return JsonLines::sink_event(std::move(event));
+  std::optional<Needs> needs() const override {
+    const std::vector<std::string> names = split_list(get(kTensors));
+    return Needs{{.default_tensors = names.empty(), .tensors = names}};
   }
 
   std::string line_for(GstBuffer* frame, const FrameLabel& label) override {
-    const TensorMeta* meta = find<TensorMeta>(frame);
-    // A poseparse takes the tensors off until the model has been planned for our needs.
-    if (!meta && !find<PoseMeta>(frame))
-      fail("frames reach tensorjson without tensors; put tensorconvert ! infer model=FILE before it");
-    const Inference* inference = meta ? meta->inference.get() : nullptr;
+    const TensorMeta* meta = consumer_.tensors_on(frame, "tensorjson");
+    const Inference* inference = meta ? meta->result.inference.get() : nullptr;
     Json line{{"pts", nanoseconds(label.pts)},
               {"source_pts", nanoseconds(inference ? inference->frame.pts : std::nullopt)},
               {"width", label.size.width},
               {"height", label.size.height}};
     if (!label.stream.empty()) line["stream"] = label.stream;
     if (label.position) line["position"] = seconds(*label.position);
-    line["results"] = inference ? results_of(*inference) : Json::array();
+    line["results"] = inference ? results_of(*meta) : Json::array();
     return line.dump(-1, ' ', false, Json::error_handler_t::replace) + "\n";
   }
 
-  Json results_of(const Inference& inference) const {
+  Json results_of(const TensorMeta& meta) const {
+    const Inference& inference = *meta.result.inference;
     const std::vector<std::string> names = split_list(get(kTensors));
     const std::vector<std::string>& labels = inference.model->labels;
     const int top = get(kTop) >= 0 ? get(kTop) : labels.empty() ? 0 : kUsualTop;
@@ -99,7 +88,7 @@ class TensorJson final : public JsonLines {
 
     Json results = Json::array();
     for (int64_t i = 0; i < std::ssize(crops); ++i) {
-      const Rect box = (inference.frame.geometry.upright_to_stored() * crops[i].tensor_to_upright)(whole);
+      const Rect box = meta.crop_to_frame(i)(whole);
       Json result{{"box", {box.x, box.y, box.width, box.height}}};
       for (const auto& [name, tensor] : inference.outputs) {
         // What another branch only shows may never leave the GPU.
@@ -113,6 +102,8 @@ class TensorJson final : public JsonLines {
     }
     return results;
   }
+
+  TensorConsumer consumer_;
 };
 
 }  // namespace

@@ -1,7 +1,6 @@
+#include "gst-plugins/element/tensor_consumer.h"
 #include "gst-plugins/elements.h"
-#include "gst-plugins/links/needs.h"
 #include "gst-plugins/memory/frame_memory.h"
-#include "gst-plugins/video/video_stream.h"
 
 namespace sinew::gst {
 namespace {
@@ -11,25 +10,6 @@ const auto kStd = text_property(
     "std",
     "Levels of 0 to 255 are value * std + mean: one number, or three (default: as for the model's input)");
 const auto kMean = text_property("mean", "See std: one number, or three (default: as for the model's input)");
-
-struct PictureShape {
-  Size size;
-  bool channels_first = false;
-};
-
-PictureShape picture_shape(const NamedTensor& output, const Shape& given, bool input_is_channels_first) {
-  Ints sides(given.begin(), given.end());
-  while (sides.size() > 2 && sides.front() == 1) sides.erase(sides.begin());
-  // One row alone is a list of scores.
-  if (sides.size() == 2 && sides.front() > 1) sides.push_back(1);
-  const auto is_channels = [](int64_t side) { return side == 1 || side == 3; };
-  if (sides.size() != 3 || !(is_channels(sides[0]) || is_channels(sides[2])) || output.tensor.count() == 0) {
-    fail("tensor '", output.name, "' is ", given,
-         ", which is not a picture of 1 or 3 channels; set tensor to one that is");
-  }
-  const bool first = is_channels(sides[0]) && (input_is_channels_first || !is_channels(sides[2]));
-  return {{static_cast<int>(sides[first ? 2 : 1]), static_cast<int>(sides[first ? 1 : 0])}, first};
-}
 
 /// The tensor is upright, whichever way the frames lay.
 Event without_orientation(Event event) {
@@ -48,27 +28,27 @@ class TensorVideo final : public Element {
  private:
   void stop() override {
     memory_.reset();
-    stream_ = {};
     feature_ = nullptr;
+    shown_.reset();
     holds_events_ = true;
   }
 
-  void property_changed(const PropertySpec& property) override {
-    if (&property == &kTensor) say_needs();
+  void check_properties() const override {
+    levels_for({}, false);
+    if (const std::string name = get(kTensor); !name.empty()) consumer_.check({name});
   }
 
-  void say_needs() {
-    send_needs(sink_pad(), [this] { return Needs{.pictures = {{get(kTensor), feature_ != nullptr}}}; });
+  std::optional<Needs> needs() const override {
+    return Needs{{.pictures = {{get(kTensor), feature_ != nullptr}}}};
   }
 
   bool sink_event(Event event) override {
-    stream_.observe(event.get());
     const GstCaps* caps = caps_in(event.get());
     if (caps) {
       feature_ = device_feature_of(caps);
       memory_.reset();
+      say_needs();
     }
-    if (needs_are_due(event.get())) say_needs();
     // Only the first result tells the caps, and what must follow the caps waits on the sink pad until then.
     if (caps || (follows_caps(event.get()) && holds_events_)) return true;
     return Element::sink_event(without_orientation(std::move(event)));
@@ -79,26 +59,31 @@ class TensorVideo final : public Element {
   }
 
   bool sink_query(GstQuery* query) override {
-    if (GST_QUERY_TYPE(query) != GST_QUERY_ALLOCATION) return Element::sink_query(query);
-    gst_query_add_allocation_meta(query, GST_VIDEO_META_API_TYPE, nullptr);
-    return true;
+    return query->type == GST_QUERY_ALLOCATION ? accept_any_strides(query) : Element::sink_query(query);
   }
 
   GstFlowReturn chain(Buffer frame) override {
-    const TensorMeta* meta = find<TensorMeta>(frame.get());
-    // A poseparse takes the tensors off until the model has been planned for our needs.
-    if (!meta && !find<PoseMeta>(frame.get()))
-      fail("frames reach tensorvideo without tensors; put tensorconvert ! infer model=FILE before it");
-    const NamedTensor* output = meta && meta->inference ? output_in(*meta->inference) : nullptr;
+    const TensorMeta* meta = consumer_.tensors_on(frame.get(), "tensorvideo");
+    const std::string name = get(kTensor);
+    const NamedTensor* output = meta ? output_in(*meta->result.inference, name) : nullptr;
     if (!output) return skip(frame.get());
 
-    const ImageInput& input = meta->inference->model->image_inputs.front();
-    const Tensor tensor = output->tensor.part(0, std::ssize(meta->inference->selection.crops));
-    const auto [size, channels_first] = picture_shape(*output, tensor.shape(), input.channels_first);
+    const Inference& inference = *meta->result.inference;
+    const ImageInput& input = inference.model->image_inputs.front();
+    const Tensor tensor = output->tensor.part(0, std::ssize(inference.selection.crops));
+    const std::optional<PictureShape> shape = picture_shape(tensor.shape(), input.channels_first);
+    if (!shape) {
+      refuse(concat("tensor '", output->name, "' is ", tensor.shape(),
+                    ", which is not a picture of 1 or 3 channels; set tensor to one that is"),
+             name);
+      return skip(frame.get());
+    }
+    shown_ = name;
+    const auto [size, channels_first] = *shape;
     if (gst_pad_check_reconfigure(src_pad()) || !memory_ || size != size_) {
       if (!negotiate(size)) return GST_FLOW_FLUSHING;
     }
-    Buffer picture = memory_->show({tensor, levels_for(input.sampling, channels_first), meta->backend},
+    Buffer picture = memory_->show({tensor, levels_for(input.sampling, channels_first), meta->result.backend},
                                    frame.get(), *meta->counters);
     gst_buffer_copy_into(picture.get(), frame.get(), GST_BUFFER_COPY_TIMESTAMPS, 0, -1);
     frame.reset();
@@ -106,10 +91,18 @@ class TensorVideo final : public Element {
   }
 
   /// Null while a live stream's model is still being planned for it, and when there was nothing to infer.
-  const NamedTensor* output_in(const Inference& inference) const {
-    const std::string name = picture_tensor(*inference.model, get(kTensor));
-    const auto found = std::ranges::find(inference.outputs, name, &NamedTensor::name);
+  static const NamedTensor* output_in(const Inference& inference, const std::string& name) {
+    const auto found = std::ranges::find(inference.outputs, PictureNeed{name}.tensor_in(*inference.model),
+                                         &NamedTensor::name);
     return found == inference.outputs.end() ? nullptr : &*found;
+  }
+
+  /// Only a result tells that a tensor is no picture, so a new value of `tensor` is refused only now.
+  void refuse(const std::string& reason, const std::string& name) {
+    if (!shown_ || shown_ == name) fail(ErrorKind::Settings, reason);
+    set(kTensor, *shown_);
+    say_needs();
+    post_warning(Error(reason + "\nCarrying on with the old value of tensor", ErrorKind::Settings));
   }
 
   GstFlowReturn skip(GstBuffer* frame) {
@@ -119,17 +112,14 @@ class TensorVideo final : public Element {
   }
 
   TensorLevels levels_for(const Sampling& input, bool channels_first) const {
-    TensorLevels levels{channels_first, input.std, input.mean, input.order};
-    if (const std::string text = get(kStd); !text.empty()) levels.scale = parse_channel_values("std", text);
-    if (const std::string text = get(kMean); !text.empty())
-      levels.offset = parse_channel_values("mean", text);
-    return levels;
+    return {channels_first, parse_channel_values("std", get(kStd)).value_or(input.std),
+            parse_channel_values("mean", get(kMean)).value_or(input.mean), input.order};
   }
 
   /// False while flushing.
   bool negotiate(Size size) {
     memory_.reset();
-    const GstVideoInfo& frames = stream_.format().info;
+    const GstVideoInfo& frames = stream().format().info;
     const char* feature = feature_ ? feature_.load() : GST_CAPS_FEATURE_MEMORY_SYSTEM_MEMORY;
     const Caps wanted(gst_caps_from_string(
         concat("video/x-raw(", feature, "), width=", size.width, ", height=", size.height,
@@ -139,8 +129,8 @@ class TensorVideo final : public Element {
     Caps caps(gst_pad_peer_query_caps(src_pad(), possible.get()));
     if (gst_caps_is_empty(caps.get())) {
       if (GST_PAD_IS_FLUSHING(src_pad())) return false;
-      fail("the element after tensorvideo does not take ", size.width, "x", size.height, " RGB frames in ",
-           feature, "; put a converter, a scaler or a download between them");
+      fail(ErrorKind::Pipeline, "the element after tensorvideo does not take ", size.width, "x", size.height,
+           " RGB frames in ", feature, "; put a converter, a scaler or a download between them");
     }
     caps.reset(gst_caps_fixate(caps.release()));
     // A flushing pad drops the caps, and then the next frame must try again.
@@ -158,10 +148,12 @@ class TensorVideo final : public Element {
     return true;
   }
 
-  VideoStream stream_;
   /// Null for frames that are not in a GPU's memory.
   std::atomic<const char*> feature_ = nullptr;
   std::unique_ptr<FrameMemory> memory_;
+  TensorConsumer consumer_;
+  /// The value of `tensor` that gave the last picture.
+  std::optional<std::string> shown_;
   Size size_;
   bool holds_events_ = true;
 };

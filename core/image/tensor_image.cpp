@@ -61,4 +61,18 @@ void tensor_to_image(const Tensor& tensor, const TensorLevels& levels, const Ima
   }
 }
 
+std::optional<PictureShape> picture_shape(const Shape& shape, bool input_is_channels_first) {
+  std::vector<int64_t> sides(shape.begin(), shape.end());
+  while (sides.size() > 2 && sides.front() == 1) sides.erase(sides.begin());
+  // One row alone is a list of scores.
+  if (sides.size() == 2 && sides.front() > 1) sides.push_back(1);
+  const auto is_channels = [](int64_t side) { return side == 1 || side == 3; };
+  if (sides.size() != 3 || !(is_channels(sides[0]) || is_channels(sides[2])) ||
+      std::ranges::count(sides, 0) > 0)
+    return std::nullopt;
+  const bool first = is_channels(sides[0]) && (input_is_channels_first || !is_channels(sides[2]));
+  return PictureShape{{static_cast<int>(sides[first ? 2 : 1]), static_cast<int>(sides[first ? 1 : 0])},
+                      first};
+}
+
 }  // namespace sinew

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <optional>
+
 #include <array>
 
 #include "core/base/tensor.h"
@@ -27,5 +29,14 @@ int picture_channels(const Shape& shape, bool channels_first, Size size);
 /// Writes a host tensor of one or three channels into an 8-bit RGB image of the same size, in any byte order.
 /// Sides of 1, such as the batch, may be present or not. NaN becomes 0, and alpha opaque.
 void tensor_to_image(const Tensor& tensor, const TensorLevels& levels, const Image& image);
+
+struct PictureShape {
+  Size size;
+  bool channels_first = false;
+};
+
+/// Empty unless a tensor of this shape is a picture of 1 or 3 channels. Where the shape would do for both
+/// layouts, the model's input decides.
+std::optional<PictureShape> picture_shape(const Shape& shape, bool input_is_channels_first);
 
 }  // namespace sinew

@@ -19,6 +19,8 @@ struct ParserOptions {
   bool masks = false;
   /// How often a resting detector looks for newcomers.
   Time search_interval = std::chrono::milliseconds(500);
+
+  bool operator==(const ParserOptions&) const = default;
 };
 
 /// What the last parser tells the converters upstream after each result.

@@ -41,8 +41,8 @@ typedef struct SinewDeviceOptions {
   void* reserved[4];
 } SinewDeviceOptions;
 
-/* Opens a device of Sinew's own: "cpu", "vulkan", "opencl" or "cuda". "auto" is the CPU, as there is
- * no model yet to compare devices by. */
+/* Opens a device of Sinew's own: "cpu", "vulkan", "opencl" or "cuda". "auto" becomes the one that is fastest
+ * for the first model opened on it, and is the CPU until then. */
 SINEW_ENGINE_API SinewDevice* sinew_device_open(const char* backend, const SinewDeviceOptions* options);
 SINEW_ENGINE_API void sinew_device_free(SinewDevice* device);
 /* Where it runs: one of the four back ends, and the processor's name. They last as long as the device. */
@@ -73,7 +73,13 @@ typedef struct SinewTrackerOptions {
   bool no_smoothing;
   /* Hold the newest result, instead of moving it forward to the time that is asked for. */
   bool no_prediction;
-  void* reserved[4];
+  /* Also search for small people in tiles, this many along the longer side. */
+  size_t tiles;
+  /* Compute SinewPeople.masks too. It fails for a model that has none. */
+  bool masks;
+  /* For recordings: submitting a frame waits for its result, so none is passed over. */
+  bool every_frame;
+  void* reserved[2];
 } SinewTrackerOptions;
 
 /* Named by their bytes in memory. Alpha is ignored. */
@@ -121,6 +127,15 @@ typedef struct SinewBone {
   int from, to;
 } SinewBone;
 
+/* Where a person is, or where anyone is, as the model has it. */
+typedef struct SinewMask {
+  uint32_t width, height;
+  /* Row by row, with 255 for fully inside. */
+  const uint8_t* coverage;
+  /* (x, y) of the mask lies at (m[0] x + m[1] y + m[2], m[3] x + m[4] y + m[5]) of the frame. */
+  float to_frame[6];
+} SinewMask;
+
 typedef struct SinewPeople {
   size_t count;
   const SinewPerson* people;
@@ -131,10 +146,13 @@ typedef struct SinewPeople {
   /* How many results there have been, and the time of the frame that the newest came from. */
   uint64_t results;
   int64_t source_time_ns;
+  size_t mask_count;
+  const SinewMask* masks;
 } SinewPeople;
 
-/* `model` is a file, a name from `sinew fetch`, a MediaPipe bundle or "DETECTOR,LANDMARKS". It is planned
- * for frames of this size, and others are fitted to that. Opening takes long, so do it before the loop. */
+/* `model` is a file, a name from `sinew fetch`, a MediaPipe bundle or "FINDER,LANDMARKS". NULL or "auto" is
+ * the best that is installed. It is planned for frames of this size, and others are fitted to that. Opening
+ * takes long, so do it before the loop. */
 SINEW_ENGINE_API SinewTracker* sinew_tracker_open(SinewDevice* device, const char* model, uint32_t width,
                                                   uint32_t height, const SinewTrackerOptions* options);
 /* Waits for the inference that is running. */
@@ -181,7 +199,7 @@ typedef struct SinewPort {
   const void* data;
 } SinewPort;
 
-/* `model` is an ONNX or TFLite file. */
+/* `model` is an ONNX or TFLite file, or a name from `sinew fetch`. */
 SINEW_ENGINE_API SinewPlan* sinew_plan_open(SinewDevice* device, const char* model,
                                             const SinewPlanOptions* options);
 /* Waits for the inference that is running. */

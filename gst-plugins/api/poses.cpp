@@ -30,8 +30,9 @@ SinewPoses* sinew_poses_from_buffer(GstBuffer* buffer) {
 
 SinewPoses* sinew_poses_from_message(GstMessage* message) {
   g_return_val_if_fail(GST_IS_MESSAGE(message), nullptr);
-  const auto* parcel = sinew::gst::unwrap_parcel<sinew::gst::PoseMessage>(gst_message_get_structure(message));
-  return parcel ? new SinewPoses{parcel->poses} : nullptr;
+  const auto* payload =
+      sinew::gst::unwrap_payload<sinew::gst::PoseMessage>(gst_message_get_structure(message));
+  return payload ? new SinewPoses{payload->poses} : nullptr;
 }
 
 GstClockTime sinew_poses_get_source_pts(const SinewPoses* poses) {

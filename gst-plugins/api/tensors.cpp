@@ -10,14 +10,13 @@ GList* sinew_tensors_from_buffer(GstBuffer* buffer, const char* name) {
   GList* parts = nullptr;
   const auto metas = sinew::gst::find_all<sinew::gst::TensorMeta>(buffer);
   for (auto meta = metas.rbegin(); meta != metas.rend() && !parts; ++meta) {
-    const sinew::Inference* inference = (*meta)->inference.get();
+    const sinew::Inference* inference = (*meta)->result.inference.get();
     const sinew::Tensor* tensor = inference ? sinew::host_output(*inference, name) : nullptr;
     if (!tensor) continue;
     const std::vector<sinew::Crop>& crops = inference->selection.crops;
-    const sinew::Affine to_stored = inference->frame.geometry.upright_to_stored();
     for (int64_t i = 0; i < std::ssize(crops); ++i) {
-      parts = g_list_prepend(
-          parts, new SinewTensor{tensor->part(i, std::ssize(crops)), to_stored * crops[i].tensor_to_upright});
+      parts = g_list_prepend(parts,
+                             new SinewTensor{tensor->part(i, std::ssize(crops)), (*meta)->crop_to_frame(i)});
     }
   }
   return g_list_reverse(parts);

@@ -3,7 +3,7 @@
 
 namespace {
 
-using sinew::gst::Needs;
+using sinew::Needs;
 
 constexpr const char* kKey = "sinew-want";
 
@@ -29,8 +29,8 @@ gboolean sinew_want(GstElement* element, gboolean masks, const char* const* tens
   const sinew::gst::Object<GstPad> pad(gst_element_get_static_pad(element, "sink"));
   if (!pad) return false;
 
-  auto needs = std::make_unique<Needs>(Needs{.masks = masks != 0});
-  for (; tensors && *tensors; ++tensors) needs->tensors.emplace_back(*tensors);
+  auto needs = std::make_unique<Needs>(Needs{{.masks = masks != 0}});
+  for (; tensors && *tensors; ++tensors) needs->outputs.tensors.emplace_back(*tensors);
   std::unique_lock lock(mutex);
   const bool first = !g_object_get_data(G_OBJECT(pad.get()), kKey);
   g_object_set_data_full(G_OBJECT(pad.get()), kKey, needs.release(),

@@ -1,7 +1,5 @@
 #include "gst-plugins/element/element.h"
 
-#include <algorithm>
-
 #include "core/base/error.h"
 
 GST_DEBUG_CATEGORY(sinew_debug);
@@ -35,35 +33,55 @@ struct Shell {
 
   static void set_property(GObject* object, guint id, const GValue* value, GParamSpec*) {
     Element& element = Element::of(object);
-    {
-      const std::lock_guard lock(element.values_mutex_);
-      g_value_copy(value, &element.values_[id - 1]);
+    const PropertySpec& property = *element.spec_.properties[id - 1];
+    std::unique_lock lock(element.values_mutex_);
+    GValue& stored = element.values_.at(&property);
+    g_auto(GValue) old = G_VALUE_INIT;
+    g_value_copy(&stored, g_value_init(&old, stored.g_type));
+    g_value_copy(value, &stored);
+    if (!element.is_running_) return;
+    try {
+      if (!element.failed_) element.check_properties();
+    } catch (const std::exception& error) {
+      g_value_copy(&old, &stored);
+      lock.unlock();
+      return element.post_warning(Error(
+          concat(error.what(), "\nCarrying on with the old value of ", property.name), ErrorKind::Settings));
     }
+    lock.unlock();
+    GST_DEBUG_OBJECT(object, "%s has changed", property.name);
     element.guarded(false, [&] {
-      element.property_changed(*element.spec_.properties[id - 1]);
-      return true;
+      element.property_changed(property);
+      return element.say_needs();
     });
   }
 
-  static void get_property(GObject* object, guint id, GValue* value, GParamSpec* property) {
+  static void get_property(GObject* object, guint id, GValue* value, GParamSpec* installed) {
     const Element& element = Element::of(object);
-    if (!(property->flags & G_PARAM_WRITABLE)) return g_value_take_boxed(value, element.report());
+    if (!(installed->flags & G_PARAM_WRITABLE)) return g_value_take_boxed(value, element.report());
+    const PropertySpec& property = *element.spec_.properties[id - 1];
+    element.before_reading(property);
     const std::lock_guard lock(element.values_mutex_);
-    g_value_copy(&element.values_[id - 1], value);
+    g_value_copy(&element.values_.at(&property), value);
   }
 
   /// A pad that has been shut down still lets serialised queries in, and they read what `stop` frees.
   static void stop(Element& element) {
     const std::unique_ptr<GRecMutexLocker, void (*)(GRecMutexLocker*)> lock(
         g_rec_mutex_locker_new(GST_PAD_GET_STREAM_LOCK(element.sink_pad_)), g_rec_mutex_locker_free);
+    element.is_running_ = false;
     element.stop();
+    element.stream_ = {};
+    element.downstream_.clear();
   }
 
   static GstStateChangeReturn change_state(GstElement* shell, GstStateChange change) {
     Element& element = Element::of(shell);
     return element.guarded(GST_STATE_CHANGE_FAILURE, [&] {
+      GST_DEBUG_OBJECT(shell, "%s", gst_state_change_get_name(change));
       if (change == GST_STATE_CHANGE_READY_TO_PAUSED) {
         element.failed_ = false;
+        element.is_running_ = true;
         element.start();
       }
       if (change == GST_STATE_CHANGE_PAUSED_TO_READY) element.interrupt();
@@ -78,14 +96,33 @@ struct Shell {
     Element& element = Element::of(shell);
     Buffer buffer(raw);
     if (element.failed_) return Element::kRefused;
-    return element.guarded(Element::kRefused, [&] { return element.chain(std::move(buffer)); });
+    return element.guarded(Element::kRefused, [&] {
+      if (element.downstream_.forget_departed()) element.follow_needs();
+      return element.chain(std::move(buffer));
+    });
   }
 
-  template <bool (Element::*handler)(Event)>
-  static gboolean event(GstPad*, GstObject* shell, GstEvent* event) {
+  static gboolean sink_event(GstPad* pad, GstObject* shell, GstEvent* raw) {
     Element& element = Element::of(shell);
+    Event event(raw);
+    GST_DEBUG_OBJECT(shell, "%" GST_PTR_FORMAT, raw);
     // Refusing the event as well would add a second error, about negotiation.
-    return element.guarded(true, [&] { return (element.*handler)(Event(event)); });
+    return element.guarded(true, [&] {
+      element.stream_.observe(raw, pad);
+      if (needs_are_due(raw)) element.say_needs();
+      return element.sink_event(std::move(event));
+    });
+  }
+
+  static gboolean src_event(GstPad*, GstObject* shell, GstEvent* raw) {
+    Element& element = Element::of(shell);
+    Event event(raw);
+    return element.guarded(true, [&] {
+      if (!element.spec_.hears_needs || !element.downstream_.note(raw))
+        return element.src_event(std::move(event));
+      element.follow_needs();
+      return true;
+    });
   }
 
   template <bool (Element::*handler)(GstQuery*)>
@@ -98,9 +135,9 @@ struct Shell {
 
   static void connect(GstPad* sink, GstPad* src) {
     gst_pad_set_chain_function(sink, chain);
-    gst_pad_set_event_function(sink, event<&Element::sink_event>);
+    gst_pad_set_event_function(sink, sink_event);
     gst_pad_set_query_function(sink, query<&Element::sink_query>);
-    gst_pad_set_event_function(src, event<&Element::src_event>);
+    gst_pad_set_event_function(src, src_event);
     gst_pad_set_query_function(src, query<&Element::src_query>);
   }
 
@@ -141,9 +178,28 @@ GstPad* new_pad(GstElement* shell, const char* name) {
   return gst_pad_new_from_template(gst_element_get_pad_template(shell, name), name);
 }
 
-void post(GstElement* shell, GstMessageType type, const std::string& message) {
-  gst_element_message_full(shell, type, GST_STREAM_ERROR, GST_STREAM_ERROR_FAILED,
-                           g_utf8_make_valid(message.c_str(), -1), nullptr, __FILE__, GST_FUNCTION, __LINE__);
+std::pair<GQuark, int> code_of(const std::exception& error) {
+  const auto* ours = dynamic_cast<const Error*>(&error);
+  // clang-format off
+  switch (ours ? ours->kind() : ErrorKind::Other) {
+    case ErrorKind::NotFound: return {GST_RESOURCE_ERROR, GST_RESOURCE_ERROR_NOT_FOUND};
+    case ErrorKind::Unreadable: return {GST_RESOURCE_ERROR, GST_RESOURCE_ERROR_OPEN_READ};
+    case ErrorKind::Model: return {GST_RESOURCE_ERROR, GST_RESOURCE_ERROR_READ};
+    case ErrorKind::Device: return {GST_RESOURCE_ERROR, GST_RESOURCE_ERROR_FAILED};
+    case ErrorKind::Settings: return {GST_LIBRARY_ERROR, GST_LIBRARY_ERROR_SETTINGS};
+    case ErrorKind::Frame: return {GST_STREAM_ERROR, GST_STREAM_ERROR_FORMAT};
+    case ErrorKind::Pipeline: return {GST_CORE_ERROR, GST_CORE_ERROR_NEGOTIATION};
+    case ErrorKind::Other: break;
+  }
+  // clang-format on
+  return {GST_STREAM_ERROR, GST_STREAM_ERROR_FAILED};
+}
+
+void post(GstElement* shell, GstMessageType type, const std::exception& error) {
+  GST_WARNING_OBJECT(shell, "%s", error.what());
+  const auto [domain, code] = code_of(error);
+  gst_element_message_full(shell, type, domain, code, g_utf8_make_valid(error.what(), -1), nullptr, __FILE__,
+                           GST_FUNCTION, __LINE__);
 }
 
 }  // namespace
@@ -165,7 +221,7 @@ Element::Element(GstElement* shell)
       src_pad_(new_pad(shell, "src")) {
   for (const PropertySpec* property : spec_.properties) {
     GParamSpec* installed = g_object_class_find_property(G_OBJECT_GET_CLASS(shell), property->name);
-    g_param_value_set_default(installed, g_value_init(&values_.emplace_back(), installed->value_type));
+    g_param_value_set_default(installed, g_value_init(&values_[property], installed->value_type));
   }
   Shell::connect(sink_pad_, src_pad_);
   for (GstPad* pad : {sink_pad_, src_pad_}) {
@@ -178,7 +234,7 @@ Element::Element(GstElement* shell)
 }
 
 Element::~Element() {
-  for (GValue& value : values_) g_value_unset(&value);
+  for (auto& [property, value] : values_) g_value_unset(&value);
 }
 
 Element& Element::of(gpointer shell) { return *static_cast<Shell*>(shell)->element; }
@@ -196,16 +252,19 @@ bool Element::src_query(GstQuery* query) {
   return gst_pad_query_default(src_pad_, GST_OBJECT(shell_), query);
 }
 
-void Element::post_error(const std::string& message) {
-  if (!failed_.exchange(true)) post(shell_, GST_MESSAGE_ERROR, message);
+void Element::post_error(const std::exception& error) {
+  if (!failed_.exchange(true)) post(shell_, GST_MESSAGE_ERROR, error);
 }
 
-void Element::post_warning(const std::string& message) { post(shell_, GST_MESSAGE_WARNING, message); }
+void Element::post_warning(const std::exception& warning) { post(shell_, GST_MESSAGE_WARNING, warning); }
 
-const GValue& Element::value_of(const PropertySpec& property) const {
-  const auto found = std::find(spec_.properties.begin(), spec_.properties.end(), &property);
-  if (found == spec_.properties.end()) fail(spec_.name, " does not list its property ", property.name);
-  return values_[found - spec_.properties.begin()];
+bool Element::say_needs() const {
+  return needs() && send_needs(sink_pad_, [this] { return needs().value(); });
+}
+
+void Element::follow_needs() {
+  needs_changed();
+  say_needs();
 }
 
 }  // namespace sinew::gst

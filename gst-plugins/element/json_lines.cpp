@@ -5,13 +5,7 @@ namespace sinew::gst {
 const Property<std::string> JsonLines::kStreamId =
     text_property("stream-id", "A name for this stream, written in every line");
 
-void JsonLines::stop() {
-  stream_ = {};
-  live_.reset();
-}
-
 bool JsonLines::sink_event(Event event) {
-  stream_.observe(event.get());
   if (caps_in(event.get())) {
     const Caps caps(gst_caps_new_empty_simple(kCaps));
     return gst_pad_set_caps(src_pad(), caps.get());
@@ -20,22 +14,19 @@ bool JsonLines::sink_event(Event event) {
 }
 
 bool JsonLines::sink_query(GstQuery* query) {
-  if (GST_QUERY_TYPE(query) != GST_QUERY_ALLOCATION) return Element::sink_query(query);
-  // The pixels are never read here, so a decoder need not copy them to get rid of its padding.
-  gst_query_add_allocation_meta(query, GST_VIDEO_META_API_TYPE, nullptr);
-  return true;
+  return query->type == GST_QUERY_ALLOCATION ? accept_any_strides(query) : Element::sink_query(query);
 }
 
 GstFlowReturn JsonLines::chain(Buffer frame) {
   if (!live_) live_ = upstream_is_live(sink_pad());
   FrameLabel label{.pts = pts_of(frame.get()),
-                   .size = stream_.format().stored_size(frame.get()),
-                   .orientation = stream_.orientation(),
+                   .size = stream().format().stored_size(frame.get()),
+                   .orientation = stream().orientation(),
                    .stream = get(kStreamId)};
   if (*live_) {
     label.time = capture_time(frame.get());
   } else {
-    label.position = stream_.position(frame.get());
+    label.position = stream().position(frame.get());
   }
 
   const std::string line = line_for(frame.get(), label);
@@ -49,7 +40,7 @@ GstFlowReturn JsonLines::chain(Buffer frame) {
 std::chrono::system_clock::time_point JsonLines::capture_time(GstBuffer* frame) const {
   const auto now = std::chrono::system_clock::now();
   const GstClockTime running_now = gst_element_get_current_running_time(shell());
-  const std::optional<Time> captured = stream_.running_time(frame);
+  const std::optional<Time> captured = stream().running_time(frame);
   if (!captured || !GST_CLOCK_TIME_IS_VALID(running_now)) return now;
   return now - std::max(Time(running_now) - *captured, Time(0));
 }

@@ -2,7 +2,6 @@
 
 #include "core/pose/pose_json.h"
 #include "gst-plugins/element/element.h"
-#include "gst-plugins/video/video_stream.h"
 
 namespace sinew::gst {
 
@@ -17,7 +16,7 @@ class JsonLines : public Element {
  protected:
   virtual std::string line_for(GstBuffer* frame, const FrameLabel& label) = 0;
 
-  void stop() override;
+  void stop() override { live_.reset(); }
   bool sink_event(Event event) override;
   bool sink_query(GstQuery* query) override;
 
@@ -25,7 +24,6 @@ class JsonLines : public Element {
   GstFlowReturn chain(Buffer frame) override;
   std::chrono::system_clock::time_point capture_time(GstBuffer* frame) const;
 
-  VideoStream stream_;
   std::optional<bool> live_;
 };
 

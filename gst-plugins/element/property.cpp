@@ -14,6 +14,12 @@ GParamFlags flags_for(Changes changes) {
 
 }  // namespace
 
+Properties joined(std::initializer_list<Properties> lists) {
+  Properties all;
+  for (const Properties& list : lists) all.insert(all.end(), list.begin(), list.end());
+  return all;
+}
+
 Property<bool> flag_property(const char* name, const char* blurb, bool initial) {
   return {{name, [=] {
              return g_param_spec_boolean(name, name, blurb, initial, flags_for(Changes::WhilePlaying));
@@ -34,9 +40,9 @@ Property<double> real_property(const char* name, const char* blurb, Range<double
            }}};
 }
 
-Property<std::string> text_property(const char* name, const char* blurb) {
+Property<std::string> text_property(const char* name, const char* blurb, const char* initial) {
   return {{name, [=] {
-             return g_param_spec_string(name, name, blurb, nullptr, flags_for(Changes::WhilePlaying));
+             return g_param_spec_string(name, name, blurb, initial, flags_for(Changes::WhilePlaying));
            }}};
 }
 
@@ -68,7 +74,8 @@ std::vector<std::string> split_list(const std::string& text) {
   return items;
 }
 
-std::array<float, 3> parse_channel_values(const char* property, const std::string& text) {
+std::optional<std::array<float, 3>> parse_channel_values(const char* property, const std::string& text) {
+  if (text.empty()) return std::nullopt;
   const std::vector<std::string> items = split_list(text);
   std::array<float, 3> values{};
   bool valid = items.size() == 1 || items.size() == values.size();
@@ -77,7 +84,9 @@ std::array<float, 3> parse_channel_values(const char* property, const std::strin
     values[i] = static_cast<float>(g_ascii_strtod(items[i % items.size()].c_str(), &end));
     valid = *end == '\0' && std::isfinite(values[i]);
   }
-  if (!valid) fail(property, " is '", text, "'; give one number or three, such as ", property, "=127.5");
+  if (!valid)
+    fail(ErrorKind::Settings, property, " is '", text, "'; give one number or three, such as ", property,
+         "=127.5");
   return values;
 }
 

@@ -4,6 +4,7 @@
 
 #include <array>
 #include <functional>
+#include <optional>
 #include <string>
 #include <type_traits>
 #include <vector>
@@ -13,11 +14,15 @@ namespace sinew::gst {
 /// When a new value of a property takes effect.
 enum class Changes { WhilePlaying, WhenStopped };
 
-/// One declaration serves the element that owns a property and the bin that forwards it.
+/// One declaration serves every element that has the property.
 struct PropertySpec {
   const char* name;
   std::function<GParamSpec*()> make;
 };
+
+using Properties = std::vector<const PropertySpec*>;
+
+Properties joined(std::initializer_list<Properties> lists);
 
 template <typename T>
 struct Property : PropertySpec {
@@ -35,6 +40,16 @@ struct Property : PropertySpec {
       return text ? text : "";
     }
   }
+
+  static void store(const T& content, GValue& value) {
+    if constexpr (std::is_enum_v<T>) {
+      g_value_set_enum(&value, static_cast<int>(content));
+    } else if constexpr (std::is_same_v<T, int>) {
+      g_value_set_int(&value, content);
+    } else {
+      g_value_set_string(&value, content.c_str());
+    }
+  }
 };
 
 template <typename T>
@@ -48,7 +63,7 @@ Property<bool> flag_property(const char* name, const char* blurb, bool initial);
 Property<int> int_property(const char* name, const char* blurb, Range<int> range,
                            Changes changes = Changes::WhilePlaying);
 Property<double> real_property(const char* name, const char* blurb, Range<double> range);
-Property<std::string> text_property(const char* name, const char* blurb);
+Property<std::string> text_property(const char* name, const char* blurb, const char* initial = nullptr);
 /// Read-only. The element fills it in `Element::report`.
 PropertySpec structure_property(const char* name, const char* blurb);
 
@@ -75,7 +90,7 @@ Property<Enum> choice_property(const char* name, const char* blurb, const char* 
 
 /// The items of a comma-separated property, without the spaces round them.
 std::vector<std::string> split_list(const std::string& text);
-/// One number for all three colours, or one for each.
-std::array<float, 3> parse_channel_values(const char* property, const std::string& text);
+/// One number for all three colours, or one for each. Empty text gives nothing.
+std::optional<std::array<float, 3>> parse_channel_values(const char* property, const std::string& text);
 
 }  // namespace sinew::gst

@@ -3,6 +3,7 @@
 #include <gst/video/video.h>
 
 #include <cmath>
+#include <utility>
 
 #include "gst-plugins/interop/analytics.h"
 
@@ -52,15 +53,16 @@ void add_tracked_detection(GstBuffer*, const Pose&, const GstVideoRectangle&, Gs
 
 }  // namespace
 
-void StandardMetas::attach(GstBuffer* frame, Size size, const PoseSet& set) {
+void StandardMetas::attach(GstBuffer* frame, Size size, const PoseSet& set, uint64_t epoch) {
+  if (std::exchange(epoch_, epoch) != epoch) by_id_.clear();
   ++frames_;
   for (const Pose& pose : set.poses) {
-    Detection& detection = by_id_.try_emplace(pose.id, Detection{GST_BUFFER_PTS(frame)}).first->second;
-    detection.last_frame = frames_;
+    Track& track = by_id_.try_emplace(pose.id, Track{GST_BUFFER_PTS(frame)}).first->second;
+    track.last_frame = frames_;
     const GstVideoRectangle box = pixels_covered(pose.box, size);
     if (box.w <= 0 || box.h <= 0) continue;
     add_region(frame, pose, box);
-    add_tracked_detection(frame, pose, box, detection.first_time);
+    add_tracked_detection(frame, pose, box, track.first_time);
   }
   std::erase_if(by_id_,
                 [&](const auto& entry) { return frames_ - entry.second.last_frame > kFramesRemembered; });

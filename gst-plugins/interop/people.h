@@ -11,16 +11,18 @@ namespace sinew::gst {
 /// Describes each person in GStreamer's own metas, for elements that know nothing of Sinew.
 class StandardMetas {
  public:
-  void attach(GstBuffer* frame, Size size, const PoseSet& set);
+  /// An id means the same person for as long as `epoch` stays the same.
+  void attach(GstBuffer* frame, Size size, const PoseSet& set, uint64_t epoch);
 
  private:
-  struct Detection {
+  struct Track {
     GstClockTime first_time;
     uint64_t last_frame;
   };
 
+  uint64_t epoch_ = 0;
   uint64_t frames_ = 0;
-  std::map<int, Detection> by_id_;
+  std::map<int, Track> by_id_;
 };
 
 }  // namespace sinew::gst

@@ -2,22 +2,61 @@
 
 #include <gst/video/video.h>
 
+#include <cmath>
+
+#include "gst-plugins/links/neighbours.h"
+
 namespace sinew::gst {
 namespace {
 
 template <typename Meta>
-void rescale(Meta& /*meta*/, const Affine& /*scale*/) {}
+void move_by(Meta& meta, const Affine& map) {
+  meta.to_frame = map * meta.to_frame;
+}
 
-void rescale(PoseMeta& meta, const Affine& scale) {
+void move_by(PoseMeta& meta, const Affine& map) {
   auto poses = std::make_shared<PoseSet>(*meta.poses);
-  transform(*poses, scale);
+  transform(*poses, map);
   meta.poses = std::move(poses);
 }
 
-FrameGeometry geometry_of(const GstVideoInfo& info) {
-  return {.stored = {info.width, info.height},
-          .pixel_aspect =
-              static_cast<float>(std::max(info.par_n, 1)) / static_cast<float>(std::max(info.par_d, 1))};
+Affine stretch(const GstVideoInfo& from, const GstVideoRectangle& to) {
+  return Affine::shift(to.x, to.y) *
+         Affine::scale(static_cast<float>(to.w) / from.width, static_cast<float>(to.h) / from.height);
+}
+
+/// A scaler says only the two sizes. If the picture's shape changes, the element shows whether it adds bars.
+std::optional<Affine> map_of_scale(const GstVideoInfo& from, const GstVideoInfo& to, GstPad* origin) {
+  const GstVideoRectangle whole{0, 0, to.width, to.height};
+  const auto shape = [](const GstVideoInfo& info) {
+    return 1.0 * info.width * std::max(info.par_n, 1) / info.height / std::max(info.par_d, 1);
+  };
+  const double widening = shape(to) / shape(from);
+  GstVideoRectangle inside{.w = std::min<int>(to.width, std::floor(to.width / widening + 1e-6)),
+                           .h = std::min<int>(to.height, std::floor(to.height * widening + 1e-6))};
+  inside.x = (to.width - inside.w) / 2;
+  inside.y = (to.height - inside.h) / 2;
+  if (inside.x == 0 && inside.y == 0) return stretch(from, whole);
+  const auto adds_borders = scaler_adds_borders(origin, {from.width, from.height}, {to.width, to.height});
+  return adds_borders ? std::optional(stretch(from, *adds_borders ? inside : whole)) : std::nullopt;
+}
+
+/// What a transformation does to the coordinates in a frame, if that can be known.
+std::optional<Affine> map_of(GQuark type, gpointer data, GstPad* origin) {
+  if (GST_META_TRANSFORM_IS_COPY(type)) return Affine();
+  if (GST_VIDEO_META_TRANSFORM_IS_SCALE(type)) {
+    const auto& [from, to] = *static_cast<GstVideoMetaTransform*>(data);
+    return map_of_scale(*from, *to, origin);
+  }
+#ifdef GST_VIDEO_META_TRANSFORM_IS_MATRIX
+  if (GST_VIDEO_META_TRANSFORM_IS_MATRIX(type)) {
+    const auto& [in_info, from, out_info, to, m] = *static_cast<GstVideoMetaTransformMatrix*>(data);
+    if (m[2][0] != 0 || m[2][1] != 0 || m[2][2] != 1) return std::nullopt;
+    return Affine::shift(to.x, to.y) * Affine{m[0][0], m[0][1], m[0][2], m[1][0], m[1][1], m[1][2]} *
+           Affine::shift(-from.x, -from.y);
+  }
+#endif
+  return std::nullopt;
 }
 
 /// A GstMeta that holds a C++ object.
@@ -25,25 +64,28 @@ template <typename Meta>
 struct Holder {
   GstMeta header;
   Meta content;
+  /// The pad by which the meta entered the pipeline.
+  GstPad* origin;
 
-  static Meta& content_of(GstMeta* meta) { return reinterpret_cast<Holder*>(meta)->content; }
+  static Holder& of(GstMeta* meta) { return *reinterpret_cast<Holder*>(meta); }
 
-  static gboolean init(GstMeta* meta, gpointer, GstBuffer*) {
-    std::construct_at(&content_of(meta));
+  static gboolean init(GstMeta* meta, gpointer origin, GstBuffer*) {
+    std::construct_at(&of(meta).content);
+    of(meta).origin = GST_PAD(gst_object_ref(origin));
     return true;
   }
 
-  static void free(GstMeta* meta, GstBuffer*) { std::destroy_at(&content_of(meta)); }
+  static void free(GstMeta* meta, GstBuffer*) {
+    std::destroy_at(&of(meta).content);
+    gst_object_unref(of(meta).origin);
+  }
 
   static gboolean transform(GstBuffer* to, GstMeta* meta, GstBuffer*, GQuark type, gpointer data) {
-    Meta content = content_of(meta);
-    if (GST_VIDEO_META_TRANSFORM_IS_SCALE(type)) {
-      const auto& [in, out] = *static_cast<GstVideoMetaTransform*>(data);
-      rescale(content, scale_between(geometry_of(*in), geometry_of(*out)));
-    } else if (!GST_META_TRANSFORM_IS_COPY(type)) {
-      return false;
-    }
-    attach(to, std::move(content));
+    const std::optional<Affine> map = map_of(type, data, of(meta).origin);
+    if (!map) return false;
+    Meta content = of(meta).content;
+    if (!GST_META_TRANSFORM_IS_COPY(type)) move_by(content, *map);
+    attach(to, std::move(content), of(meta).origin);
     // Told of success, the videoscale of 1.20 goes on to add an unscaled copy as well.
     return GST_CHECK_VERSION(1, 22, 0) || GST_META_TRANSFORM_IS_COPY(type);
   }
@@ -64,8 +106,8 @@ struct Holder {
 }  // namespace
 
 template <typename Meta>
-void attach(GstBuffer* buffer, Meta meta) {
-  Holder<Meta>::content_of(gst_buffer_add_meta(buffer, Holder<Meta>::info(), nullptr)) = std::move(meta);
+void attach(GstBuffer* buffer, Meta meta, GstPad* src_pad) {
+  Holder<Meta>::of(gst_buffer_add_meta(buffer, Holder<Meta>::info(), src_pad)).content = std::move(meta);
 }
 
 template <typename Meta>
@@ -73,7 +115,7 @@ std::vector<const Meta*> find_all(GstBuffer* buffer) {
   std::vector<const Meta*> all;
   gpointer cursor = nullptr;
   while (GstMeta* meta = gst_buffer_iterate_meta_filtered(buffer, &cursor, Holder<Meta>::info()->api)) {
-    all.push_back(&Holder<Meta>::content_of(meta));
+    all.push_back(&Holder<Meta>::of(meta).content);
   }
   return all;
 }
@@ -82,35 +124,34 @@ template <typename Meta>
 void detach(GstBuffer* buffer, const Meta* content) {
   gpointer cursor = nullptr;
   while (GstMeta* meta = gst_buffer_iterate_meta_filtered(buffer, &cursor, Holder<Meta>::info()->api)) {
-    if (&Holder<Meta>::content_of(meta) != content) continue;
+    if (&Holder<Meta>::of(meta).content != content) continue;
     gst_buffer_remove_meta(buffer, meta);
     return;
   }
 }
 
 #define SINEW_INSTANTIATE_META(Meta)                      \
-  template void attach(GstBuffer*, Meta);                 \
+  template void attach(GstBuffer*, Meta, GstPad*);        \
   template std::vector<const Meta*> find_all(GstBuffer*); \
   template void detach(GstBuffer*, const Meta*)
 SINEW_INSTANTIATE_META(InputMeta);
 SINEW_INSTANTIATE_META(TensorMeta);
-SINEW_INSTANTIATE_META(ProposalMeta);
 SINEW_INSTANTIATE_META(PoseMeta);
 
-Affine scale_between(const FrameGeometry& from, const FrameGeometry& to) {
-  const Rect old_frame = FrameGeometry::whole(from.stored).visible;
-  const Rect new_frame = FrameGeometry::whole(to.stored).visible;
-  const float widening = from.pixel_aspect / to.pixel_aspect;
-  const float scale =
-      std::min(new_frame.width / (old_frame.width * widening), new_frame.height / old_frame.height);
-  return Affine::shift(new_frame.width / 2, new_frame.height / 2) * Affine::scale(scale * widening, scale) *
-         Affine::shift(-old_frame.width / 2, -old_frame.height / 2);
+std::pair<std::shared_ptr<Request>, Affine> find_request(GstBuffer* buffer, const Cascade& cascade) {
+  for (const InputMeta* meta : find_all<InputMeta>(buffer)) {
+    const auto found = std::ranges::find(meta->submissions, &cascade, &Cascade::Submission::cascade);
+    if (found != meta->submissions.end()) return {found->request, meta->to_frame};
+  }
+  return {};
 }
 
 Buffer with_writable_metas(Buffer buffer, FrameCounters* counters) {
   if (gst_buffer_is_writable(buffer.get())) return buffer;
   Buffer copy(gst_buffer_copy(buffer.get()));
-  if (!copy) fail("cannot add results to this frame, because its memory can be neither shared nor copied");
+  if (!copy)
+    fail(ErrorKind::Frame,
+         "cannot add results to this frame, because its memory can be neither shared nor copied");
   const bool shares_pixels = gst_buffer_n_memory(copy.get()) == 0 ||
                              gst_buffer_peek_memory(copy.get(), 0) == gst_buffer_peek_memory(buffer.get(), 0);
   if (shares_pixels) {

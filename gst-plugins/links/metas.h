@@ -1,65 +1,39 @@
 #pragma once
 
-#include <atomic>
-#include <memory>
-
-#include "core/pose/inference.h"
+#include "core/stream/cascade.h"
 #include "gst-plugins/base/handles.h"
 
-// What rides on a frame from one element to the next. All of it survives a copy or a scale, and is dropped
-// by a flip or a crop, after which it would be wrong.
-
-namespace sinew {
-class Backend;
-}
+// What rides on a frame from one element to the next. It follows a scale, and from GStreamer 1.28 a flip or a
+// crop too. Where the new coordinates cannot be known, it is dropped.
 
 namespace sinew::gst {
 
-class Gate;
-struct Request;
-
-/// Counted by every element of a chain, and reported by its `infer`.
-struct FrameCounters {
-  /// Whole frames copied, such as to draw on one that is not writable.
-  std::atomic<uint64_t> copies = 0;
-  /// Frames that were in a device's memory and had to be mapped to the host.
-  std::atomic<uint64_t> downloads = 0;
-  /// Tensor transfers and allocations on the frames' device, beside those of the model's back end.
-  std::atomic<uint64_t> uploads = 0;
-  std::atomic<uint64_t> readbacks = 0;
-  std::atomic<uint64_t> allocations = 0;
-};
-
-/// From `tensorconvert` to the `infer` that owns `gate`, or with none to any that it does not know yet.
+/// From `tensorconvert` to `infer`: the inferences that were started for this frame.
 struct InputMeta {
   static constexpr const char* kName = "SinewInputMeta";
-  const Gate* gate = nullptr;
-  FrameStamp frame;
-  /// Null when this frame is not to be inferred.
-  std::shared_ptr<Request> request;
+  std::vector<Cascade::Submission> submissions;
+  /// From the pixels of the frame that was converted to those of this one.
+  Affine to_frame;
 };
 
 /// From `infer`, on every frame.
 struct TensorMeta {
   static constexpr const char* kName = "SinewTensorMeta";
-  FrameStamp frame;
-  /// The newest result, which in live mode comes from an earlier frame. Null before the first.
-  std::shared_ptr<const Inference> inference;
-  /// Null until the model has loaded.
-  std::shared_ptr<const ModelDescription> model;
-  /// Someone other than `poseparse` has asked for tensors.
+  Result result;
+  /// Some consumer other than `poseparse` has asked for the tensors.
   bool keep = false;
+  /// For checking the names of tensors that might be asked for.
+  std::weak_ptr<const Graph> graph;
   std::shared_ptr<FrameCounters> counters;
-  /// The one that computed the result. Outputs that only `tensorvideo` wants may still be on its device.
-  std::shared_ptr<Backend> backend;
-  /// How much older the result is than the timestamps say, because a live source has stalled.
-  Time hidden_age{0};
-};
+  /// As in InputMeta.
+  Affine to_frame;
 
-/// From a first-stage `poseparse` to the second stage's `tensorconvert`.
-struct ProposalMeta {
-  static constexpr const char* kName = "SinewProposalMeta";
-  std::shared_ptr<const Proposals> proposals;
+  /// From one crop of the result's input tensor to this frame's pixels.
+  Affine crop_to_frame(size_t crop) const {
+    const Inference& inference = *result.inference;
+    return to_frame * inference.frame.geometry.upright_to_stored() *
+           inference.selection.crops[crop].tensor_to_upright;
+  }
 };
 
 /// From `poseparse`, on every frame.
@@ -69,9 +43,9 @@ struct PoseMeta {
   std::shared_ptr<FrameCounters> counters;
 };
 
-/// The buffer must be writable.
+/// The buffer must be writable, and is about to leave by `src_pad`.
 template <typename Meta>
-void attach(GstBuffer* buffer, Meta meta);
+void attach(GstBuffer* buffer, Meta meta, GstPad* src_pad);
 
 /// In the order in which they were attached.
 template <typename Meta>
@@ -84,13 +58,12 @@ const Meta* find(GstBuffer* buffer) {
   return all.empty() ? nullptr : all.back();
 }
 
-/// The buffer must be writable.
+/// The buffer must be writable. Null is allowed.
 template <typename Meta>
 void detach(GstBuffer* buffer, const Meta* meta);
 
-/// What a scaler does to the coordinates in a frame. If the picture's shape changes, it is taken to add bars,
-/// as videoscale does by default: nothing tells a meta which was done.
-Affine scale_between(const FrameGeometry& from, const FrameGeometry& to);
+/// The request that the buffer's InputMetas hold for this cascade, or null, and their `to_frame`.
+std::pair<std::shared_ptr<Request>, Affine> find_request(GstBuffer* buffer, const Cascade& cascade);
 
 /// The same pixels in a buffer that can take metas.
 Buffer with_writable_metas(Buffer buffer, FrameCounters* counters);

@@ -1,11 +1,11 @@
 #include "gst-plugins/links/needs.h"
 
-#include "gst-plugins/links/parcel.h"
+#include "gst-plugins/links/payload.h"
 
 namespace sinew::gst {
 namespace {
 
-struct NeedsParcel {
+struct NeedsPayload {
   static constexpr const char* kName = "sinew-needs";
   GstPad* consumer;
   Needs needs;
@@ -19,13 +19,24 @@ bool is_in_a_pipeline(GstPad* pad) {
 
 }  // namespace
 
-void send_needs(GstPad* sink_pad, const std::function<Needs()>& current_needs) {
+bool send_needs(GstPad* sink_pad, const std::function<Needs()>& current_needs) {
+  bool is_heard = false;
   std::optional<Needs> sent;
   for (Needs needs = current_needs(); needs != sent; needs = current_needs()) {
-    auto parcel = std::make_shared<NeedsParcel>(NeedsParcel{sink_pad, sent.emplace(needs)});
-    gst_pad_push_event(sink_pad,
-                       gst_event_new_custom(GST_EVENT_CUSTOM_UPSTREAM, wrap_parcel(std::move(parcel))));
+    auto payload = std::make_shared<NeedsPayload>(NeedsPayload{sink_pad, sent.emplace(needs)});
+    is_heard = gst_pad_push_event(
+        sink_pad, gst_event_new_custom(GST_EVENT_CUSTOM_UPSTREAM, wrap_payload(std::move(payload))));
   }
+  return is_heard;
+}
+
+void wait_for_needs(GstPad* src_pad) {
+  // Nobody answers it, so it goes down every branch of a tee. GStreamer has no serialised custom query, so
+  // this takes the number after GST_QUERY_CUSTOM's.
+  constexpr auto kSerialized = static_cast<GstQueryType>(
+      GST_QUERY_MAKE_TYPE(101, GST_QUERY_TYPE_DOWNSTREAM | GST_QUERY_TYPE_SERIALIZED));
+  gst_pad_peer_query(
+      src_pad, Query(gst_query_new_custom(kSerialized, gst_structure_new_empty("sinew-barrier"))).get());
 }
 
 bool needs_are_due(const GstEvent* event) {
@@ -35,10 +46,10 @@ bool needs_are_due(const GstEvent* event) {
 }
 
 bool NeedsBook::note(GstEvent* event) {
-  const auto* parcel = unwrap_parcel<NeedsParcel>(gst_event_get_structure(event));
-  if (!parcel) return false;
+  const auto* payload = unwrap_payload<NeedsPayload>(gst_event_get_structure(event));
+  if (!payload) return false;
   const std::lock_guard lock(mutex_);
-  by_consumer_[Object<GstPad>(GST_PAD(gst_object_ref(parcel->consumer)))] = parcel->needs;
+  by_consumer_[Object<GstPad>(GST_PAD(gst_object_ref(payload->consumer)))] = payload->needs;
   return true;
 }
 
@@ -58,14 +69,7 @@ bool NeedsBook::empty() const {
 Needs NeedsBook::merged() const {
   const std::lock_guard lock(mutex_);
   Needs all;
-  for (const auto& [consumer, needs] : by_consumer_) {
-    all.poses |= needs.poses;
-    all.masks |= needs.masks;
-    all.mirrored |= needs.mirrored;
-    all.default_tensors |= needs.default_tensors;
-    all.tensors.insert(all.tensors.end(), needs.tensors.begin(), needs.tensors.end());
-    all.pictures.insert(all.pictures.end(), needs.pictures.begin(), needs.pictures.end());
-  }
+  for (const auto& [consumer, needs] : by_consumer_) all += needs;
   return all;
 }
 

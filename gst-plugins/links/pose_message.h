@@ -1,7 +1,7 @@
 #pragma once
 
 #include "core/pose/pose.h"
-#include "gst-plugins/links/parcel.h"
+#include "gst-plugins/links/payload.h"
 
 namespace sinew::gst {
 

@@ -14,16 +14,17 @@ constexpr int kWriterTimeoutMs = 1000;
 
 /// Imports a pool's DMA-BUF once, and keeps the result on it, even if that is a refusal. The first device
 /// to ask has it.
-SharedBlock* imported_block_of(GstMemory* memory, const std::shared_ptr<gpu::Backend>& backend) {
+gpu::SharedBlock* imported_block_of(GstMemory* memory, const std::shared_ptr<gpu::Backend>& backend) {
   static const GQuark key = g_quark_from_static_string("SinewImportedBlock");
   static std::mutex mutex;
   const std::lock_guard lock(mutex);
   GstMiniObject* owner = GST_MINI_OBJECT_CAST(memory->parent ? memory->parent : memory);
-  auto* block = static_cast<SharedBlock*>(gst_mini_object_get_qdata(owner, key));
+  auto* block = static_cast<gpu::SharedBlock*>(gst_mini_object_get_qdata(owner, key));
   if (block || !backend) return block;
-  block = new SharedBlock(
+  block = new gpu::SharedBlock(
       backend, backend->device()->import_dmabuf(gst_dmabuf_memory_get_fd(memory), memory->maxsize));
-  gst_mini_object_set_qdata(owner, key, block, [](gpointer old) { delete static_cast<SharedBlock*>(old); });
+  gst_mini_object_set_qdata(owner, key, block,
+                            [](gpointer old) { delete static_cast<gpu::SharedBlock*>(old); });
   return block;
 }
 
@@ -45,7 +46,7 @@ ClaimedFrame::ClaimedFrame(GstBuffer* frame, const VideoFormat& format, std::sha
 }
 
 bool ClaimedFrame::claim_planes(GstBuffer* frame, const VideoFormat& format) {
-  const FrameLayout layout = FrameLayout::of(frame, format);
+  const FrameLayout layout = layout_of(frame, format);
   image_ = {format.pixels, format.colorimetry, layout.size};
   for (int plane = 0; plane < layout.planes; ++plane) {
     guint index = 0;
@@ -57,16 +58,16 @@ bool ClaimedFrame::claim_planes(GstBuffer* frame, const VideoFormat& format) {
       return false;
     }
     GstMemory* memory = gst_buffer_peek_memory(frame, index);
-    const SharedBlock* block = claim(memory);
+    const gpu::SharedBlock* block = claim(memory);
     if (!block) return false;
     image_.planes[plane] = {block->buffer, memory->offset + skip, layout.strides[plane]};
   }
   return gpu::is_addressable(image_, backend_->device()->traits().limits);
 }
 
-SharedBlock* ClaimedFrame::claim(GstMemory* memory) {
+gpu::SharedBlock* ClaimedFrame::claim(GstMemory* memory) {
   const bool is_foreign = gst_is_dmabuf_memory(memory);
-  SharedBlock* block = is_foreign ? imported_block_of(memory, backend_) : mapped_block_of(memory);
+  gpu::SharedBlock* block = is_foreign ? imported_block_of(memory, backend_) : mapped_block_of(memory);
   if (!block || !block->buffer) return nullptr;
   if (std::ranges::any_of(blocks_, [&](const auto& held) { return held.first == block; })) return block;
   if (!backend_) backend_ = block->backend;

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "backends/gpu/frames/device_image.h"
-#include "gst-plugins/memory/shared_block.h"
+#include "backends/gpu/frames/shared_block.h"
 #include "gst-plugins/video/video_format.h"
 
 namespace sinew::gst {
@@ -21,11 +21,11 @@ class ClaimedFrame {
 
  private:
   bool claim_planes(GstBuffer* frame, const VideoFormat& format);
-  SharedBlock* claim(GstMemory* memory);
+  gpu::SharedBlock* claim(GstMemory* memory);
 
   std::shared_ptr<gpu::Backend> backend_;
   gpu::DeviceImage image_;
-  std::vector<std::pair<SharedBlock*, std::unique_lock<std::mutex>>> blocks_;
+  std::vector<std::pair<gpu::SharedBlock*, std::unique_lock<std::mutex>>> blocks_;
   bool is_imported_ = false;
 };
 

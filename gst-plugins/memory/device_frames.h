@@ -3,8 +3,8 @@
 #include "backends/gpu/backend.h"
 #include "backends/gpu/frames/device_image.h"
 #include "core/image/grid.h"
+#include "core/stream/frame.h"
 #include "gst-plugins/base/handles.h"
-#include "gst-plugins/memory/frame_source.h"
 #include "gst-plugins/video/video_format.h"
 
 // All that a kind of GPU memory must supply. Each is a module, so that the plugin needs none of their
@@ -26,7 +26,8 @@ class DeviceFrames {
  public:
   virtual ~DeviceFrames() = default;
 
-  virtual FrameSource source() const = 0;
+  /// Fills in only what the format says about the frames' device.
+  virtual StreamFormat device() const = 0;
   /// Whether the device's kernels can reach the frames.
   virtual bool is_on(const gpu::Device& device) const = 0;
 

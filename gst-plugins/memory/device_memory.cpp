@@ -16,17 +16,16 @@ class DeviceMemory final : public FrameMemory {
   DeviceMemory(const DeviceKind& kind, GstElement* element, const GstCaps* caps)
       : kind_(kind), element_(element), caps_(gst_caps_copy(caps)), format_(VideoFormat::from_caps(caps)) {}
 
-  FrameSource source_of(GstBuffer* frame) override { return open(frame).source(); }
+  StreamFormat device_of(GstBuffer* frame) override { return open(frame).device(); }
 
-  Tensor convert(GstBuffer* frame, const Conversion& conversion, TensorTarget& target,
-                 FrameCounters& counters) override {
+  Tensor convert(GstBuffer* frame, const Conversion& conversion, gpu::TensorTarget& target) override {
     open(frame);
-    if (reaches_frames(target.gpu())) return convert_on(target, frame, conversion, counters);
+    if (reaches_frames(target.gpu())) return convert_on(target, frame, conversion);
 
     // The model runs elsewhere. Its input is far smaller than the frame, so only that crosses over.
-    if (!own_target_) own_target_ = std::make_unique<TensorTarget>(own_backend());
-    Tensor tensor = own_backend()->download(convert_on(*own_target_, frame, conversion, counters));
-    count_own_work(counters);
+    if (!own_target_) own_target_ = std::make_unique<gpu::TensorTarget>(own_backend());
+    Tensor tensor = own_backend()->download(convert_on(*own_target_, frame, conversion));
+    count_own_work(*conversion.counters);
     return tensor;
   }
 
@@ -81,17 +80,16 @@ class DeviceMemory final : public FrameMemory {
     return backend && frames_->is_on(*backend->device());
   }
 
-  Tensor convert_on(TensorTarget& target, GstBuffer* frame, const Conversion& conversion,
-                    FrameCounters& counters) {
+  Tensor convert_on(gpu::TensorTarget& target, GstBuffer* frame, const Conversion& conversion) {
     DeviceFrame source = frames_->read(frame, format_.stored_size(frame), *target.gpu());
-    counters.copies += source.is_copy;
+    conversion.counters->copies += source.is_copy;
     return target.convert(source.image, conversion, std::move(source.handover));
   }
 
   const std::shared_ptr<gpu::Backend>& own_backend() {
     if (!own_backend_)
       own_backend_ =
-          gpu::as_gpu(open_backend({.name = kind_.backend, .shared_device = frames_->source().device}));
+          gpu::as_gpu(open_backend({.name = kind_.backend, .shared_device = frames_->device().device}));
     return own_backend_;
   }
 
@@ -116,7 +114,7 @@ class DeviceMemory final : public FrameMemory {
   /// On the frames' device, for the work that no model's back end does.
   std::shared_ptr<gpu::Backend> own_backend_;
   BackendCounters counted_;
-  std::unique_ptr<TensorTarget> own_target_;
+  std::unique_ptr<gpu::TensorTarget> own_target_;
   std::unique_ptr<gpu::FrameKernels> kernels_;
 };
 

@@ -3,9 +3,9 @@
 #include <memory>
 #include <string>
 
+#include "backends/gpu/frames/tensor_target.h"
+#include "core/stream/frame.h"
 #include "gst-plugins/links/metas.h"
-#include "gst-plugins/memory/frame_source.h"
-#include "gst-plugins/memory/tensor_target.h"
 #include "gst-plugins/video/video_format.h"
 
 namespace sinew::gst {
@@ -25,13 +25,13 @@ class FrameMemory {
   static std::unique_ptr<FrameMemory> for_caps(GstElement* element, const GstCaps* caps);
   virtual ~FrameMemory() = default;
 
-  virtual FrameSource source_of(GstBuffer* /*frame*/) { return {}; }
+  /// Fills in only what the format says about the frames' device.
+  virtual StreamFormat device_of(GstBuffer* /*frame*/) { return {}; }
   /// Adds the target's kind of memory to upstream's allocation query. False if these frames cannot lie there.
-  virtual bool propose_allocation(GstQuery* /*query*/, const TensorTarget& /*target*/) { return false; }
+  virtual bool propose_allocation(GstQuery* /*query*/, const gpu::TensorTarget& /*target*/) { return false; }
 
   /// The tensor is on the target's device, or else on the host.
-  virtual Tensor convert(GstBuffer* frame, const Conversion& conversion, TensorTarget& target,
-                         FrameCounters& counters) = 0;
+  virtual Tensor convert(GstBuffer* frame, const Conversion& conversion, gpu::TensorTarget& target) = 0;
   /// Draws in place if the frame is writable, and otherwise on a copy.
   virtual Buffer paint(Buffer frame, const DrawList& list, FrameCounters& counters) = 0;
   /// A new frame, on the same device as `origin`.

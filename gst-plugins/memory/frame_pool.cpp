@@ -9,7 +9,7 @@ Buffer FramePool::take(GstVideoFormat format, Size size) {
     close();
     GstVideoInfo info;
     if (!gst_video_info_set_format(&info, format, size.width, size.height)) {
-      fail("frames of ", size.width, "x", size.height, " are too large");
+      fail(ErrorKind::Frame, "frames of ", size.width, "x", size.height, " are too large");
     }
     const Caps caps(gst_video_info_to_caps(&info));
     pool_.reset(gst_video_buffer_pool_new());
@@ -23,7 +23,7 @@ Buffer FramePool::take(GstVideoFormat format, Size size) {
   }
   GstBuffer* frame = nullptr;
   if (gst_buffer_pool_acquire_buffer(pool_.get(), &frame, nullptr) != GST_FLOW_OK) {
-    fail("cannot allocate a frame of ", size.width, "x", size.height);
+    fail(ErrorKind::Frame, "cannot allocate a frame of ", size.width, "x", size.height);
   }
   return Buffer(frame);
 }

@@ -22,7 +22,7 @@ struct MappedAllocator {
 };
 
 struct MappedMemory : GstMemory {
-  std::shared_ptr<SharedBlock> block;
+  std::shared_ptr<gpu::SharedBlock> block;
 };
 
 Source*& source_of(gpointer allocator) { return static_cast<MappedAllocator*>(allocator)->source; }
@@ -35,8 +35,8 @@ GstMemory* allocate(GstAllocator* allocator, gsize size, GstAllocationParams* pa
   const auto& [backend, kind] = *source_of(allocator);
   const gsize whole = GST_ROUND_UP_64(params->prefix + size + params->padding);
   try {
-    auto* memory =
-        new MappedMemory{{}, std::make_shared<SharedBlock>(backend, backend->allocate_buffer(whole, kind))};
+    auto* memory = new MappedMemory{
+        {}, std::make_shared<gpu::SharedBlock>(backend, backend->allocate_buffer(whole, kind))};
     gst_memory_init(memory, params->flags, allocator, nullptr, whole, kAlignmentMask, params->prefix, size);
     return memory;
   } catch (const Error& error) {
@@ -121,7 +121,7 @@ void offer_allocator(GstQuery* allocation, GstAllocator* allocator) {
   }
 }
 
-SharedBlock* mapped_block_of(GstMemory* memory) {
+gpu::SharedBlock* mapped_block_of(GstMemory* memory) {
   return gst_memory_is_type(memory, kMemoryType) ? as_mapped(memory)->block.get() : nullptr;
 }
 

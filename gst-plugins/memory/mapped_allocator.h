@@ -1,7 +1,7 @@
 #pragma once
 
+#include "backends/gpu/frames/shared_block.h"
 #include "gst-plugins/base/handles.h"
-#include "gst-plugins/memory/shared_block.h"
 
 // Memory of a GPU that upstream elements take for system memory. They write frames into it, and kernels
 // read them there.
@@ -15,6 +15,6 @@ Object<GstAllocator> make_mapped_allocator(std::shared_ptr<gpu::Backend> backend
 void offer_allocator(GstQuery* allocation, GstAllocator* allocator);
 
 /// Null for any other allocator's memory.
-SharedBlock* mapped_block_of(GstMemory* memory);
+gpu::SharedBlock* mapped_block_of(GstMemory* memory);
 
 }  // namespace sinew::gst

@@ -7,21 +7,20 @@
 
 namespace sinew::gst {
 
-bool SystemMemory::propose_allocation(GstQuery* query, const TensorTarget& target) {
+bool SystemMemory::propose_allocation(GstQuery* query, const gpu::TensorTarget& target) {
   if (must_be_dmabuf_ || target.frame_memory == gpu::Memory::Device) return false;
   offer_allocator(query, make_mapped_allocator(target.gpu(), target.frame_memory).get());
   return true;
 }
 
-Tensor SystemMemory::convert(GstBuffer* frame, const Conversion& conversion, TensorTarget& target,
-                             FrameCounters& counters) {
+Tensor SystemMemory::convert(GstBuffer* frame, const Conversion& conversion, gpu::TensorTarget& target) {
+  FrameCounters& counters = *conversion.counters;
   if (target.gpu()) {
     if (ClaimedFrame claimed(frame, format_, target.gpu()); claimed) {
       const bool is_copied = target.frame_memory == gpu::Memory::Pinned && !is_dmabuf(frame);
       counters.uploads += is_copied;
-      Tensor tensor = is_copied
-                          ? upload_.convert(claimed, FrameLayout::of(frame, format_), conversion, target)
-                          : target.convert(claimed.image(), conversion);
+      Tensor tensor = is_copied ? target.convert_copy(claimed.image(), layout_of(frame, format_), conversion)
+                                : target.convert(claimed.image(), conversion);
       claimed.release_after(gpu::device_storage(tensor)->written);
       return tensor;
     }
@@ -29,14 +28,10 @@ Tensor SystemMemory::convert(GstBuffer* frame, const Conversion& conversion, Ten
   // Cameras hand out DMA-BUFs under plain caps too, and for the CPU those are ordinary frames.
   counters.downloads += must_be_dmabuf_ || (target.gpu() && is_dmabuf(frame));
   const MappedFrame mapped(frame, format_, GST_MAP_READ);
-  if (target.gpu() && target.frame_memory == gpu::Memory::Device) {
-    ++counters.uploads;
-    return upload_.convert(mapped, FrameLayout::of(frame, format_), conversion, target);
-  }
-  Tensor tensor = target.host_tensor(conversion.type);
-  converter_.convert(mapped.image(), conversion.visible, conversion.tensor_to_stored, conversion.sampling,
-                     tensor);
-  return tensor;
+  if (!target.gpu() || target.frame_memory != gpu::Memory::Device)
+    return target.convert(mapped.image(), conversion);
+  ++counters.uploads;
+  return target.convert_copy(mapped.image(), layout_of(frame, format_), conversion);
 }
 
 Buffer SystemMemory::paint(Buffer frame, const DrawList& list, FrameCounters& counters) {
@@ -61,7 +56,7 @@ bool SystemMemory::paint_by_kernel(GstBuffer* frame, const DrawList& list) {
     claimed.release_after(kernels_->paint(list, claimed.image()));
   } catch (const Error& error) {
     // Whether the stream may go on without the device is for `infer` to say.
-    GST_ELEMENT_WARNING(element_, STREAM, FAILED, ("%s\nDrawing with the CPU", error.what()), (nullptr));
+    GST_ELEMENT_WARNING(element_, RESOURCE, FAILED, ("%s\nDrawing with the CPU", error.what()), (nullptr));
     kernels_have_failed_ = true;
   }
   return !kernels_have_failed_;
@@ -78,9 +73,9 @@ Buffer SystemMemory::show(const Picture& picture, GstBuffer* /*origin*/, FrameCo
 
 Buffer SystemMemory::copy_of(GstBuffer* frame) {
   if (must_be_dmabuf_) {
-    fail(
-        "cannot draw on a DMA-BUF that a decoder or another branch still uses; put video/x-raw caps before "
-        "the overlay, so that it may draw on a copy");
+    fail(ErrorKind::Frame,
+         "cannot draw on a DMA-BUF that a decoder or another branch still uses; put video/x-raw caps before "
+         "the overlay, so that it may draw on a copy");
   }
   const MappedFrame source(frame, format_, GST_MAP_READ);
   Buffer copy = own_frames_.take(GST_VIDEO_INFO_FORMAT(&format_.info), source.image().size);

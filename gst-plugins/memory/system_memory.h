@@ -2,7 +2,6 @@
 
 #include "gst-plugins/memory/frame_memory.h"
 #include "gst-plugins/memory/frame_pool.h"
-#include "gst-plugins/memory/frame_upload.h"
 
 #define SINEW_SYSTEM_FORMATS                                                               \
   "{ NV12, NV21, I420, YV12, Y42B, Y444, YUY2, UYVY, YVYU, NV16, RGBA, BGRA, RGBx, BGRx, " \
@@ -17,9 +16,8 @@ class SystemMemory : public FrameMemory {
   SystemMemory(GstElement* element, const VideoFormat& format, bool must_be_dmabuf)
       : element_(element), format_(format), must_be_dmabuf_(must_be_dmabuf) {}
 
-  bool propose_allocation(GstQuery* query, const TensorTarget& target) override;
-  Tensor convert(GstBuffer* frame, const Conversion& conversion, TensorTarget& target,
-                 FrameCounters& counters) override;
+  bool propose_allocation(GstQuery* query, const gpu::TensorTarget& target) override;
+  Tensor convert(GstBuffer* frame, const Conversion& conversion, gpu::TensorTarget& target) override;
   Buffer paint(Buffer frame, const DrawList& list, FrameCounters& counters) override;
   Buffer show(const Picture& picture, GstBuffer* origin, FrameCounters& counters) override;
 
@@ -31,8 +29,6 @@ class SystemMemory : public FrameMemory {
   VideoFormat format_;
   /// The caps say memory:DMABuf.
   bool must_be_dmabuf_;
-  Converter converter_;
-  FrameUpload upload_;
   FramePool own_frames_;
   std::unique_ptr<gpu::FrameKernels> kernels_;
   bool kernels_have_failed_ = false;

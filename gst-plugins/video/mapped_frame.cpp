@@ -18,7 +18,7 @@ Size extent_of_plane(const GstVideoFormatInfo* format, int plane, Size size) {
 
 }  // namespace
 
-FrameLayout FrameLayout::of(GstBuffer* buffer, const VideoFormat& format) {
+FrameLayout layout_of(GstBuffer* buffer, const VideoFormat& format) {
   const GstVideoInfo& info = format.info;
   const GstVideoMeta* meta = gst_buffer_get_video_meta(buffer);
   FrameLayout layout{.size = format.stored_size(buffer), .planes = static_cast<int>(info.finfo->n_planes)};
@@ -31,20 +31,20 @@ FrameLayout FrameLayout::of(GstBuffer* buffer, const VideoFormat& format) {
     layout.strides[plane] = meta ? meta->stride[plane] : info.stride[plane];
     layout.extents[plane] = extent_of_plane(info.finfo, plane, layout.size);
     if (layout.strides[plane] < layout.extents[plane].width) {
-      fail("rows of ", layout.strides[plane], " bytes are too short for ", frame());
+      fail(ErrorKind::Frame, "rows of ", layout.strides[plane], " bytes are too short for ", frame());
     }
     const size_t size = gst_buffer_get_size(buffer);
     const size_t needed = layout.offsets[plane] + layout.bytes_of(plane);
     if (layout.offsets[plane] > size || needed > size) {
-      fail("a buffer of ", size, " bytes is too short for ", frame(), ", which needs at least ", needed,
-           "; check the caps against what the source sends");
+      fail(ErrorKind::Frame, "a buffer of ", size, " bytes is too short for ", frame(),
+           ", which needs at least ", needed, "; check the caps against what the source sends");
     }
   }
   return layout;
 }
 
 MappedFrame::MappedFrame(GstBuffer* buffer, const VideoFormat& format, GstMapFlags access)
-    : layout_(FrameLayout::of(buffer, format)), image_{format.pixels, format.colorimetry, layout_.size} {
+    : layout_(layout_of(buffer, format)), image_{format.pixels, format.colorimetry, layout_.size} {
   // Mapping a whole buffer that has a memory for each plane would merge them by copying.
   for (int plane = 0; plane < layout_.planes; ++plane) {
     guint first = 0;
@@ -54,7 +54,7 @@ MappedFrame::MappedFrame(GstBuffer* buffer, const VideoFormat& format, GstMapFla
     if (!gst_buffer_find_memory(buffer, layout_.offsets[plane], layout_.bytes_of(plane), &first, &count,
                                 &skip) ||
         !gst_buffer_map_range(buffer, first, static_cast<gint>(count), &mapping.info, access)) {
-      fail("cannot map a frame's memory");
+      fail(ErrorKind::Frame, "cannot map a frame's memory");
     }
     mapping.buffer = buffer;
     image_.planes[plane] = {mapping.info.data + skip, layout_.strides[plane]};

@@ -10,7 +10,8 @@ namespace {
 
 void check_sides(int64_t width, int64_t height) {
   if (std::max(width, height) > kMaxFrameSide)
-    fail("frames of ", width, "x", height, " are over the limit of ", kMaxFrameSide, " pixels a side");
+    fail(ErrorKind::Frame, "frames of ", width, "x", height, " are over the limit of ", kMaxFrameSide,
+         " pixels a side");
 }
 
 PixelFormat pixel_format_of(const GstVideoFormatInfo& format) {
@@ -66,7 +67,7 @@ BayerPattern bayer_pattern_of(const char* name) {
   for (size_t i = 0; i < kNames.size(); ++i) {
     if (g_strcmp0(name, kNames[i]) == 0) return static_cast<BayerPattern>(i);
   }
-  fail("Bayer frames must be 8-bit ", join(kNames));
+  fail(ErrorKind::Frame, "Bayer frames must be 8-bit ", join(kNames));
 }
 
 /// DRM's names beside GStreamer's. A name with no modifier after it is linear.
@@ -120,7 +121,7 @@ VideoFormat VideoFormat::from_caps(const GstCaps* caps) {
   VideoFormat format{};
   if (!gst_video_info_from_caps(&format.info, raw.get())) {
     g_autofree char* text = gst_caps_to_string(caps);
-    fail("these caps do not describe video frames: ", text);
+    fail(ErrorKind::Frame, "these caps do not describe video frames: ", text);
   }
   format.pixels = pixel_format_of(*format.info.finfo);
   format.colorimetry = colorimetry_of(format.info);
@@ -136,7 +137,8 @@ Size VideoFormat::stored_size(GstBuffer* buffer) const {
   const GstVideoMeta* meta = gst_buffer_get_video_meta(buffer);
   if (!meta || !gst_buffer_get_video_crop_meta(buffer)) return {info.width, info.height};
   check_sides(meta->width, meta->height);
-  if (meta->width == 0 || meta->height == 0) fail("a frame's video meta says that it has no pixels");
+  if (meta->width == 0 || meta->height == 0)
+    fail(ErrorKind::Frame, "a frame's video meta says that it has no pixels");
   return {static_cast<int>(meta->width), static_cast<int>(meta->height)};
 }
 
@@ -149,8 +151,8 @@ FrameGeometry VideoFormat::geometry_of(GstBuffer* buffer) const {
   const GstVideoCropMeta* crop = gst_buffer_get_video_crop_meta(buffer);
   if (!crop || crop->width == 0 || crop->height == 0) return geometry;
   if (int64_t{crop->x} + crop->width > size.width || int64_t{crop->y} + crop->height > size.height) {
-    fail("a frame's crop of ", crop->width, "x", crop->height, " at (", crop->x, ", ", crop->y,
-         ") reaches outside its ", size.width, "x", size.height, " pixels");
+    fail(ErrorKind::Frame, "a frame's crop of ", crop->width, "x", crop->height, " at (", crop->x, ", ",
+         crop->y, ") reaches outside its ", size.width, "x", size.height, " pixels");
   }
   geometry.visible = {static_cast<float>(crop->x), static_cast<float>(crop->y),
                       static_cast<float>(crop->width), static_cast<float>(crop->height)};

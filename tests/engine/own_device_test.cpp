@@ -112,8 +112,7 @@ TEST_P(OwnDevice, RunsRecordedCommandsAmongTheApplicationsOwn) {
 TEST_P(OwnDevice, SubmitsAndPollsIntoItsBuffersOrToTheHost) {
   const auto plan = open_plan(device.get(), model, "y");
   EXPECT_EQ(sinew_plan_submit(plan.get(), inputs.data(), outputs.data()), SINEW_OK);
-  while (checked(sinew_plan_poll(plan.get())) == SINEW_BUSY)
-    std::this_thread::sleep_for(std::chrono::milliseconds(1));
+  wait_until([&] { return checked(sinew_plan_poll(plan.get())) != SINEW_BUSY; }, [] { return "no result"; });
   EXPECT_THAT(read(y), ElementsAre(7, 1, 1, 15, 1));
   EXPECT_THAT(result_of(plan.get()), ElementsAre());
 

@@ -88,6 +88,7 @@ TEST_F(EngineTracker, GivesStoredCoordinatesHoweverTheFrameLies) {
 }
 
 TEST_F(EngineTracker, SaysWhatIsWrong) {
+  EXPECT_ERROR(open({.tiles = 17}), "the most is 16");
   EXPECT_ERROR(open({.min_score = 2}), "min_score is 2");
   EXPECT_ERROR(open({.max_people = kMaxPeople + 1}), concat("the most is ", kMaxPeople));
   EXPECT_REFUSED(sinew_tracker_open(device.get(), model.c_str(), kMaxFrameSide + 1, 9, nullptr),
@@ -104,33 +105,74 @@ TEST_F(EngineTracker, SaysWhatIsWrong) {
   expect_markers(look());
 }
 
-TEST_F(EngineTracker, RunsBothStagesOfBlazePoseAsTheElementsDo) {
-  SKIP_WITHOUT_DATA();
-  model = data_path("models/pose_landmark_lite.tflite");
-  const std::string photo = concat("filesrc location=\"", data_path("expected/blazepose/pose.jpg"),
-                                   "\" ! jpegdec ! videoconvert ! videoscale ! "
-                                   "video/x-raw,format=RGBx,width=500,height=334,pixel-aspect-ratio=1/1");
-  Pipeline elements(concat(photo, " ! posedetect mode=every-frame backend=cpu threads=1 model=\"", model,
-                           "\" ! fakesink name=sink"));
-  const auto& expected = elements.collect_poses("sink");
-  elements.run_or_throw();
-  const Pose& pose = expected.at(0).poses.at(0);
+TEST_F(EngineTracker, RefusesMasksOfAModelThatHasNone) { EXPECT_ERROR(open({.masks = true}), "gives none"); }
 
-  const std::vector<char> raw = written_by(folder, photo);
-  frame = {SINEW_PIXELS_RGBA, 500, 334, {raw.data()}};
+TEST_F(EngineTracker, AnAutomaticDeviceChoosesWithItsFirstModelAndKeepsItsNames) {
+  device = own(sinew_device_open("auto", nullptr));
+  const char* before = sinew_device_backend(device.get());
   open();
-  const SinewPeople& seen = look(4);
-  ASSERT_EQ(seen.count, 1u);
-  ASSERT_EQ(seen.joint_count, 33u);
-  float mean = 0;
-  for (size_t joint = 0; joint < seen.joint_count; ++joint) {
-    const SinewJoint& found = seen.people[0].joints[joint];
-    mean += std::hypot(found.x - pose.keypoints[joint].x, found.y - pose.keypoints[joint].y) / 33;
+  expect_markers(look());
+  EXPECT_STREQ(before, "cpu");
+}
+
+void expect_same(const SinewPeople& seen, const PoseSet& set) {
+  ASSERT_EQ(seen.count, set.poses.size());
+  for (size_t person = 0; person < seen.count; ++person) {
+    const Pose& pose = set.poses[person];
+    EXPECT_EQ(seen.people[person].id, pose.id);
+    ASSERT_EQ(seen.joint_count, pose.keypoints.size());
+    for (size_t joint = 0; joint < seen.joint_count; ++joint) {
+      const auto [x, y, z, score] = seen.people[person].joints[joint];
+      const Keypoint& expected = pose.keypoints[joint];
+      EXPECT_EQ(std::tuple(x, y, z, score), std::tuple(expected.x, expected.y, expected.z, expected.score));
+    }
+    ASSERT_EQ(seen.people[person].world != nullptr, !pose.world.empty());
+    if (!pose.world.empty()) {
+      EXPECT_EQ(seen.people[person].world[3 * 15 + 1], pose.world[15][1]);
+    }
   }
-  // The elements saw the photo once, and the tracker has since centred its crop on the person.
-  EXPECT_LT(mean, 5);
-  const float* world = seen.people[0].world;
-  EXPECT_NEAR(world[3 * 15] - world[3 * 16], 1.3, 0.3) << "metres between outstretched wrists";
+  ASSERT_EQ(seen.mask_count, set.masks.size());
+  for (size_t index = 0; index < seen.mask_count; ++index) {
+    const SinewMask& mask = seen.masks[index];
+    const auto& [coverage, map] = set.masks[index];
+    ASSERT_EQ(size_t{mask.width} * mask.height, coverage.bytes());
+    EXPECT_TRUE(std::equal(mask.coverage, mask.coverage + coverage.bytes(), coverage.data<uint8_t>()));
+    EXPECT_THAT(mask.to_frame, ::testing::ElementsAre(map.xx, map.xy, map.x0, map.yx, map.yy, map.y0));
+  }
+}
+
+TEST_F(EngineTracker, GivesExactlyThePosesAndMasksOfPosedetect) {
+  SKIP_WITHOUT_DATA();
+  setenv("SINEW_MODEL_PATH", concat(data_path("models"), ":", data_path("modern")).c_str(), true);
+  constexpr int kFrames = 6;
+  constexpr int kBytes = 4 * 360 * 640;
+  const std::vector<char> raw =
+      written_by(folder, concat("filesrc location=\"", data_path("videos/tfjs_pose_squats.mp4"),
+                                "\" ! decodebin ! identity eos-after=", kFrames,
+                                " ! videoconvert ! videoscale ! "
+                                "video/x-raw,format=RGBx,width=360,height=640,pixel-aspect-ratio=1/1"));
+  for (const auto& [name, masks] : {std::pair("blazepose-lite", true), {"auto", false}}) {
+    SCOPED_TRACE(name);
+    Pipeline elements(concat("filesrc location=\"", folder / "raw",
+                             "\" ! rawvideoparse format=rgbx width=360 height=640 framerate=5/1 ! posedetect "
+                             "backend=cpu threads=1 tiles=2 masks=",
+                             masks, " model=", name, " ! fakesink name=sink"));
+    const auto& expected = elements.collect_poses("sink");
+    elements.run_or_throw();
+    ASSERT_EQ(expected.size(), kFrames);
+    ASSERT_EQ(expected.back().poses.size(), 1u);
+    ASSERT_EQ(expected.back().masks.size(), masks);
+
+    model = name;
+    frame = {SINEW_PIXELS_RGBA, 360, 640};
+    open({.tiles = 2, .masks = masks, .every_frame = true});
+    for (int64_t i = 0; i < kFrames; ++i) {
+      frame.planes[0] = &raw.at(i * kBytes);
+      ASSERT_EQ(sinew_tracker_submit(tracker.get(), &frame, i * 200'000'000), SINEW_OK);
+      expect_same(*checked(sinew_tracker_poll(tracker.get(), i * 200'000'000)), expected[i]);
+    }
+  }
+  unsetenv("SINEW_MODEL_PATH");
 }
 
 }  // namespace

@@ -9,6 +9,7 @@
 #include "tests/gst-plugins/marker_fixture.h"
 #include "tests/support/graph_builder.h"
 #include "tests/support/onnx_writer.h"
+#include "tests/support/process.h"
 
 namespace sinew::test {
 namespace {
@@ -229,9 +230,15 @@ TEST_F(Api, TheMaskHeadRunsOnlyWhileAMaskIsWanted) {
     const auto& poses = pipeline.collect_poses("sink");
     int frame = 0;
     multiply_adds.clear();
-    pipeline.watch("before-landmarks", [&](GstBuffer*) { before_frame(pipeline, frame++); });
-    pipeline.watch("sink",
-                   [&](GstBuffer*) { multiply_adds.push_back(pipeline.stat("landmarks", "multiply-adds")); });
+    std::atomic<int> arrived = 0;
+    pipeline.watch("before-detector", [&](GstBuffer*) {
+      wait_until([&] { return arrived == frame; }, [] { return "a frame is stuck"; });
+      before_frame(pipeline, frame++);
+    });
+    pipeline.watch("sink", [&](GstBuffer*) {
+      multiply_adds.push_back(pipeline.stat("landmarks", "multiply-adds"));
+      ++arrived;
+    });
     pipeline.run_or_throw();
     return std::vector<PoseSet>(poses);
   };

@@ -56,16 +56,54 @@ TEST_F(FollowingBranches, QueuesAndOtherBranchesChangeNothing) {
             alone);
 }
 
-TEST_F(FollowingBranches, LostFramesAreOneWarning) {
-  Pipeline pipeline(concat(photo(), "tensorconvert ! infer model=", movenet(),
-                           " ! valve drop-mode=forward-sticky-events name=valve ! poseparse ! ", kSink));
-  const auto& sets = pipeline.collect_poses("sink");
-  int frame = 0;
-  pipeline.watch("valve",
-                 [&](GstBuffer*) { pipeline.set("valve", "drop", ++frame % 4 == 0 ? "true" : "false"); });
-  pipeline.run_or_throw();
-  EXPECT_EQ(sets.size(), 9u);
-  EXPECT_THAT(pipeline.warnings(), ElementsAre(HasSubstr("drops or holds frames")));
+TEST_F(Branches, WhatHappensBetweenTheElementsChangesNoResultAndStallsNothing) {
+  const std::string finder = "infer model=" + write_centre_detector(folder_);
+  const std::string landmarks = "infer model=" + write_following_marker_model(folder_);
+  const auto noses = [&](const std::string& elements) {
+    FedPipeline pipeline(elements + kSink);
+    std::map<GstClockTime, float> found;
+    pipeline.watch("sink", [&](GstBuffer* frame) {
+      found[frame->pts] = gst::find<gst::PoseMeta>(frame)->poses->poses.at(0).keypoints[0].x;
+    });
+    const gst::Object<GstElement> valve(gst_bin_get_by_name(GST_BIN(pipeline.get()), "valve"));
+    if (valve) {
+      pipeline.watch("valve", [&, frame = 0](GstBuffer*) mutable {
+        pipeline.set("valve", "drop", ++frame % 4 == 0 ? "true" : "false");
+      });
+    }
+    pipeline.set_caps(marker_caps(kSize));
+    for (int i = 0; i < 20; ++i)
+      pipeline.feed(marker_frame(kSize, usual_markers(Rect{1.0f * i, 0, 160, 120})));
+    pipeline.finish();
+    EXPECT_THAT(pipeline.errors(), IsEmpty());
+    EXPECT_THAT(pipeline.warnings(), IsEmpty());
+    EXPECT_EQ(found.size(), valve ? 15u : 20u);
+    return found;
+  };
+  const auto expected =
+      noses(concat("posedetect model=", finder.substr(12), ",", landmarks.substr(12), " ! "));
+  const std::vector<std::string> chain{"tensorconvert", finder,    "poseparse",
+                                       "tensorconvert", landmarks, "poseparse"};
+  for (const char* between : {"queue", "tee name=t ! queue ! fakesink async=false t. ! queue",
+                              "valve name=valve drop-mode=forward-sticky-events"}) {
+    for (ptrdiff_t place = 1; place < std::ssize(chain); ++place) {
+      std::vector<std::string> elements = chain;
+      elements.insert(elements.begin() + place, between);
+      SCOPED_TRACE(join(elements, " ! "));
+      EXPECT_THAT(noses(join(elements, " ! ") + " ! "), ::testing::IsSubsetOf(expected));
+    }
+  }
+}
+
+TEST_F(Branches, EachParserOfOneModelKeepsItsOwnSettings) {
+  FedPipeline pipeline(concat("tensorconvert ! infer model=", model_, " ! tee name=t ! queue ! poseparse ! ",
+                              kSink, " t. ! queue ! poseparse min-score=1 ! fakesink name=strict"));
+  const auto& usual = pipeline.collect_poses("sink");
+  const auto& strict = pipeline.collect_poses("strict");
+  pipeline.feed_markers(kSize, 2);
+  pipeline.finish();
+  EXPECT_EQ(usual.at(0).poses.size(), 1u);
+  EXPECT_THAT(strict.at(0).poses, IsEmpty());
 }
 
 TEST_F(FollowingBranches, ThePersonIsFoundAgainAfterTheDetectorGoes) {
@@ -131,7 +169,7 @@ TEST_F(Branches, APausedParserDoesNotStarveOneThatNeedsMoreFramesToStart) {
                     nullptr, nullptr);
   pipeline.run_or_throw();
   EXPECT_EQ(sets.size(), 12u);
-  EXPECT_THAT(pipeline.warnings(), ElementsAre(HasSubstr("waits for more")));
+  EXPECT_THAT(pipeline.warnings(), IsEmpty());
 }
 
 TEST_F(Branches, AnEventFollowsTheHeldFramesWithoutWaitingForAPausedSink) {

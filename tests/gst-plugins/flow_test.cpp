@@ -1,9 +1,9 @@
 // Modes, timing, flushes and state changes.
 
 #include <atomic>
-#include <thread>
 
 #include "tests/gst-plugins/marker_fixture.h"
+#include "tests/support/process.h"
 
 namespace sinew::test {
 namespace {
@@ -20,8 +20,7 @@ constexpr const char* kSmall = " ! video/x-raw,format=NV12,width=96,height=64,fr
 class Flow : public MarkerTest {
  protected:
   static void wait_until(const std::function<bool()>& condition) {
-    for (int i = 0; i < 60000 && !condition(); ++i) std::this_thread::sleep_for(1ms);
-    ASSERT_TRUE(condition());
+    test::wait_until(condition, [] { return "the pipeline has got no further"; });
   }
 
   std::string json_of(const std::string& elements, int frames) {

@@ -148,6 +148,12 @@ TEST_F(Frames, TheModelSeesEveryOrientationUpright) {
     EXPECT_TRUE(heatmaps_seen(concat(turned, "taginject tags=image-orientation=", tag, " ! ", chain()), size,
                               bytes_of) == upright)
         << tag;
+    for (const char* after : {"", "queue ! "}) {
+      EXPECT_TRUE(heatmaps_seen(concat(turned, "taginject tags=image-orientation=", tag,
+                                       " ! videoflip video-direction=auto ! ", after, chain()),
+                                size, bytes_of) == upright)
+          << tag << " is turned twice";
+    }
     EXPECT_EQ(heatmaps_seen(turned + chain(), size, bytes_of) == upright, turn == std::string("identity"))
         << turn;
   }
@@ -178,24 +184,44 @@ TEST_F(Frames, PosesFollowAScale) {
   }
 }
 
-TEST_F(Frames, PosesFollowAScaleThatAddsBars) {
-  FedPipeline pipeline(chain() + "videoscale ! video/x-raw,width=320,height=320,pixel-aspect-ratio=1/1 ! " +
-                       kSink);
-  const auto& poses = pipeline.collect_poses("sink");
-  pipeline.feed_markers(kSize);
-  pipeline.finish();
-  EXPECT_LT(marker_error(poses.at(0), usual_markers(Rect{0, 40, 320, 240})), 1.0);
+TEST_F(Frames, PosesFollowAScaleThatAddsBarsOrStretches) {
+  const std::string infer = concat("infer model=", model_, " ! ");
+  for (const auto& [borders, picture] :
+       {std::pair("true", Rect{0, 40, 320, 240}), {"false", {0, 0, 320, 320}}}) {
+    const std::string scale = concat("videoscale add-borders=", borders,
+                                     " ! video/x-raw,width=320,height=320,pixel-aspect-ratio=1/1 ! ");
+    for (const std::string& elements :
+         {concat(chain(), "queue ! ", scale), concat("tensorconvert ! ", infer, scale, "poseparse ! "),
+          concat("tensorconvert ! ", scale, infer, "poseparse ! ")}) {
+      FedPipeline pipeline(elements + kSink);
+      const auto& poses = pipeline.collect_poses("sink");
+      pipeline.feed_markers(kSize);
+      pipeline.finish();
+      EXPECT_LT(marker_error(poses.at(0), usual_markers(picture)), 1.0) << elements;
+    }
+  }
 }
 
-TEST_F(Frames, PosesAreGoneAfterAFlipOrCropAndTheOverlayWarnsOnce) {
-  for (const char* change : {"videoflip video-direction=horiz", "videocrop left=20"}) {
+TEST_F(Frames, PosesFollowAFlipOrCropOrAreGoneWithOneWarning) {
+  // Only from this version do those elements say what they have done to a frame.
+  constexpr bool kIsTold = GST_CHECK_VERSION(1, 28, 0);
+  for (const auto& [change, map] : {std::pair("videoflip video-direction=horiz", Affine{-1, 0, 160, 0, 1, 0}),
+                                    {"videoflip video-direction=90r", {0, -1, 120, 1, 0, 0}},
+                                    {"videocrop left=20 top=10", Affine::shift(-20, -10)}}) {
+    SCOPED_TRACE(change);
     FedPipeline pipeline(concat(chain(), change, " ! poseoverlay ! ", kSink));
     const auto& poses = pipeline.collect_poses("sink");
     pipeline.feed_markers(kSize, 3);
     pipeline.finish();
-    EXPECT_TRUE(poses.empty()) << change;
-    EXPECT_THAT(pipeline.warnings(), ElementsAre(HasSubstr("without poses")));
     EXPECT_THAT(pipeline.errors(), IsEmpty());
+    ASSERT_EQ(poses.size(), kIsTold ? 3u : 0u);
+    if (kIsTold) {
+      Markers moved = usual_markers(kSize);
+      for (Point& marker : moved) marker = map(marker);
+      EXPECT_LT(marker_error(poses[0], moved), 1.0);
+    } else {
+      EXPECT_THAT(pipeline.warnings(), ElementsAre(HasSubstr("without poses")));
+    }
   }
 }
 

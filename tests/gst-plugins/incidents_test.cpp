@@ -172,7 +172,7 @@ TEST_F(Incidents, WhatARemovedBranchWantedIsNoLongerComputed) {
     std::atomic<size_t> tensors = 0;
     pipeline.watch("t", [&](GstBuffer* frame) {
       const auto* meta = gst::find<gst::TensorMeta>(frame);
-      tensors = meta ? meta->inference->outputs.size() : 1;
+      tensors = meta ? meta->result.inference->outputs.size() : 1;
     });
     GstElement* branch = add_branch(pipeline, concat("tensorjson tensors=brightness ! ", kEnd));
     for (int i = 0; i < 3; ++i) pass_frame(pipeline);

@@ -1,6 +1,7 @@
 test_programs += {
   'name': 'elements',
-  'sources': files('branches_test.cpp', 'flow_test.cpp', 'frames_test.cpp', 'incidents_test.cpp', 'needs_test.cpp'),
+  'sources': files('branches_test.cpp', 'flow_test.cpp', 'frames_test.cpp', 'incidents_test.cpp', 'needs_test.cpp',
+    'reports_test.cpp'),
   'dependencies': pipeline_dep,
   'depends': plugin,
 }

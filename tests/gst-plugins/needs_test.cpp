@@ -25,7 +25,7 @@ class Needs : public MarkerTest {
     std::vector<std::string> names;
     pipeline.watch("probe", [&](GstBuffer* frame) {
       names.clear();
-      for (const NamedTensor& output : gst::find<gst::TensorMeta>(frame)->inference->outputs)
+      for (const NamedTensor& output : gst::find<gst::TensorMeta>(frame)->result.inference->outputs)
         names.push_back(output.name);
     });
     pipeline.run_or_throw();

@@ -23,14 +23,9 @@ class PoseDetect : public MarkerTest {
     return concat("posedetect name=detect backend=cpu model=\"", model, "\" ", more, " ! ", kSink);
   }
 
-  static bool has_child(const Pipeline& pipeline, const char* name) {
-    return gst::Object<GstElement>(gst_bin_get_by_name(GST_BIN(pipeline.element("detect")), name)) != nullptr;
-  }
-
-  static int number(const Pipeline& pipeline, const char* element, const char* property) {
-    int value = 0;
-    g_object_get(pipeline.element(element), property, &value, nullptr);
-    return value;
+  static std::string format_at(const Pipeline& pipeline, const char* element) {
+    const gst::Caps caps(gst_pad_get_current_caps(GST_PAD(pipeline.element(element)->sinkpads->data)));
+    return gst_structure_get_string(gst_caps_get_structure(caps.get(), 0), "format");
   }
 };
 
@@ -79,7 +74,6 @@ TEST_F(PoseDetect, ConvertsOnlyTheFormatsThatItMust) {
     pipeline.finish();
     ASSERT_THAT(sets, SizeIs(1));
     EXPECT_LT(marker_error(sets[0], usual_markers(kSize)), 1);
-    EXPECT_EQ(has_child(pipeline, "convert"), converted);
     EXPECT_EQ(memories.at(0) != memories.at(1), converted);
   }
 }
@@ -95,30 +89,41 @@ TEST_F(PoseDetect, FollowsChangesOfFormat) {
   pipeline.finish();
   ASSERT_THAT(sets, SizeIs(18));
   EXPECT_LT(marker_error(sets.back(), usual_markers(kSize)), 1);
-  EXPECT_FALSE(has_child(pipeline, "convert"));
+}
+
+TEST_F(PoseDetect, ConvertsToAFormatThatTheNextElementTakes) {
+  Pipeline pipeline(concat("videotestsrc num-buffers=2 ! video/x-raw,format=v210 ! posedetect model=", model_,
+                           " ! poseoverlay ! video/x-raw,format=I420 ! ", kSink));
+  const auto& sets = pipeline.collect_poses("sink");
+  pipeline.run_or_throw();
+  EXPECT_THAT(sets, SizeIs(2));
 }
 
 TEST_F(PoseDetect, LetsASourcePickAFormatThatNeedsNoConverter) {
   Pipeline pipeline("videotestsrc num-buffers=1 ! video/x-raw,format={ARGB64,I420} ! " + detect(model_));
+  std::string format;
+  pipeline.watch("detect", [&](GstBuffer*) { format = format_at(pipeline, "detect"); });
   pipeline.run_or_throw();
-  EXPECT_FALSE(has_child(pipeline, "convert"));
+  EXPECT_EQ(format, "I420");
 }
 
 TEST_F(PoseDetect, TakesWhateverTensorconvertTakes) {
   Pipeline pipeline("videotestsrc num-buffers=2 ! video/x-bayer ! " + detect(model_));
   pipeline.run_or_throw();
   EXPECT_EQ(pipeline.stat("detect", "frames-inferred"), 2);
-  const auto sink_caps = [&](const char* name) {
-    return gst::Caps(gst_pad_template_get_caps(gst_element_get_pad_template(pipeline.element(name), "sink")));
+  const Pipeline other("tensorconvert name=convert ! fakesink");
+  const auto sink_caps = [](GstElement* element) {
+    return gst::Caps(gst_pad_template_get_caps(gst_element_get_pad_template(element, "sink")));
   };
-  EXPECT_TRUE(gst_caps_is_subset(sink_caps("tensorconvert").get(), sink_caps("detect").get()));
+  EXPECT_TRUE(gst_caps_is_subset(sink_caps(other.element("convert")).get(),
+                                 sink_caps(pipeline.element("detect")).get()));
 }
 
 TEST_F(PoseDetect, PassesAllocationQueries) {
-  Pipeline pipeline(concat("videotestsrc name=source num-buffers=1 ! posedetect model=", model_,
+  Pipeline pipeline(concat("videotestsrc name=source num-buffers=1 ! posedetect name=detect model=", model_,
                            " ! fakevideosink sync=false"));
   bool may_crop = false;
-  pipeline.watch("tensorconvert", [&](GstBuffer*) {
+  pipeline.watch("detect", [&](GstBuffer*) {
     const gst::Object<GstPad> pad(gst_element_get_static_pad(pipeline.element("source"), "src"));
     const gst::Query query(
         gst_query_new_allocation(gst::Caps(gst_pad_get_current_caps(pad.get())).get(), true));
@@ -190,21 +195,34 @@ TEST_F(BlazePoseDetect, RunsTheCatalogsOtherModels) {
     EXPECT_THAT(first_pose(detect(model)), SizeIs(2 * 17)) << model;
 }
 
-TEST_F(BlazePoseDetect, SendsEachPropertyToItsStages) {
-  Pipeline pipeline(photo(1) + detect("blazepose-lite", "tiles=2 threads=1 smoothing=false"));
-  pipeline.run_or_throw();
-  const auto in_stages = [&](const std::string& element, const char* property) {
-    return std::pair(number(pipeline, ("detector-" + element).c_str(), property),
-                     number(pipeline, element.c_str(), property));
-  };
-  EXPECT_EQ(in_stages("tensorconvert", "tiles"), std::pair(2, 0));
-  EXPECT_EQ(in_stages("infer", "threads"), std::pair(1, 1));
-  EXPECT_EQ(in_stages("poseparse", "smoothing"), std::pair(1, 0));
+TEST_F(BlazePoseDetect, GivesEachStageTheSettingsThatAreMeantForIt) {
+  const std::string by_hand = concat(
+      "tensorconvert tiles=2 fit=crop ! infer backend=cpu model=", data_path("models/pose_detection.tflite"),
+      " ! poseparse ! tensorconvert mean=10 ! infer backend=cpu model=blazepose-lite ! poseparse ! ", kSink);
+  const std::vector<float> found = first_pose(detect("blazepose-lite", "tiles=2 fit=crop mean=10"));
+  EXPECT_EQ(found, first_pose(by_hand));
+  EXPECT_NE(found, first_pose(detect("blazepose-lite", "tiles=2 fit=crop")));
+  EXPECT_NE(found, first_pose(detect("blazepose-lite", "mean=10")));
+}
 
-  pipeline.set("detect", "model", model_);
-  pipeline.run_or_throw();
-  EXPECT_EQ(number(pipeline, "tensorconvert", "tiles"), 2);
-  EXPECT_EQ(number(pipeline, "detect", "tiles"), 2);
+TEST_F(BlazePoseDetect, TakesTheBestInstalledModelThatGivesWhatIsWantedAtTheStart) {
+  const std::string both = concat(data_path("models"), ":", data_path("modern"));
+  for (const auto& [folders, overlay, model] :
+       std::vector<std::array<std::string, 3>>{{both, "", "rtmpose"},
+                                               {both, "draw-mask=true", "pose_landmark_full"},
+                                               {data_path("models"), "", "pose_landmark_full"}}) {
+    setenv("SINEW_MODEL_PATH", folders.c_str(), true);
+    Pipeline pipeline(concat(photo(4), "posedetect name=detect ! queue ! poseoverlay name=overlay ", overlay,
+                             " ! ", kSink));
+    const auto& sets = pipeline.collect_poses("sink");
+    pipeline.watch("sink", [&](GstBuffer*) { pipeline.set("overlay", "draw-mask", "false"); });
+    pipeline.run_or_throw();
+    EXPECT_THAT(pipeline.stat_text("detect", "model"), HasSubstr(model));
+    EXPECT_THAT(pipeline.infos(),
+                ElementsAre(HasSubstr(model == "rtmpose" ? "rtmpose-s" : "blazepose-full")));
+    EXPECT_THAT(sets.at(0).poses, SizeIs(1));
+    EXPECT_THAT(sets.at(0).masks, SizeIs(overlay.empty() ? 0 : 1));
+  }
 }
 
 TEST_F(BlazePoseDetect, ReportsBothStagesAsOne) {
@@ -219,7 +237,7 @@ TEST_F(BlazePoseDetect, ReportsBothStagesAsOne) {
 TEST_F(BlazePoseDetect, LeavesOutTheDetectorWhenRegionsComeFromUpstream) {
   Pipeline pipeline(photo(1) + detect("blazepose-lite", "roi-type=person"));
   pipeline.run_or_throw();
-  EXPECT_FALSE(has_child(pipeline, "detector-infer"));
+  EXPECT_THROW(pipeline.stat("detect", "detector-frames-inferred"), Error);
 }
 
 TEST_F(BlazePoseDetect, ChangesModelWithoutDroppingAFrame) {
@@ -232,7 +250,9 @@ TEST_F(BlazePoseDetect, ChangesModelWithoutDroppingAFrame) {
     size_t frames = 0;
     pipeline.watch("before", [&](GstBuffer*) {
       if (frames % kFramesEach == 0) pipeline.set("detect", "model", models[frames / kFramesEach]);
-      ++frames;
+      // Reading it waits for the check, which the next change could otherwise overtake.
+      g_autofree char* model = nullptr;
+      if (++frames % kFramesEach == 0) g_object_get(pipeline.element("detect"), "model", &model, nullptr);
     });
     std::vector<GstClockTime> times;
     pipeline.watch("sink", [&](GstBuffer* frame) { times.push_back(GST_BUFFER_PTS(frame)); });

@@ -103,6 +103,10 @@ bool Pipeline::note(GstMessage* message) {
       gst_message_parse_warning(message, &error, nullptr);
       warnings_.emplace_back(error->message);
       return false;
+    case GST_MESSAGE_INFO:
+      gst_message_parse_info(message, &error, nullptr);
+      infos_.emplace_back(error->message);
+      return false;
     case GST_MESSAGE_ELEMENT:
       element_messages_.emplace_back(gst_structure_get_name(gst_message_get_structure(message)));
       return false;

@@ -43,6 +43,7 @@ class Pipeline {
   /// Each is complete once the pipeline has stopped.
   const std::vector<std::string>& errors() const { return errors_; }
   const std::vector<std::string>& warnings() const { return warnings_; }
+  const std::vector<std::string>& infos() const { return infos_; }
   /// The names of the structures in element messages.
   const std::vector<std::string>& element_messages() const { return element_messages_; }
 
@@ -59,6 +60,7 @@ class Pipeline {
   std::vector<std::unique_ptr<std::vector<PoseSet>>> collections_;
   std::vector<std::string> errors_;
   std::vector<std::string> warnings_;
+  std::vector<std::string> infos_;
   std::vector<std::string> element_messages_;
 };
 

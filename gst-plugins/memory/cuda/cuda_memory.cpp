@@ -82,7 +82,7 @@ class CudaMemoryFrames final : public CudaFrames {
     if (GstMiniObject* stream = stream_of(first)) stream_.reset(gst_mini_object_ref(stream));
   }
 
-  FrameSource source() const override { return {.device = shared_}; }
+  StreamFormat device() const override { return {.device = shared_}; }
 
   bool is_on(const gpu::Device& device) const override {
     const auto* cuda_device = dynamic_cast<const cuda::Device*>(&device);

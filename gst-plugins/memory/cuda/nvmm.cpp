@@ -108,7 +108,7 @@ class NvmmFrames final : public CudaFrames {
   }
 
   /// NVIDIA's elements use the primary context.
-  FrameSource source() const override {
+  StreamFormat device() const override {
     static const auto primary = std::make_shared<cuda::SharedDevice>();
     return {.device = primary, .has_textures = is_block_linear_ && plane_count() < 3};
   }

@@ -58,7 +58,7 @@ class VulkanFrames final : public DeviceFrames {
 
   ~VulkanFrames() override { close_pool(); }
 
-  FrameSource source() const override {
+  StreamFormat device() const override {
     return {.device = shared_, .needs_one_thread = true, .has_textures = true};
   }
 

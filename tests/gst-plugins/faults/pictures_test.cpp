@@ -81,7 +81,7 @@ class Pictures : public PlatformTest {
     });
     pipeline.watch("overlay", [&](GstBuffer* frame) {
       if (const Shot& shot = shots[prints.size()]; shot.before_overlay) shot.before_overlay(frame);
-      const auto& outputs = gst::find<gst::TensorMeta>(frame)->inference->outputs;
+      const auto& outputs = gst::find<gst::TensorMeta>(frame)->result.inference->outputs;
       prints.push_back({*gst::find<gst::PoseMeta>(frame)->poses,
                         outputs.empty() ? Tensor() : outputs[0].tensor, store_->read(frame)});
     });
@@ -336,7 +336,8 @@ TEST_P(Pictures, TheOverlaySurvivesWildNumbers) {
       for (Keypoint& joint : set->poses[1].keypoints) joint = {wild, -wild, wild, wild};
       set->poses[1].box = {wild, wild, wild, wild};
       set->masks.push_back({Tensor({DType::UInt8, {4, 4}}), Affine::scale(wild, 1)});
-      gst::attach(frame, gst::PoseMeta{set, meta.counters});
+      gst::attach(frame, gst::PoseMeta{set, meta.counters},
+                  gst::Object<GstPad>(GST_PAD(gst_object_ref_sink(gst_pad_new("src", GST_PAD_SRC)))).get());
     };
   }
   for (const Print& print : film(std::move(shots), "draw-box=true draw-mask=true")) {

@@ -99,23 +99,23 @@ TEST_P(Streams, ASourcePoolOfTwoAndOddTimestampsAreNoTrouble) {
 
 TEST_P(Streams, AnErrorAtAnyStageEndsTheStream) {
   const auto keeper = keep_model_open();
-  using Fault = std::function<void(Pipeline&, GstBuffer*)>;
-  const Fault lose_tensors = [](Pipeline&, GstBuffer* frame) {
-    gst::detach(frame, gst::find<gst::TensorMeta>(frame));
+  using Fault = std::function<void(GstBuffer*)>;
+  const Fault crop_outside = [](GstBuffer* frame) {
+    GstVideoCropMeta* crop = gst_buffer_add_video_crop_meta(frame);
+    crop->width = crop->height = 1000;
   };
-  const Fault lose_poses = [](Pipeline&, GstBuffer* frame) {
-    gst::detach(frame, gst::find<gst::PoseMeta>(frame));
-  };
+  const Fault lose_input = [](GstBuffer* frame) { gst::detach(frame, gst::find<gst::InputMeta>(frame)); };
+  const Fault lose_tensors = [](GstBuffer* frame) { gst::detach(frame, gst::find<gst::TensorMeta>(frame)); };
+  const Fault lose_poses = [](GstBuffer* frame) { gst::detach(frame, gst::find<gst::PoseMeta>(frame)); };
   for (const auto& [stage, fault, reason] : std::vector<std::tuple<const char*, Fault, const char*>>{
-           {"convert", [](Pipeline&pipeline, GstBuffer*) { pipeline.set("convert", "std", "0"); }, "zero"},
-           {"infer", [](Pipeline&pipeline, GstBuffer*) { pipeline.set("infer", "outputs", "nose"); },
-            "'nose'"},
+           {"convert", crop_outside, "reaches outside"},
+           {"infer", lose_input, "without an input tensor"},
            {"parse", lose_tensors, "without tensors"},
            {"json", lose_poses, "without poses"}}) {
     for (const char* live : {"is-live=false", "is-live=true"}) {
       Pipeline pipeline(ball(live) + upload_and_chain() + "posejson name=json ! " + kSink + " async=false");
-      pipeline.watch(stage, [&, fault = fault, frames = 0](GstBuffer* frame) mutable {
-        if (++frames == 3) fault(pipeline, frame);
+      pipeline.watch(stage, [fault = fault, frames = 0](GstBuffer* frame) mutable {
+        if (++frames == 3) fault(frame);
       });
       pipeline.set_state(GST_STATE_PLAYING);
       pipeline.wait();
@@ -189,14 +189,15 @@ TEST_P(Streams, AnInferenceLeftOverFromLiveModeCostsARestartNoFrame) {
   EXPECT_EQ(pipeline.stat("infer", "frames-inferred"), 3);
 }
 
-TEST_P(Streams, AParserThatJoinsLatePassesOverTensorsLeftOnTheDevice) {
+TEST_P(Streams, AParserInAnotherPipelineSaysThatItCannotWork) {
   Pipeline shower(concat(ball("num-buffers=1"), "testupload ! tensorconvert ! infer model=", model_,
                          " backend=", platform_.backend, " ! tensorvideo name=show tensor=heatmaps ! ",
                          kSink));
   gst::Buffer frame;
   shower.watch("show", [&](GstBuffer* seen) { frame.reset(gst_buffer_copy(seen)); });
   shower.run_or_throw();
-  const bool on_host = gst::find<gst::TensorMeta>(frame.get())->inference->outputs.at(0).tensor.on_host();
+  const bool on_host =
+      gst::find<gst::TensorMeta>(frame.get())->result.inference->outputs.at(0).tensor.on_host();
   ASSERT_FALSE(on_host && platform_.name == "cuda_memory");
 
   FedPipeline latecomer(concat("poseparse ! ", kSink));
@@ -206,7 +207,7 @@ TEST_P(Streams, AParserThatJoinsLatePassesOverTensorsLeftOnTheDevice) {
   latecomer.finish();
   EXPECT_THAT(latecomer.errors(), IsEmpty());
   ASSERT_EQ(poses.size(), 1u);
-  EXPECT_EQ(poses[0].source_pts.has_value(), on_host);
+  EXPECT_THAT(latecomer.warnings(), ElementsAre(HasSubstr("cannot reach its infer")));
 }
 
 TEST_P(Streams, ACameraThatComesBackShowsNoStalePose) {
@@ -238,7 +239,7 @@ TEST_P(Streams, ACameraThatComesBackShowsNoStalePose) {
   show_until_found(kSize, kRight, 1000 * GST_SECOND);
   show_until_found({90, 160}, {0, 0, 90, 80}, 1000 * GST_SECOND + GST_MSECOND);
   if (platform_.is_cpu()) {
-    // This time its clock starts again, and tells nothing of the stall.
+    // This time its clock starts again, and tells nothing of the stall. The sleep is that stall.
     std::this_thread::sleep_for(700ms);
     show_until_found({90, 160}, {0, 80, 90, 80}, 0);
   }

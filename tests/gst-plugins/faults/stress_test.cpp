@@ -346,8 +346,8 @@ class Stress : public PlatformTest {
     const Layout& layout = kLayouts[seed % kLayouts.size()];
     const bool is_live = seed % 2;
     const bool is_hostile = seed / 10 % 2;
-    const bool is_bin = layout.elements.starts_with("posedetect");
-    const std::string model = is_bin ? two_stages_ : follower_;
+    const bool is_whole = layout.elements.starts_with("posedetect");
+    const std::string model = is_whole ? two_stages_ : follower_;
     const std::string elements = concat("videotestsrc name=source pattern=ball is-live=", is_live,
                                         " ! testupload name=upload ! ", filled_in(layout.elements, model));
     // After a crash, this is the last line.
@@ -356,7 +356,7 @@ class Stress : public PlatformTest {
     log.note(concat("seed ", seed, ": ", elements));
 
     Texts formats{"NV12", "RGBA"};
-    if (is_bin && !platform_.open_store) formats.emplace_back("ARGB64");
+    if (is_whole && !platform_.open_store) formats.emplace_back("ARGB64");
     const std::string branch = filled_in("Q ! " + layout.branch + " ! fakesink async=false", model);
     Driver driver(elements, layout.branch.empty() ? "" : branch, formats, log);
     const Knobs knobs(driver.pipeline, good_values(model));

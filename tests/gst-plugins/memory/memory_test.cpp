@@ -5,6 +5,7 @@
 #include "tests/gst-plugins/memory/rig.h"
 #include "tests/support/graph_builder.h"
 #include "tests/support/onnx_writer.h"
+#include "tests/support/process.h"
 
 namespace sinew::test {
 namespace {
@@ -116,7 +117,7 @@ TEST_P(Memory, ColoursAreThoseThatTheCpuReads) {
                  " ! ", kSink));
       Tensor result;
       pipeline.watch("sink", [&](GstBuffer* frame) {
-        result = gst::find<gst::TensorMeta>(frame)->inference->outputs.at(0).tensor;
+        result = gst::find<gst::TensorMeta>(frame)->result.inference->outputs.at(0).tensor;
       });
       pipeline.run_or_throw();
       return result;
@@ -151,7 +152,7 @@ TEST_P(Memory, LiveFramesPassWhileInferenceRunsInSlices) {
                     write_marker_model(folder_, 1) + " " + backend_ + " ! " + kSink);
   std::vector<uint64_t> results;
   pipeline.watch("sink", [&](GstBuffer* frame) {
-    const auto& inference = gst::find<gst::TensorMeta>(frame)->inference;
+    const auto& inference = gst::find<gst::TensorMeta>(frame)->result.inference;
     results.push_back(inference ? inference->sequence : 0);
     if (results.back() == 2) gst_element_post_message(pipeline.get(), gst_message_new_eos(nullptr));
   });
@@ -175,10 +176,8 @@ TEST_P(Memory, StoppingOrSeekingInMidInferenceNeverHangs) {
         ASSERT_EQ(gst_element_get_state(pipeline.get(), nullptr, nullptr, 120 * GST_SECOND),
                   GST_STATE_CHANGE_SUCCESS);
         const double before = pipeline.stat("infer", "frames-inferred");
-        for (int waits = 0; pipeline.stat("infer", "frames-inferred") == before; ++waits) {
-          ASSERT_LT(waits, 60000) << mode;
-          g_usleep(2000);
-        }
+        wait_until([&] { return pipeline.stat("infer", "frames-inferred") != before; },
+                   [&] { return concat("no inference in ", mode); });
         gst_element_seek_simple(pipeline.get(), GST_FORMAT_TIME, GST_SEEK_FLAG_FLUSH, 0);
       }
       pipeline.set_state(end);

@@ -1,0 +1,9 @@
+core_sources += files(
+  'cascade.cpp',
+  'frame_clock.cpp',
+  'planner.cpp',
+  'session_pool.cpp',
+  'settings.cpp',
+  'stage.cpp',
+  'stage_plan.cpp',
+)

@@ -1,0 +1,175 @@
+#include "core/stream/planner.h"
+
+#include <utility>
+
+#include "core/describe/model_stages.h"
+
+namespace sinew {
+namespace {
+
+bool is_automatic(const PlanConfig& config) {
+  return config.naming != Naming::OneModel && (config.model.name.empty() || config.model.name == "auto");
+}
+
+ModelStages stages_named(const PlanConfig& config) {
+  const std::string& name = config.model.name;
+  if (config.naming != Naming::OneModel)
+    return find_stages(name, {.masks = config.outputs.masks, .finder = config.naming == Naming::PoseStages});
+  if (name.empty())
+    fail(ErrorKind::Settings, "no model is set; give one with model=FILE.onnx or model=FILE.tflite");
+  return {name, {find_model(name)}};
+}
+
+/// What describes one model is meant for the last. The finder only has to find people.
+PlanConfig for_finder(PlanConfig config) {
+  config.model.outputs.clear();
+  config.model.input_size.clear();
+  config.outputs = {.poses = true};
+  config.supplied.clear();
+  return config;
+}
+
+}  // namespace
+
+void Planner::start(const PlanConfig& config) {
+  stop();
+  const std::lock_guard lock(mutex_);
+  config_ = accepted_.config = config;
+  is_settled_ = false;
+  thread_ = std::thread(&Planner::work, this);
+  worker_ = thread_.get_id();
+}
+
+void Planner::stop() {
+  std::unique_lock lock(mutex_);
+  config_.reset();
+  changed_.notify_all();
+  lock.unlock();
+  if (thread_.joinable()) thread_.join();
+  loaded_ = accepted_ = {};
+  lock.lock();
+  plans_ = {};
+}
+
+void Planner::configure(const PlanConfig& config) {
+  const std::lock_guard lock(mutex_);
+  if (!config_ || config_ == config) return;
+  config_ = config;
+  is_settled_ = false;
+  changed_.notify_all();
+}
+
+Plans Planner::newest() const {
+  const std::lock_guard lock(mutex_);
+  return plans_;
+}
+
+Plans Planner::settled() const {
+  std::unique_lock lock(mutex_);
+  // The observer may ask from the planner's own thread.
+  changed_.wait(lock, [&] { return !config_ || is_settled_ || std::this_thread::get_id() == worker_; });
+  return plans_;
+}
+
+void Planner::work() {
+  std::unique_lock lock(mutex_);
+  while (true) {
+    changed_.wait(lock, [&] { return !config_ || !is_settled_; });
+    if (!config_) return;
+    const PlanConfig config = *config_;
+    lock.unlock();
+
+    Plans plans;
+    try {
+      plans = failing_as(ErrorKind::Model, [&] { return plan_or_refuse(config); });
+    } catch (const std::exception& error) {
+      observer_.on_error(error);
+    }
+
+    lock.lock();
+    std::swap(plans_, plans);
+    is_settled_ = config_ == config;
+    changed_.notify_all();
+    // Freeing a model takes long enough to delay a frame that waits for the lock.
+    lock.unlock();
+    plans = {};
+    lock.lock();
+  }
+}
+
+Plans Planner::plan_or_refuse(const PlanConfig& config) {
+  try {
+    return plan(config);
+  } catch (const Error& error) {
+    // First the model's settings are taken back, and if they have not changed, what the consumers ask for.
+    PlanConfig kept = config;
+    kept.model = accepted_.config.model;
+    const bool refuses_model = kept != config || config.generation != accepted_.config.generation;
+    if (!refuses_model) {
+      kept.naming = accepted_.config.naming;
+      kept.outputs = accepted_.config.outputs;
+      kept.supplied = accepted_.config.supplied;
+      if (kept == config || !accepted_.last) throw;
+    }
+    accepted_.config.generation = config.generation;
+    loaded_ = accepted_;
+    Plans plans = plan_or_refuse(kept);
+    if (refuses_model) observer_.on_refusal(config.model, kept.model);
+    observer_.on_warning(Error(concat(error.what(), "\nCarrying on with ", loaded_.name), error.kind()));
+    return plans;
+  }
+}
+
+bool Planner::has_loaded(const PlanConfig& config) const {
+  const PlanConfig& old = loaded_.config;
+  // Until the stream has started, a wish for masks may still change which model is the best.
+  const bool chooses_again = is_automatic(config) && !old.stream && old.outputs.masks != config.outputs.masks;
+  return loaded_.last && !chooses_again && old.model.name == config.model.name &&
+         old.naming == config.naming && old.generation == config.generation;
+}
+
+Plans Planner::plan(const PlanConfig& config) {
+  if (!has_loaded(config)) {
+    const auto [name, paths] = stages_named(config);
+    loaded_ = {.name = is_automatic(config) ? name : config.model.name,
+               .last = LoadedModel::load(paths.back())};
+    if (paths.size() > 1) {
+      LoadedModel finder = LoadedModel::load(paths.front());
+      finder.description = as_finder(finder.description);
+      loaded_.finder = std::move(finder);
+    }
+  }
+  loaded_.config = config;
+  const LoadedModel& last = loaded_.last.value();
+  Plans plans{.role = last.description->role};
+  if (!config.stream) return plans;
+
+  plans.last = StagePlan::make(last, config, sessions_);
+  if (loaded_.finder) plans.finder = StagePlan::make(*loaded_.finder, for_finder(config), sessions_);
+  announce(plans);
+  accepted_ = loaded_;
+  return plans;
+}
+
+void Planner::announce(const Plans& plans) {
+  const ModelDescription& model = *plans.last->model.description;
+  const bool is_new = !accepted_.last || accepted_.last->description.get() != &model;
+  if (is_new && is_automatic(loaded_.config)) observer_.on_choice(loaded_.name);
+  for (const auto& plan : {plans.finder, plans.last}) {
+    if (!plan) continue;
+    observer_.on_plan(*plan);
+    if (!plan->gpu_failure.empty())
+      observer_.on_warning(Error(plan->gpu_failure + kOnWithTheCpu, ErrorKind::Device));
+  }
+  const auto wants_masks = [](const PlanConfig& config) {
+    return config.outputs.poses && config.outputs.masks;
+  };
+  if (wants_masks(loaded_.config) && (is_new || !wants_masks(accepted_.config)) &&
+      model.mask_tensors.empty()) {
+    observer_.on_warning(
+        Error(concat("masks are wanted, but ", loaded_.name, " gives none; blazepose-full and bodypix do"),
+              ErrorKind::Settings));
+  }
+}
+
+}  // namespace sinew

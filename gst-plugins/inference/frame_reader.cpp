@@ -1,0 +1,97 @@
+#include "gst-plugins/inference/frame_reader.h"
+
+#include "backends/gpu/frames/memory_choice.h"
+#include "core/base/limits.h"
+#include "gst-plugins/inference/properties.h"
+
+namespace sinew::gst {
+namespace {
+
+std::vector<Rect> boxes_in(GstBuffer* buffer, const std::string& type) {
+  std::vector<Rect> boxes;
+  gpointer cursor = nullptr;
+  while (GstMeta* meta =
+             gst_buffer_iterate_meta_filtered(buffer, &cursor, GST_VIDEO_REGION_OF_INTEREST_META_API_TYPE)) {
+    const auto& roi = *reinterpret_cast<GstVideoRegionOfInterestMeta*>(meta);
+    if (g_strcmp0(g_quark_to_string(roi.roi_type), type.c_str()) != 0 || roi.w == 0 || roi.h == 0) continue;
+    boxes.push_back({static_cast<float>(roi.x), static_cast<float>(roi.y), static_cast<float>(roi.w),
+                     static_cast<float>(roi.h)});
+  }
+  if (std::ssize(boxes) > kMaxPeople) {
+    fail(ErrorKind::Frame, "a frame has ", boxes.size(), " regions of type ", type,
+         ", which is over the limit of ", kMaxPeople);
+  }
+  return boxes;
+}
+
+}  // namespace
+
+void FrameReader::observe(GstEvent* event) {
+  if (starts_afresh(event)) {
+    clock_ = {};
+    is_discontinuous_ = true;
+  }
+  if (const GstCaps* caps = caps_in(event)) {
+    format_ = VideoFormat::from_caps(caps);
+    memory_ = FrameMemory::for_caps(element_.shell(), caps);
+    is_on_device_ = device_feature_of(caps);
+    for (auto& [stage, target] : targets_) target.has_memory = false;
+  }
+}
+
+Frame FrameReader::frame_of(GstBuffer* buffer) {
+  const VideoStream& stream = element_.stream();
+  FrameGeometry geometry = stream.format().geometry_of(buffer);
+  geometry.orientation =
+      chosen_orientation(element_).value_or(stream.orientation().value_or(Orientation::Identity));
+  if (!is_live_) is_live_ = upstream_is_live(element_.sink_pad());
+
+  StreamFormat format = memory_->device_of(buffer);
+  format.picture = geometry.upright_bounds();
+  format.frame_duration = stream.format().frame_duration();
+  format.is_live = *is_live_;
+  const Time time =
+      clock_.advance(stream.running_time(buffer), format.frame_duration.value_or(kUsualFrameDuration));
+  Frame frame{.stamp = {time, pts_of(buffer), geometry},
+              .format = std::move(format),
+              .is_discontinuous = std::exchange(is_discontinuous_, false),
+              .input = input_settings(element_),
+              .read = [this, buffer](const Conversion& conversion) { return read(buffer, conversion); }};
+  if (const std::string type = element_.get(kRoiType); !type.empty()) frame.boxes = boxes_in(buffer, type);
+  return frame;
+}
+
+Tensor FrameReader::read(GstBuffer* buffer, const Conversion& conversion) {
+  Target& target = targets_[conversion.stage];
+  if (!target.tensors || target.tensors->backend() != conversion.backend) {
+    const bool was_on_gpu = target.tensors && target.tensors->gpu();
+    target = {std::make_unique<gpu::TensorTarget>(conversion.backend)};
+    // A back end opens only after the first frame, so upstream must ask again which memory to use.
+    if ((was_on_gpu || target.tensors->gpu()) && !is_on_device_)
+      gst_pad_push_event(element_.sink_pad(), gst_event_new_reconfigure());
+  }
+  const Shape& shape = conversion.type.shape;
+  target.input_size = {static_cast<int>(shape[2]), static_cast<int>(shape[1])};
+  return memory_->convert(buffer, conversion, with_memory(target));
+}
+
+gpu::TensorTarget& FrameReader::with_memory(Target& target) {
+  gpu::TensorTarget& tensors = *target.tensors;
+  if (std::exchange(target.has_memory, true) || !tensors.gpu() || is_on_device_) return tensors;
+  const auto& [info, pixels, colorimetry] = format_.value();
+  gpu::FrameJob job{{pixels, colorimetry, {info.width, info.height}}, info.size, target.input_size};
+  for (guint plane = 0; plane < GST_VIDEO_INFO_N_PLANES(&info); ++plane)
+    job.image.planes[plane] = {.offset = info.offset[plane], .stride = info.stride[plane]};
+  const std::optional<gpu::Memory> chosen = chosen_memory(element_);
+  tensors.frame_memory = chosen ? *chosen : gpu::choose_frame_memory(tensors.gpu(), job);
+  return tensors;
+}
+
+bool FrameReader::propose_allocation(GstQuery* query) {
+  for (auto& [stage, target] : targets_) {
+    if (target.tensors->gpu()) return memory_->propose_allocation(query, with_memory(target));
+  }
+  return false;
+}
+
+}  // namespace sinew::gst

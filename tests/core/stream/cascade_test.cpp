@@ -1,0 +1,160 @@
+// The loop itself, with no elements round it.
+
+#include "core/stream/cascade.h"
+
+#include <gmock/gmock.h>
+
+#include "backends/sessions.h"
+#include "tests/support/markers.h"
+#include "tests/support/process.h"
+
+namespace sinew::test {
+namespace {
+
+using namespace std::chrono_literals;
+using ::testing::ElementsAre;
+using ::testing::HasSubstr;
+using ::testing::IsEmpty;
+
+constexpr Size kSize{160, 120};
+
+class Loop : public ::testing::Test, public Observer {
+ protected:
+  Loop() { init_gstreamer(); }
+  ~Loop() override { cascade_.stop(); }
+
+  void start(const std::string& model, Mode mode) {
+    settings_.model.name = model;
+    cascade_.configure(settings_);
+    cascade_.start(mode);
+  }
+
+  /// The next frame, at 25 a second.
+  Frame frame(const Markers& markers = usual_markers(kSize)) {
+    const FrameGeometry geometry = FrameGeometry::whole(kSize);
+    time_ += 40ms;
+    return {.stamp = {time_, time_, geometry},
+            .format = {geometry.upright_bounds()},
+            .read = [this, markers](const Conversion& conversion) {
+              ++conversions_;
+              std::vector<uint8_t> pixels(size_t{4} * kSize.width * kSize.height);
+              gst_buffer_extract(marker_frame(kSize, markers).get(), 0, pixels.data(), pixels.size());
+              const Image image{{.components = {{{0, 0, 4}, {0, 1, 4}, {0, 2, 4}}}},
+                                {.full_range = true},
+                                kSize,
+                                {{{pixels.data(), 4 * kSize.width}}}};
+              Tensor tensor(conversion.type);
+              Converter().convert(image, conversion.visible, conversion.tensor_to_stored, conversion.sampling,
+                                  tensor);
+              return tensor;
+            }};
+  }
+
+  Result look(const Frame& frame) { return cascade_.wait(*cascade_.submit(frame).at(0).request); }
+
+  void on_error(const std::exception& error) override { errors_.emplace_back(error.what()); }
+  void on_warning(const Error& warning) override { warnings_.emplace_back(warning.what()); }
+  void on_refusal(const ModelSettings& refused, const ModelSettings&) override { refused_ = refused; }
+
+  ScratchFolder folder_;
+  const std::string follower_ = write_following_marker_model(folder_);
+  const std::string two_stages_ = concat(write_centre_detector(folder_), ",", follower_);
+  Cascade::Settings settings_{.model = {.backend = "cpu", .threads = 1},
+                              .naming = Naming::PoseStages,
+                              .needs = {{.poses = true}, {{1, {.smoothing = false}}}}};
+  std::vector<std::string> errors_;
+  std::vector<std::string> warnings_;
+  ModelSettings refused_;
+  Time time_{0};
+  int conversions_ = 0;
+  Cascade cascade_{shared_sessions(), *this};
+};
+
+TEST_F(Loop, TheFinderRestsWhileSomeoneIsFollowed) {
+  start(two_stages_, Mode::EveryFrame);
+  for (int i = 0; i < 30; ++i) {
+    const PoseSet set = *look(frame()).poses.at(1);
+    ASSERT_LT(marker_error(set, usual_markers(kSize)), 1) << i;
+    EXPECT_EQ(set.poses[0].id, 1);
+    EXPECT_EQ(set.source_pts, time_);
+  }
+  const std::vector<Statistics> stages = cascade_.statistics();
+  ASSERT_EQ(stages.size(), 2u);
+  EXPECT_THAT(stages[0].frames_inferred, ::testing::AllOf(::testing::Ge(3), ::testing::Le(8)));
+  EXPECT_EQ(stages[1].frames_inferred, 30u);
+  EXPECT_EQ(conversions_, stages[0].frames_inferred + 30) << "a frame that is not inferred is not converted";
+}
+
+TEST_F(Loop, ClosesWhetherOrNotAnyoneCollectsTheResults) {
+  const auto last_of_walk = [&](bool collects) {
+    start(two_stages_, Mode::EveryFrame);
+    time_ = {};
+    Markers markers = usual_markers(kSize);
+    for (int i = 0; i < 12; ++i) {
+      for (Point& marker : markers) marker.x += 2;
+      const auto submissions = cascade_.submit(frame(markers));
+      if (collects) cascade_.wait(*submissions.at(0).request);
+    }
+    const Keypoint joint = look(frame(markers)).poses.at(1)->poses.at(0).keypoints[0];
+    cascade_.stop();
+    EXPECT_NEAR(joint.x, markers[0].x, 1);
+    return std::pair(joint.x, joint.y);
+  };
+  EXPECT_EQ(last_of_walk(false), last_of_walk(true));
+}
+
+TEST_F(Loop, EachTrackerKeepsItsOwnOptions) {
+  settings_.needs.trackers[2] = {.min_score = 1};
+  start(write_marker_model(folder_), Mode::EveryFrame);
+  const Result result = look(frame());
+  EXPECT_EQ(result.poses.at(1)->poses.size(), 1u);
+  EXPECT_THAT(result.poses.at(2)->poses, IsEmpty());
+}
+
+TEST_F(Loop, ALiveResultArrivesWithoutAnotherFrameAndThenExpires) {
+  start(write_marker_model(folder_), Mode::Live);
+  const Frame only = frame();
+  StreamFormat format = only.format;
+  format.is_live = true;
+  cascade_.settle(format);
+  look(only);
+  wait_until([&] { return cascade_.people_at(time_).inference != nullptr; }, [] { return "no result"; });
+  EXPECT_LT(marker_error(*cascade_.people_at(time_ + 100ms).poses.at(1), usual_markers(kSize)), 1);
+  EXPECT_THAT(cascade_.people_at(time_ + 2s).poses.at(1)->poses, IsEmpty());
+}
+
+TEST_F(Loop, ADiscontinuityForgetsEveryoneButEarlierFramesKeepTheirResults) {
+  settings_.pace.interval = 5;
+  start(two_stages_, Mode::EveryFrame);
+  const auto before = cascade_.submit(frame());
+  Frame after = frame();
+  after.is_discontinuous = true;
+  const Result fresh = look(after);
+  const Result old = cascade_.wait(*before.at(0).request);
+  EXPECT_EQ(old.poses.at(1)->poses.size(), 1u);
+  EXPECT_EQ(fresh.poses.at(1)->source_pts, time_) << "the pace starts again too";
+  EXPECT_NE(fresh.epoch, old.epoch);
+}
+
+TEST_F(Loop, BothStagesStayWhenOneOfTheNewOnesIsBad) {
+  start(two_stages_, Mode::EveryFrame);
+  look(frame());
+  settings_.model.name = concat(folder_ / "absent.onnx", ",", follower_);
+  cascade_.configure(settings_);
+  const PoseSet set = *look(frame()).poses.at(1);
+  EXPECT_LT(marker_error(set, usual_markers(kSize)), 1);
+  EXPECT_EQ(cascade_.statistics().size(), 2u);
+  EXPECT_EQ(refused_, settings_.model);
+  EXPECT_THAT(warnings_, ElementsAre(HasSubstr("Carrying on with " + two_stages_)));
+  EXPECT_THAT(errors_, IsEmpty());
+}
+
+TEST_F(Loop, ABadFirstModelIsOneErrorAndNoFrameWaits) {
+  start(folder_ / "absent.onnx", Mode::EveryFrame);
+  EXPECT_FALSE(look(frame()).inference);
+  EXPECT_THAT(errors_, ::testing::Contains(HasSubstr("absent.onnx")));
+  EXPECT_EQ(conversions_, 0);
+}
+
+}  // namespace
+}  // namespace sinew::test
