@@ -185,9 +185,7 @@ class Stream {
     const ImageInput& input = model_->image_inputs[0];
     const Rect picture = frame_.geometry.upright_bounds();
     const Size size = input.size_for(picture, {});
-    const float side = picture.height;
-    const Proposals search{
-        ++searches_, frame_.time, picture, {{{side / 2, side / 2}, side, side, 1, 0, 0.9f}}};
+    const Proposals search{++searches_, frame_.time, picture, {{.box = picture, .score = 0.9f}}};
     const SelectorOptions options{input.fit, input.placement, choices_.one_of({0, 0, 0, 2})};
     const Selection selection =
         selector_.select(frame_, size, {guidance, choices_.below(2) ? &search : nullptr}, options)
