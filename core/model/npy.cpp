@@ -4,6 +4,7 @@
 
 #include "core/base/file.h"
 #include "core/base/limits.h"
+#include "core/base/text.h"
 
 namespace sinew {
 namespace {
@@ -29,7 +30,7 @@ DType parse_dtype(std::string_view code) {
   const auto found =
       std::find(kTypeCodes.begin(), kTypeCodes.end(), code.substr(std::min<size_t>(1, code.size())));
   if (found == kTypeCodes.end() || std::string_view("<>|=").find(code[0]) == std::string_view::npos)
-    fail("its element type '", code.substr(0, 16), "' is not supported");
+    fail("its element type '", printable(code.substr(0, 16)), "' is not supported");
   return static_cast<DType>(found - kTypeCodes.begin());
 }
 

@@ -1,4 +1,5 @@
 #include "core/base/error.h"
+#include "core/base/text.h"
 #include "tests/fuzz/target.h"
 
 namespace sinew::fuzz {
@@ -22,7 +23,9 @@ bool accepts(const Target& target, std::string_view input) {
   try {
     target.run(input);
     return true;
-  } catch (const Error&) {
+  } catch (const Error& error) {
+    if (const std::string shown = printable(error.what()); shown != error.what())
+      throw std::logic_error("a message has stray bytes or control characters: " + shown);
     return false;
   }
 }
