@@ -1,12 +1,12 @@
 // The pipelines, commands and programs that the README and docs/ show, read from those pages and run on real
 // video. Only what needs hardware is replaced.
 
+#include <algorithm>
 #include <csignal>
 #include <filesystem>
 #include <set>
 
 #include "core/base/file.h"
-#include "core/describe/catalog.h"
 #include "tests/pipelines/examples.h"
 #include "tests/support/graph_builder.h"
 #include "tests/support/onnx_writer.h"
@@ -88,6 +88,31 @@ TEST_F(DocsExamples, PipelinesRunToTheirEnd) {
     SCOPED_TRACE(pipeline);
     const std::string output = output_of(here(pipeline));
     if (pipeline.ends_with("posejson ! fdsink")) expect_people(output);
+  }
+}
+
+TEST_F(DocsExamples, PoseCommandsWriteTheirResults) {
+  fs::create_directory(folder_ / "photos");
+  fs::copy_file(data_path("coco/images/000000000785.jpg"), folder_ / "photos/skier.jpg");
+  RtspServer camera(folder_ / "clip.mp4");
+  const std::set<std::string> examples = examples_like("sinew pose .*");
+  EXPECT_THAT(examples, SizeIs(Ge(3)));
+  for (const std::string& example : examples) {
+    SCOPED_TRACE(example);
+    const std::vector<std::string> outputs = matches_of(R"( (?:-o|--poses) (\S\S+))", example);
+    const auto is_written = [&](const std::string& name) {
+      return fs::exists(folder_ / name) && !fs::is_empty(folder_ / name);
+    };
+    for (const std::string& name : outputs) fs::remove_all(folder_ / name);
+    Process command(here("unset DISPLAY WAYLAND_DISPLAY; exec " +
+                         edited(example, {{R"( camera\b)", " clip.mp4"}, {R"(\w+://\S+)", camera.url()}})));
+    if (example.find("--reconnect") != std::string::npos) {
+      wait_until([&] { return std::ranges::all_of(outputs, is_written); }, [&] { return command.output(); });
+      command.signal(SIGINT);
+    }
+    EXPECT_EQ(command.status(), 0) << command.output();
+    EXPECT_TRUE(std::ranges::all_of(outputs, is_written));
+    if (outputs.empty()) expect_people(command.output());
   }
 }
 

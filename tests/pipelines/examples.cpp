@@ -27,13 +27,18 @@ void RealVideoTest::SetUp() {
   static const ScratchFolder made_once;
   const std::string clip = made_once / "clip.mp4";
   if (!std::filesystem::exists(clip)) {
-    Pipeline(concat("filesrc location=", squats_,
-                    " ! decodebin ! videorate rate=6 ! videoscale"
-                    " ! video/x-raw,width=1280,height=720,pixel-aspect-ratio=1/1,framerate=30/1"
-                    " ! identity eos-after=",
-                    kFrames + 1,
-                    " ! x264enc speed-preset=ultrafast bitrate=8000 ! mp4mux ! filesink location=", clip))
-        .run_or_throw();
+    // The source has five frames a second, and is played faster.
+    Pipeline pipeline(concat(
+        "filesrc location=", squats_,
+        " ! decodebin ! videoscale ! video/x-raw,width=1280,height=720,pixel-aspect-ratio=1/1"
+        " ! capssetter caps=video/x-raw,framerate=30/1"
+        " ! x264enc name=encoder speed-preset=ultrafast ! mp4mux trak-timescale=30 ! filesink location=",
+        clip));
+    pipeline.watch("encoder", [](GstBuffer* frame) {
+      frame->pts /= 6;
+      frame->duration /= 6;
+    });
+    pipeline.run_or_throw();
   }
   std::filesystem::copy_file(clip, folder_ / "clip.mp4");
 }

@@ -36,7 +36,7 @@ std::string tcp_client(const std::string& port);
 /// of a person at 720p: enough to fill the queues and encoders that a few small frames slip through.
 class RealVideoTest : public ::testing::Test {
  protected:
-  static constexpr size_t kFrames = 60;
+  static constexpr size_t kFrames = 65;
   /// Plays the clip in whatever format and size the next element asks for.
   static constexpr const char* kCamera = "filesrc location=clip.mp4 ! decodebin ! videoconvert ! videoscale";
 
@@ -48,7 +48,7 @@ class RealVideoTest : public ::testing::Test {
   static void expect_people(const std::string& lines);
   size_t frames_in(const std::string& video) const;
 
-  /// One person for 14 seconds, at 720x1280.
+  /// One person for 13 seconds, at 720x1280.
   const std::string squats_ = data_path("videos/tfjs_pose_squats.mp4");
   const ScratchFolder folder_;
 };

@@ -8,5 +8,5 @@ test_programs += {
     '-DSINEW_API_FOLDER="@0@"'.format(plugin_folder / 'api'),
     '-DSINEW_RAISED_HANDS="@0@"'.format(raised_hands.full_path()),
   ])],
-  'depends': [plugin, gpu_modules, raised_hands, sinew_tool, api_typelib, engine_library],
+  'depends': [plugin, gpu_modules, raised_hands, sinew_tool, api_typelib, engine_test_needs],
 }

@@ -73,6 +73,14 @@ TEST_F(RealVideo, TheApplicationSeesAHandRaisedWithTheDefaultModel) {
               HasSubstr("person 1 raised a hand"));
 }
 
+TEST_F(RealVideo, TheRenderLoopFollowsThePerson) {
+  output_of(here(concat("gst-launch-1.0 -q ", kCamera,
+                        " ! video/x-raw,format=RGBA,width=640,height=360 ! filesink location=clip.rgba")));
+  const std::string said =
+      output_of(here(SINEW_BUILD_FOLDER "/tests/engine/render-loop blazepose-lite clip.rgba 640 360 2 0"));
+  EXPECT_THAT(said, HasSubstr("person 1: nose at"));
+}
+
 TEST_F(RealVideo, TheSquatCounterFindsThreeAtTheirBottoms) {
   const std::string said = output_of(here(concat(kPython, kScripts, "squat_counter.py ", squats_)));
   std::vector<double> frames;
