@@ -154,7 +154,8 @@ TEST_F(EngineTracker, GivesExactlyThePosesAndMasksOfPosedetect) {
   for (const auto& [name, masks] : {std::pair("blazepose-lite", true), {"auto", false}}) {
     SCOPED_TRACE(name);
     Pipeline elements(concat("filesrc location=\"", folder / "raw",
-                             "\" ! rawvideoparse format=rgbx width=360 height=640 framerate=5/1 ! posedetect "
+                             "\" blocksize=", kBytes, " num-buffers=", kFrames,
+" ! rawvideoparse format=rgbx width=360 height=640 framerate=5/1 ! posedetect "
                              "backend=cpu threads=1 tiles=2 masks=",
                              masks, " model=", name, " ! fakesink name=sink"));
     const auto& expected = elements.collect_poses("sink");
