@@ -1,4 +1,4 @@
-engine_sources = files('cuda.cpp', 'device.cpp', 'pixels.cpp', 'plan.cpp', 'tracker.cpp')
+engine_sources = files('cuda.cpp', 'device.cpp', 'plan.cpp', 'tracker.cpp')
 engine_headers = files('sinew/engine.h', 'sinew/engine-cuda.h')
 # Only the headers of each GPU API, so that the library loads without any of them.
 engine_gpu_headers = []

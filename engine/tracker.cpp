@@ -1,7 +1,7 @@
 #include "engine/tracker.h"
 
 #include "core/base/limits.h"
-#include "engine/pixels.h"
+#include "core/image/host_frame.h"
 
 using namespace sinew;
 using namespace sinew::engine;
@@ -109,7 +109,7 @@ const SinewPeople* SinewTracker::poll(Time time) {
 SinewTracker* sinew_tracker_open(SinewDevice* device, const char* model, uint32_t width, uint32_t height,
                                  const SinewTrackerOptions* options) {
   return guarded([&] {
-    return new SinewTracker(required(device, "device")->shared, model, checked_size(width, height),
+    return new SinewTracker(required(device, "device")->shared, model, frame_size(width, height),
                             or_defaults(options));
   });
 }
@@ -118,7 +118,11 @@ void sinew_tracker_free(SinewTracker* tracker) { delete tracker; }
 
 SinewStatus sinew_tracker_submit(SinewTracker* tracker, const SinewPixels* pixels, int64_t time_ns) {
   return guarded([&] {
-    const Image image = image_of(*required(pixels, "frame"));
+    const Image image =
+        host_frame(static_cast<NamedFormat>(required(pixels, "frame")->format),
+                   frame_size(pixels->width, pixels->height),
+                   {pixels->bt709 ? ColorMatrix::Bt709 : ColorMatrix::Bt601, pixels->full_range},
+                   pixels->planes, pixels->strides);
     const auto read = [&](gpu::TensorTarget& target, const Conversion& conversion) {
       return target.convert(image, conversion);
     };

@@ -3,7 +3,7 @@
 #include <dlfcn.h>
 #include <sinew/engine-vulkan.h>
 
-#include "engine/pixels.h"
+#include "core/image/host_frame.h"
 #include "engine/plan.h"
 #include "engine/tracker.h"
 
@@ -106,10 +106,10 @@ SinewStatus sinew_tracker_submit_vulkan(SinewTracker* tracker, const SinewVulkan
   return guarded([&] {
     auto& device = required(tracker, "tracker")->device().shared_as<vulkan::Device>("vulkan");
     check(*required(image, "image"));
-    const Size size = checked_size(image->width, image->height);
+    const Size size = frame_size(image->width, image->height);
     const auto read = [&](gpu::TensorTarget& target, const Conversion& conversion) {
       // A sampled texel has red first, whatever the order in memory.
-      gpu::DeviceImage frame{format_of(SINEW_PIXELS_RGBA), {.full_range = true}, size};
+      gpu::DeviceImage frame{pixel_format(NamedFormat::Rgba), {.full_range = true}, size};
       frame.planes[0].texture = texture_of(device, *image);
       frame.decodes_srgb = is_srgb(image->format);
       gpu::Handover handover;

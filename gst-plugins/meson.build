@@ -15,7 +15,6 @@ gst_links_dep = declare_dependency(
     'links/metas.cpp',
     'links/needs.cpp',
     'links/neighbours.cpp',
-    'links/payload.cpp',
     dependencies: [core_dep, gst_deps]),
   dependencies: [core_dep, gst_deps])
 
@@ -36,7 +35,7 @@ plugin_sources = files(
   'memory/device_memory.cpp',
   'memory/format_converter.cpp',
   'memory/frame_memory.cpp',
-  'memory/frame_pool.cpp',
+  'memory/frame_use.cpp',
   'memory/mapped_allocator.cpp',
   'memory/system_memory.cpp',
   'plugin.cpp',

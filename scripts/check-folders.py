@@ -22,7 +22,7 @@ LAYERS: dict[str, list[str]] = {
     "core/compile": ["core/model"],
     "core/runtime": ["core/compile"],
     "core/image": ["core/base"],
-    "core/describe": ["core/model"],
+    "core/describe": ["core/model", "core/image"],
     "core/pose": ["core/describe", "core/image"],
     "core/stream": ["core/pose", "core/runtime"],
     "core/motion": ["core/pose"],
@@ -31,7 +31,7 @@ LAYERS: dict[str, list[str]] = {
     "engine": ["backends"],
     "python": ["backends"],
     "gst-plugins": ["backends", GSTREAMER],
-    "tools": ["backends", GSTREAMER],
+    "tools": ["gst-plugins"],
     GSTREAMER: [],
 }
 # These are no part of the product, and may use anything.

@@ -7,3 +7,6 @@ gpu_modules += shared_module('sinew-cuda', 'driver.cpp',
   link_with: cuda_library,
   dependencies: cuda_deps,
   kwargs: gpu_module_options)
+
+# For the modules that bring frames from elsewhere.
+cuda_frame_access = static_library('sinew-cuda-frame-access', 'frame_access.cpp', dependencies: cuda_deps)

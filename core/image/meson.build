@@ -6,6 +6,7 @@ core_sources += files(
   'finish_kernels.cpp',
   'geometry.cpp',
   'grid.cpp',
+  'host_frame.cpp',
   'paint.cpp',
   'paint_kernels.cpp',
   'sample_kernels.cpp',

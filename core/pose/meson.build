@@ -20,5 +20,6 @@ core_sources += files(
   'pose.cpp',
   'pose_json.cpp',
   'selector.cpp',
+  'tensor_json.cpp',
   'tracker.cpp',
 )

@@ -3,7 +3,7 @@
 #include <utility>
 
 #include "core/base/limits.h"
-#include "core/pose/image_binding.h"
+#include "core/stream/image_binding.h"
 
 namespace sinew {
 namespace {

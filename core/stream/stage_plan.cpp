@@ -3,7 +3,7 @@
 #include <cstdio>
 
 #include "core/describe/model_info.h"
-#include "core/pose/image_binding.h"
+#include "core/stream/image_binding.h"
 
 namespace sinew {
 namespace {

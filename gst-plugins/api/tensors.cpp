@@ -14,9 +14,10 @@ GList* sinew_tensors_from_buffer(GstBuffer* buffer, const char* name) {
     const sinew::Tensor* tensor = inference ? sinew::host_output(*inference, name) : nullptr;
     if (!tensor) continue;
     const std::vector<sinew::Crop>& crops = inference->selection.crops;
+    const sinew::Affine to_frame = (*meta)->to_frame * inference->frame.geometry.upright_to_stored();
     for (int64_t i = 0; i < std::ssize(crops); ++i) {
-      parts = g_list_prepend(parts,
-                             new SinewTensor{tensor->part(i, std::ssize(crops)), (*meta)->crop_to_frame(i)});
+      parts = g_list_prepend(
+          parts, new SinewTensor{tensor->part(i, std::ssize(crops)), to_frame * crops[i].tensor_to_upright});
     }
   }
   return g_list_reverse(parts);

@@ -1,7 +1,7 @@
 #include "gst-plugins/inference/cascade_element.h"
 
 #include "gst-plugins/interop/tensors.h"
-#include "gst-plugins/memory/frame_pool.h"
+#include "gst-plugins/memory/frame_use.h"
 
 namespace sinew::gst {
 namespace {

@@ -27,7 +27,7 @@ void PosePublisher::publish(GstBuffer* frame, const TensorMeta& meta, Size size,
   if (element_.get(kStandardMetas)) standard_metas_.attach(frame, size, *poses, meta.result.epoch);
   g_signal_emit_by_name(element_.shell(), "poses", frame);
   if (!element_.get(kPostMessages)) return;
-  GstStructure* content = wrap_payload(std::make_shared<PoseMessage>(PoseMessage{poses}));
+  GstStructure* content = wrap_payload(PoseMessage{poses});
   const std::string json = pose_json_line({pts_of(frame), size, orientation}, *poses);
   gst_structure_set(content, "pts", G_TYPE_UINT64, frame->pts, "json", G_TYPE_STRING, json.c_str(), nullptr);
   gst_element_post_message(element_.shell(), gst_message_new_element(GST_OBJECT(element_.shell()), content));

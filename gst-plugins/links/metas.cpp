@@ -163,16 +163,4 @@ Buffer with_writable_metas(Buffer buffer, FrameCounters* counters) {
   return copy;
 }
 
-void copy_content_metas(GstBuffer* from, GstBuffer* to) {
-  GstMetaTransformCopy whole{.region = false, .offset = 0, .size = static_cast<gsize>(-1)};
-  gpointer cursor = nullptr;
-  while (GstMeta* meta = gst_buffer_iterate_meta(from, &cursor)) {
-    const GstMetaInfo* info = meta->info;
-    const bool about_memory = info->api == GST_PARENT_BUFFER_META_API_TYPE ||
-                              gst_meta_api_type_has_tag(info->api, g_quark_from_static_string("memory"));
-    if (!about_memory && info->transform_func)
-      info->transform_func(to, meta, from, _gst_meta_transform_copy, &whole);
-  }
-}
-
 }  // namespace sinew::gst

@@ -27,13 +27,6 @@ struct TensorMeta {
   std::shared_ptr<FrameCounters> counters;
   /// As in InputMeta.
   Affine to_frame;
-
-  /// From one crop of the result's input tensor to this frame's pixels.
-  Affine crop_to_frame(size_t crop) const {
-    const Inference& inference = *result.inference;
-    return to_frame * inference.frame.geometry.upright_to_stored() *
-           inference.selection.crops[crop].tensor_to_upright;
-  }
 };
 
 /// From `poseparse`, on every frame.
@@ -67,8 +60,5 @@ std::pair<std::shared_ptr<Request>, Affine> find_request(GstBuffer* buffer, cons
 
 /// The same pixels in a buffer that can take metas.
 Buffer with_writable_metas(Buffer buffer, FrameCounters* counters);
-
-/// Copies the metas that do not depend on where the pixels lie.
-void copy_content_metas(GstBuffer* from, GstBuffer* to);
 
 }  // namespace sinew::gst

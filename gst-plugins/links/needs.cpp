@@ -23,9 +23,8 @@ bool send_needs(GstPad* sink_pad, const std::function<Needs()>& current_needs) {
   bool is_heard = false;
   std::optional<Needs> sent;
   for (Needs needs = current_needs(); needs != sent; needs = current_needs()) {
-    auto payload = std::make_shared<NeedsPayload>(NeedsPayload{sink_pad, sent.emplace(needs)});
-    is_heard = gst_pad_push_event(
-        sink_pad, gst_event_new_custom(GST_EVENT_CUSTOM_UPSTREAM, wrap_payload(std::move(payload))));
+    GstStructure* payload = wrap_payload(NeedsPayload{sink_pad, sent.emplace(needs)});
+    is_heard = gst_pad_push_event(sink_pad, gst_event_new_custom(GST_EVENT_CUSTOM_UPSTREAM, payload));
   }
   return is_heard;
 }

@@ -12,14 +12,6 @@
 
 namespace sinew::gst {
 
-/// A frame, made ready for one kernel.
-struct DeviceFrame {
-  gpu::DeviceImage image;
-  gpu::Handover handover;
-  /// The kernel cannot read the frame where it lies, so the handover copies all of it.
-  bool is_copy = false;
-};
-
 /// One element's access to the frames of one stream. Only its streaming thread calls it. Each `backend` is
 /// one for which `is_on` holds.
 class DeviceFrames {
@@ -34,11 +26,11 @@ class DeviceFrames {
   /// A frame from a pool of our own, which grows rather than blocks.
   virtual Buffer allocate(Size size) = 0;
   /// The handover must keep the frame from being rewritten until the kernel has read it.
-  virtual DeviceFrame read(GstBuffer* frame, Size size, gpu::Backend& backend) = 0;
+  virtual gpu::DeviceFrame read(GstBuffer* frame, Size size, gpu::Backend& backend) = 0;
   /// Planes in buffers, of which a kernel changes at most `part`. They start with the pixels of `from`, which
   /// may be `to` itself, or null if the kernel writes every pixel. All of the result ends up in `to`.
-  virtual DeviceFrame write(GstBuffer* from, GstBuffer* to, Size size, const PixelBox& part,
-                            gpu::Backend& backend) = 0;
+  virtual gpu::DeviceFrame write(GstBuffer* from, GstBuffer* to, Size size, const PixelBox& part,
+                                 gpu::Backend& backend) = 0;
 };
 
 struct FramesRequest {

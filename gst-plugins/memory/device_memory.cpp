@@ -6,7 +6,7 @@
 #include "backends/registry.h"
 #include "core/image/figures.h"
 #include "gst-plugins/memory/device_frames.h"
-#include "gst-plugins/memory/frame_pool.h"
+#include "gst-plugins/memory/frame_use.h"
 
 namespace sinew::gst {
 namespace {
@@ -40,7 +40,7 @@ class DeviceMemory final : public FrameMemory {
       copy = frames_->allocate(size);
       copy_frame_details(frame.get(), copy.get());
     }
-    DeviceFrame canvas =
+    gpu::DeviceFrame canvas =
         frames_->write(frame.get(), copy ? copy.get() : frame.get(), size, part, *own_backend());
     kernels_on(own_backend()).paint(list, canvas.image, std::move(canvas.handover));
     counters.copies += copy || canvas.is_copy;
@@ -58,7 +58,7 @@ class DeviceMemory final : public FrameMemory {
     }
     const Size size{format_.info.width, format_.info.height};
     Buffer frame = frames_->allocate(size);
-    DeviceFrame canvas =
+    gpu::DeviceFrame canvas =
         frames_->write(nullptr, frame.get(), size, {{0, size.width}, {0, size.height}}, *backend);
     kernels_on(backend).show(tensor, picture.levels, canvas.image, std::move(canvas.handover));
     counters.uploads += tensor.on_host();
@@ -81,7 +81,7 @@ class DeviceMemory final : public FrameMemory {
   }
 
   Tensor convert_on(gpu::TensorTarget& target, GstBuffer* frame, const Conversion& conversion) {
-    DeviceFrame source = frames_->read(frame, format_.stored_size(frame), *target.gpu());
+    gpu::DeviceFrame source = frames_->read(frame, format_.stored_size(frame), *target.gpu());
     conversion.counters->copies += source.is_copy;
     return target.convert(source.image, conversion, std::move(source.handover));
   }

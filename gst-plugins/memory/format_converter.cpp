@@ -1,6 +1,7 @@
 #include "gst-plugins/memory/format_converter.h"
 
 #include "gst-plugins/memory/frame_memory.h"
+#include "gst-plugins/memory/frame_use.h"
 
 namespace sinew::gst {
 namespace {
@@ -80,12 +81,13 @@ FormatConverter::FormatConverter(const GstCaps* from, Caps to)
     : caps_(std::move(to)),
       from_(VideoFormat::from_caps(from).info),
       to_(VideoFormat::from_caps(caps_.get()).info),
-      converter_(gst_video_converter_new(&from_, &to_, nullptr), gst_video_converter_free) {
+      converter_(gst_video_converter_new(&from_, &to_, nullptr), gst_video_converter_free),
+      frames_(caps_.get()) {
   if (!converter_) fail(ErrorKind::Frame, "cannot convert frames from ", from_.finfo->name);
 }
 
 Buffer FormatConverter::convert(GstBuffer* frame) {
-  Buffer result = frames_.take(to_.finfo->format, {to_.width, to_.height});
+  Buffer result = frames_.take({to_.width, to_.height});
   copy_frame_details(frame, result.get());
   GstVideoFrame source;
   GstVideoFrame target;

@@ -2,33 +2,58 @@
 
 #include <gst/video/video.h>
 
+#include <functional>
+
+#include "core/base/error.h"
 #include "core/image/geometry.h"
 #include "gst-plugins/base/handles.h"
 
 namespace sinew::gst {
 
-/// Frames of our own in system memory, with the default strides. It grows rather than blocks.
+/// Frames of our own, in any kind of memory that GStreamer has a pool for. It grows rather than blocks.
 class FramePool {
  public:
-  ~FramePool() { close(); }
-  Buffer take(GstVideoFormat format, Size size);
+  /// The frames are as `caps` say, but for their size. `adjust` may add to the pool's configuration.
+  explicit FramePool(const GstCaps* caps, std::function<GstBufferPool*()> create = gst_video_buffer_pool_new,
+                     std::function<void(GstStructure*)> adjust = nullptr)
+      : caps_(gst_caps_copy(caps)), create_(std::move(create)), adjust_(std::move(adjust)) {}
+
+  Buffer take(Size size) {
+    if (!pool_ || size != size_) open(size);
+    GstBuffer* frame = nullptr;
+    if (gst_buffer_pool_acquire_buffer(pool_.get(), &frame, nullptr) != GST_FLOW_OK)
+      fail(ErrorKind::Device, "cannot allocate a frame of ", size.width, "x", size.height);
+    return Buffer(frame);
+  }
 
  private:
-  void close();
+  struct Closer {
+    void operator()(GstBufferPool* pool) const {
+      gst_buffer_pool_set_active(pool, false);
+      gst_object_unref(pool);
+    }
+  };
 
-  Object<GstBufferPool> pool_;
-  GstVideoFormat format_ = GST_VIDEO_FORMAT_UNKNOWN;
+  void open(Size size) {
+    size_ = size;
+    caps_.reset(gst_caps_make_writable(caps_.release()));
+    gst_caps_set_simple(caps_.get(), "width", G_TYPE_INT, size.width, "height", G_TYPE_INT, size.height,
+                        nullptr);
+    pool_.reset(create_());
+    GstVideoInfo info;
+    if (!gst_video_info_from_caps(&info, caps_.get())) return;
+    GstStructure* config = gst_buffer_pool_get_config(pool_.get());
+    gst_buffer_pool_config_set_params(config, caps_.get(), info.size, 0, 0);
+    gst_buffer_pool_config_add_option(config, GST_BUFFER_POOL_OPTION_VIDEO_META);
+    if (adjust_) adjust_(config);
+    if (gst_buffer_pool_set_config(pool_.get(), config)) gst_buffer_pool_set_active(pool_.get(), true);
+  }
+
+  Caps caps_;
+  std::function<GstBufferPool*()> create_;
+  std::function<void(GstStructure*)> adjust_;
+  std::unique_ptr<GstBufferPool, Closer> pool_;
   Size size_;
 };
-
-/// Tells upstream, in its allocation query, that this many more of its frames will be held. False if the
-/// query has no pool and its caps give no frame size.
-bool reserve_frames(GstQuery* allocation, guint count);
-
-/// False for a decoder's reference frames and behind a tee, where others still look at the pixels.
-bool can_draw_in_place(GstBuffer* frame);
-
-/// Timestamps, flags, and the metas that describe the picture.
-void copy_frame_details(GstBuffer* from, GstBuffer* to);
 
 }  // namespace sinew::gst

@@ -2,6 +2,7 @@
 
 #include "gst-plugins/element/element.h"
 #include "gst-plugins/memory/claimed_frame.h"
+#include "gst-plugins/memory/frame_use.h"
 #include "gst-plugins/memory/mapped_allocator.h"
 #include "gst-plugins/video/mapped_frame.h"
 
@@ -63,8 +64,7 @@ bool SystemMemory::paint_by_kernel(GstBuffer* frame, const DrawList& list) {
 }
 
 Buffer SystemMemory::show(const Picture& picture, GstBuffer* /*origin*/, FrameCounters& /*counters*/) {
-  Buffer frame =
-      own_frames_.take(GST_VIDEO_INFO_FORMAT(&format_.info), {format_.info.width, format_.info.height});
+  Buffer frame = own_frames_.take({format_.info.width, format_.info.height});
   const Tensor& tensor = picture.tensor;
   tensor_to_image(tensor.on_host() ? tensor : gpu::as_gpu(picture.backend)->download(tensor), picture.levels,
                   MappedFrame(frame.get(), format_, GST_MAP_WRITE).image());
@@ -78,7 +78,7 @@ Buffer SystemMemory::copy_of(GstBuffer* frame) {
          "the overlay, so that it may draw on a copy");
   }
   const MappedFrame source(frame, format_, GST_MAP_READ);
-  Buffer copy = own_frames_.take(GST_VIDEO_INFO_FORMAT(&format_.info), source.image().size);
+  Buffer copy = own_frames_.take(source.image().size);
   copy_frame_details(frame, copy.get());
   source.copy_to(MappedFrame(copy.get(), format_, GST_MAP_WRITE));
   return copy;

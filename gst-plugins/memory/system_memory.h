@@ -14,7 +14,10 @@ namespace sinew::gst {
 class SystemMemory : public FrameMemory {
  public:
   SystemMemory(GstElement* element, const VideoFormat& format, bool must_be_dmabuf)
-      : element_(element), format_(format), must_be_dmabuf_(must_be_dmabuf) {}
+      : element_(element),
+        format_(format),
+        must_be_dmabuf_(must_be_dmabuf),
+        own_frames_(Caps(gst_video_info_to_caps(&format.info)).get()) {}
 
   bool propose_allocation(GstQuery* query, const gpu::TensorTarget& target) override;
   Tensor convert(GstBuffer* frame, const Conversion& conversion, gpu::TensorTarget& target) override;

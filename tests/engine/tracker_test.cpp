@@ -153,9 +153,9 @@ TEST_F(EngineTracker, GivesExactlyThePosesAndMasksOfPosedetect) {
                                 "video/x-raw,format=RGBx,width=360,height=640,pixel-aspect-ratio=1/1"));
   for (const auto& [name, masks] : {std::pair("blazepose-lite", true), {"auto", false}}) {
     SCOPED_TRACE(name);
-    Pipeline elements(concat("filesrc location=\"", folder / "raw",
-                             "\" blocksize=", kBytes, " num-buffers=", kFrames,
-" ! rawvideoparse format=rgbx width=360 height=640 framerate=5/1 ! posedetect "
+    Pipeline elements(concat("filesrc location=\"", folder / "raw", "\" blocksize=", kBytes,
+                             " num-buffers=", kFrames,
+                             " ! rawvideoparse format=rgbx width=360 height=640 framerate=5/1 ! posedetect "
                              "backend=cpu threads=1 tiles=2 masks=",
                              masks, " model=", name, " ! fakesink name=sink"));
     const auto& expected = elements.collect_poses("sink");

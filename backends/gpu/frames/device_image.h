@@ -37,4 +37,12 @@ struct Handover {
   std::function<void(const Submission&)> submit;
 };
 
+/// A frame, made ready for one kernel.
+struct DeviceFrame {
+  DeviceImage image;
+  Handover handover;
+  /// The kernel cannot read the frame where it lies, so the handover copies all of it.
+  bool is_copy = false;
+};
+
 }  // namespace sinew::gpu

@@ -7,6 +7,7 @@
 #include <mutex>
 
 #include "gst-plugins/memory/cuda/cuda_frames.h"
+#include "gst-plugins/memory/frame_pool.h"
 
 namespace sinew::gst {
 namespace {
@@ -41,14 +42,15 @@ struct Library {
 const Library& library() {
   static const Library loaded;
   if (!loaded.context_handle || !loaded.new_pool)
-    fail("CUDAMemory needs libgstcuda-1.0, of GStreamer 1.22 or later");
+    fail(ErrorKind::Device, "CUDAMemory needs libgstcuda-1.0, of GStreamer 1.22 or later");
   return loaded;
 }
 
 CudaMemory* memory_of(GstBuffer* frame) {
   if (gst_buffer_n_memory(frame) != 1 ||
       !gst_memory_is_type(gst_buffer_peek_memory(frame, 0), "gst.cuda.memory")) {
-    fail("the caps say memory:CUDAMemory, but a frame is not in that memory; add cudaupload");
+    fail(ErrorKind::Frame,
+         "the caps say memory:CUDAMemory, but a frame is not in that memory; add cudaupload");
   }
   return static_cast<CudaMemory*>(gst_buffer_peek_memory(frame, 0));
 }
@@ -77,8 +79,13 @@ class CudaMemoryFrames final : public CudaFrames {
  public:
   CudaMemoryFrames(const FramesRequest& request, CudaMemory* first)
       : CudaFrames(request.format),
-        caps_(gst_caps_ref(request.caps)),
-        shared_(share_context(first->context)) {
+        shared_(share_context(first->context)),
+        pool_(
+            request.caps,
+            [this] { return library().new_pool(static_cast<GstObject*>(shared_->owner.get())); },
+            [this](GstStructure* config) {
+              if (stream_) library().set_pool_stream(config, stream_.get());
+            }) {
     if (GstMiniObject* stream = stream_of(first)) stream_.reset(gst_mini_object_ref(stream));
   }
 
@@ -89,22 +96,14 @@ class CudaMemoryFrames final : public CudaFrames {
     return cuda_device && cuda_device->context() == shared_->context;
   }
 
-  Buffer allocate(Size size) override {
-    if (!pool_ || size != pool_size_) open_pool(size);
-    GstBuffer* frame = nullptr;
-    if (gst_buffer_pool_acquire_buffer(pool_.get(), &frame, nullptr) != GST_FLOW_OK) {
-      fail("cannot allocate a ", size.width, "x", size.height, " ", info().finfo->name,
-           " frame in CUDAMemory");
-    }
-    return Buffer(frame);
-  }
+  Buffer allocate(Size size) override { return pool_.take(size); }
 
  private:
-  CudaPlanes open(GstBuffer* frame, Size size, GstMapFlags access, cuda::Device& /*device*/) override {
+  cuda::FramePlanes open(GstBuffer* frame, Size size, GstMapFlags access, cuda::Device& /*device*/) override {
     CudaMemory* memory = memory_of(frame);
     const GstVideoInfo& stored = memory->info;
     if (library().context_handle(memory->context) != shared_->context) {
-      fail("a frame is in another CUDA context than those before it");
+      fail(ErrorKind::Frame, "a frame is in another CUDA context than those before it");
     }
     if (stored.finfo != info().finfo || stored.width < size.width || stored.height < size.height) {
       fail_to_match("CUDAMemory", size);
@@ -112,12 +111,12 @@ class CudaMemoryFrames final : public CudaFrames {
     // This uploads what the CPU has written, and notes what it must download again. The address outlasts it.
     GstMapInfo map;
     if (!gst_memory_map(memory, &map, static_cast<GstMapFlags>(access | kMapCuda)))
-      fail("cannot map a frame for CUDA");
+      fail(ErrorKind::Device, "cannot map a frame for CUDA");
     const auto address = reinterpret_cast<cuda::Address>(map.data);
     gst_memory_unmap(memory, &map);
 
-    CudaPlanes result;
-    for (int plane = 0; plane < plane_count(); ++plane) {
+    cuda::FramePlanes result;
+    for (int plane = 0; plane < planes().plane_count(); ++plane) {
       result.planes[plane] = {address + stored.offset[plane], static_cast<size_t>(stored.stride[plane])};
     }
     if (GstMiniObject* stream = stream_of(memory)) {
@@ -128,31 +127,9 @@ class CudaMemoryFrames final : public CudaFrames {
     return result;
   }
 
-  void open_pool(Size size) {
-    pool_.reset(library().new_pool(static_cast<GstObject*>(shared_->owner.get())));
-    const Caps caps(gst_caps_copy(caps_.get()));
-    gst_caps_set_simple(caps.get(), "width", G_TYPE_INT, size.width, "height", G_TYPE_INT, size.height,
-                        nullptr);
-    GstStructure* config = gst_buffer_pool_get_config(pool_.get());
-    gst_buffer_pool_config_set_params(config, caps.get(), info().size, 0, 0);
-    gst_buffer_pool_config_add_option(config, GST_BUFFER_POOL_OPTION_VIDEO_META);
-    if (stream_) library().set_pool_stream(config, stream_.get());
-    if (gst_buffer_pool_set_config(pool_.get(), config)) gst_buffer_pool_set_active(pool_.get(), true);
-    pool_size_ = size;
-  }
-
-  struct PoolCloser {
-    void operator()(GstBufferPool* pool) const {
-      gst_buffer_pool_set_active(pool, false);
-      gst_object_unref(pool);
-    }
-  };
-
-  Caps caps_;
   std::shared_ptr<cuda::SharedDevice> shared_;
   std::unique_ptr<GstMiniObject, MiniObjectUnref> stream_;
-  std::unique_ptr<GstBufferPool, PoolCloser> pool_;
-  Size pool_size_;
+  FramePool pool_;
 };
 
 }  // namespace

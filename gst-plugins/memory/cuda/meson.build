@@ -1,7 +1,4 @@
-cuda_frames_deps = [cuda_deps, gst_deps]
-cuda_frames_dep = declare_dependency(
-  link_with: static_library('sinew-cuda-frames-base', 'cuda_frames.cpp', dependencies: cuda_frames_deps),
-  dependencies: cuda_frames_deps)
+cuda_frames_dep = declare_dependency(link_with: cuda_frame_access, dependencies: [cuda_deps, gst_deps])
 
 gpu_modules += shared_module('sinew-cuda-frames', 'cuda_memory.cpp',
   dependencies: cuda_frames_dep,

@@ -14,16 +14,19 @@ namespace {
 const NvBufSurface& surface_in(GstBuffer* frame) {
   GstMapInfo map;
   if (gst_buffer_n_memory(frame) != 1 || !gst_buffer_map(frame, &map, GST_MAP_READ))
-    fail("cannot map an NVMM frame");
+    fail(ErrorKind::Device, "cannot map an NVMM frame");
   const std::span bytes(map.data, map.size);
   gst_buffer_unmap(frame, &map);
   if (bytes.size() != sizeof(NvBufSurface)) {
-    fail("an NVMM frame has ", bytes.size(), " bytes, so it is not an NvBufSurface, as from JetPack 5 on");
+    fail(ErrorKind::Frame, "an NVMM frame has ", bytes.size(),
+         " bytes, so it is not an NvBufSurface, as from JetPack 5 on");
   }
   const auto& surface = *reinterpret_cast<const NvBufSurface*>(bytes.data());
-  if (surface.batchSize == 0 || !surface.surfaceList) fail("an NVMM frame holds no surface");
+  if (surface.batchSize == 0 || !surface.surfaceList)
+    fail(ErrorKind::Frame, "an NVMM frame holds no surface");
   if (surface.numFilled > 1)
-    fail("an NVMM frame holds a batch of ", surface.numFilled, "; put Sinew before nvstreammux");
+    fail(ErrorKind::Frame, "an NVMM frame holds a batch of ", surface.numFilled,
+         "; put Sinew before nvstreammux");
   return surface;
 }
 
@@ -38,7 +41,7 @@ bool needs_egl(const NvBufSurface& surface, const cuda::Device& device) {
     case NVBUF_MEM_DEFAULT:
       return device.memory_model() != cuda::MemoryModel::Discrete;
     default:
-      fail("CUDA cannot reach NVMM memory of type ", surface.memType,
+      fail(ErrorKind::Frame, "CUDA cannot reach NVMM memory of type ", surface.memType,
            "; set another nvbuf-memory-type upstream");
   }
 }
@@ -49,7 +52,8 @@ struct MappedImage {
     frame.mappedAddr = {};
     surface.surfaceList = &frame;
     surface.batchSize = surface.numFilled = 1;
-    if (NvBufSurfaceMapEglImage(&surface, 0) != 0) fail("cannot make an EGLImage of an NVMM frame");
+    if (NvBufSurfaceMapEglImage(&surface, 0) != 0)
+      fail(ErrorKind::Device, "cannot make an EGLImage of an NVMM frame");
   }
   ~MappedImage() { NvBufSurfaceUnMapEglImage(&surface, 0); }
   MappedImage(const MappedImage&) = delete;
@@ -67,7 +71,7 @@ struct Registration {
     image = device.register_egl_image(mapped->frame.mappedAddr.eglImage, mapped);
     const NvBufSurfacePlaneParams& rows = mapped->frame.planeParams;
     if (std::cmp_not_equal(image->count, rows.num_planes)) {
-      fail("an NVMM frame has ", rows.num_planes, " planes, and CUDA sees ", image->count);
+      fail(ErrorKind::Frame, "an NVMM frame has ", rows.num_planes, " planes, and CUDA sees ", image->count);
     }
     for (int plane = 0; plane < image->count; ++plane) {
       frame.planes[plane] = {image->addresses[plane], rows.pitch[plane], image->arrays[plane]};
@@ -78,10 +82,10 @@ struct Registration {
   CUctx_st* context;
   uint64_t dmabuf;
   std::shared_ptr<const cuda::EglPlanes> image;
-  CudaPlanes frame;
+  cuda::FramePlanes frame;
 };
 
-CudaPlanes registered_planes(GstBuffer* frame, const NvBufSurface& surface, cuda::Device& device) {
+cuda::FramePlanes registered_planes(GstBuffer* frame, const NvBufSurface& surface, cuda::Device& device) {
   static const GQuark key = g_quark_from_static_string("SinewNvmmRegistration");
   static std::mutex mutex;
   const std::lock_guard lock(mutex);
@@ -99,18 +103,18 @@ class NvmmFrames final : public CudaFrames {
  public:
   NvmmFrames(const VideoFormat& format, const NvBufSurface& first)
       : CudaFrames(format), is_block_linear_(first.surfaceList[0].layout == NVBUF_LAYOUT_BLOCK_LINEAR) {
-    wish_.gpuId = first.gpuId;
-    wish_.memType = first.memType;
-    wish_.layout = NVBUF_LAYOUT_PITCH;
+    params_.gpuId = first.gpuId;
+    params_.memType = first.memType;
+    params_.layout = NVBUF_LAYOUT_PITCH;
     // Only tensorvideo makes frames unlike those that it is given, and they are RGBA.
     const bool is_rgba = GST_VIDEO_INFO_FORMAT(&info()) == GST_VIDEO_FORMAT_RGBA;
-    wish_.colorFormat = is_rgba ? NVBUF_COLOR_FORMAT_RGBA : first.surfaceList[0].colorFormat;
+    params_.colorFormat = is_rgba ? NVBUF_COLOR_FORMAT_RGBA : first.surfaceList[0].colorFormat;
   }
 
   /// NVIDIA's elements use the primary context.
   StreamFormat device() const override {
     static const auto primary = std::make_shared<cuda::SharedDevice>();
-    return {.device = primary, .has_textures = is_block_linear_ && plane_count() < 3};
+    return {.device = primary, .has_textures = is_block_linear_ && planes().plane_count() < 3};
   }
 
   bool is_on(const gpu::Device& device) const override { return dynamic_cast<const cuda::Device*>(&device); }
@@ -126,12 +130,12 @@ class NvmmFrames final : public CudaFrames {
   }
 
  private:
-  CudaPlanes open(GstBuffer* frame, Size size, GstMapFlags /*access*/, cuda::Device& device) override {
+  cuda::FramePlanes open(GstBuffer* frame, Size size, GstMapFlags /*access*/, cuda::Device& device) override {
     const NvBufSurface& surface = surface_in(frame);
     const NvBufSurfacePlaneParams& rows = surface.surfaceList[0].planeParams;
-    if (std::cmp_not_equal(rows.num_planes, plane_count())) fail_to_match("NVMM", size);
-    for (int plane = 0; plane < plane_count(); ++plane) {
-      const Size extent = extent_of(plane, size);
+    if (std::cmp_not_equal(rows.num_planes, planes().plane_count())) fail_to_match("NVMM", size);
+    for (int plane = 0; plane < planes().plane_count(); ++plane) {
+      const Size extent = planes().extent_of(plane, size);
       if (std::cmp_less(rows.width[plane] * rows.bytesPerPix[plane], extent.width) ||
           std::cmp_less(rows.height[plane], extent.height)) {
         fail_to_match("NVMM", size);
@@ -140,25 +144,25 @@ class NvmmFrames final : public CudaFrames {
     if (needs_egl(surface, device)) return registered_planes(frame, surface, device);
 
     const auto start = reinterpret_cast<cuda::Address>(surface.surfaceList[0].dataPtr);
-    CudaPlanes result;
-    for (int plane = 0; plane < plane_count(); ++plane)
+    cuda::FramePlanes result;
+    for (int plane = 0; plane < planes().plane_count(); ++plane)
       result.planes[plane] = {start + rows.offset[plane], rows.pitch[plane]};
     return result;
   }
 
   GstMemory* new_surface(Size size) {
-    wish_.width = size.width;
-    wish_.height = size.height;
+    params_.width = size.width;
+    params_.height = size.height;
     NvBufSurface* surface = nullptr;
-    if (NvBufSurfaceCreate(&surface, 1, &wish_) != 0)
-      fail("cannot allocate an NVMM frame of ", size.width, "x", size.height);
+    if (NvBufSurfaceCreate(&surface, 1, &params_) != 0)
+      fail(ErrorKind::Device, "cannot allocate an NVMM frame of ", size.width, "x", size.height);
     surface->numFilled = 1;
     return gst_memory_new_wrapped({}, surface, sizeof *surface, 0, sizeof *surface, surface,
                                   [](gpointer old) { NvBufSurfaceDestroy(static_cast<NvBufSurface*>(old)); });
   }
 
   bool is_block_linear_;
-  NvBufSurfaceCreateParams wish_{};
+  NvBufSurfaceCreateParams params_{};
   std::vector<std::unique_ptr<GstMemory, MiniObjectUnref>> pool_;
   Size pool_size_;
 };

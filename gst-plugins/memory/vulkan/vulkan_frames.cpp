@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "gst-plugins/memory/device_frames.h"
+#include "gst-plugins/memory/frame_pool.h"
 #include "gst-plugins/memory/vulkan/image_use.h"
 #include "gst-plugins/memory/vulkan/shared_queue.h"
 
@@ -27,7 +28,7 @@ struct ImagePlane {
 GstVulkanImageMemory* image_in(GstBuffer* frame, guint index) {
   if (index >= gst_buffer_n_memory(frame) ||
       !gst_is_vulkan_image_memory(gst_buffer_peek_memory(frame, index)))
-    fail("the caps say memory:VulkanImage, but a frame is not in that memory");
+    fail(ErrorKind::Frame, "the caps say memory:VulkanImage, but a frame is not in that memory");
   return reinterpret_cast<GstVulkanImageMemory*>(gst_buffer_peek_memory(frame, index));
 }
 
@@ -51,12 +52,10 @@ VkBufferImageCopy region_of(const ImagePlane& plane, const gpu::DevicePlane& row
 class VulkanFrames final : public DeviceFrames {
  public:
   explicit VulkanFrames(const FramesRequest& request)
-      : caps_(gst_caps_ref(request.caps)),
-        format_(request.format),
+      : format_(request.format),
         device_(image_in(request.first_frame, 0)->device),
-        shared_(share_queue(request.element, device_)) {}
-
-  ~VulkanFrames() override { close_pool(); }
+        shared_(share_queue(request.element, device_)),
+        pool_(request.caps, [this] { return gst_vulkan_image_buffer_pool_new(device_); }) {}
 
   StreamFormat device() const override {
     return {.device = shared_, .needs_one_thread = true, .has_textures = true};
@@ -67,19 +66,15 @@ class VulkanFrames final : public DeviceFrames {
     return vulkan && vulkan->handles().queue == shared_->queue;
   }
 
-  Buffer allocate(Size size) override {
-    if (!pool_ || size != pool_size_) open_pool(size);
-    GstBuffer* frame = nullptr;
-    if (gst_buffer_pool_acquire_buffer(pool_.get(), &frame, nullptr) != GST_FLOW_OK) fail_to_allocate(size);
-    return Buffer(frame);
-  }
+  Buffer allocate(Size size) override { return pool_.take(size); }
 
-  DeviceFrame read(GstBuffer* frame, Size size, gpu::Backend& backend) override {
+  gpu::DeviceFrame read(GstBuffer* frame, Size size, gpu::Backend& backend) override {
     const std::vector<ImagePlane> planes = planes_of(frame, size);
     const bool can_sample =
         planes[0].aspect == VK_IMAGE_ASPECT_COLOR_BIT && planes[0].image->usage & VK_IMAGE_USAGE_SAMPLED_BIT;
     ImageUse use;
-    DeviceFrame result{can_sample ? textures_of(planes, size, backend) : scratch_for(planes, size, backend)};
+    gpu::DeviceFrame result{can_sample ? textures_of(planes, size, backend)
+                                       : scratch_for(planes, size, backend)};
     if (can_sample) {
       for (const ImagePlane& plane : planes)
         result.handover.before.emplace_back(use.prepare(plane.image, Purpose::Sample));
@@ -91,12 +86,12 @@ class VulkanFrames final : public DeviceFrames {
     return result;
   }
 
-  DeviceFrame write(GstBuffer* from, GstBuffer* to, Size size, const PixelBox& part,
-                    gpu::Backend& backend) override {
+  gpu::DeviceFrame write(GstBuffer* from, GstBuffer* to, Size size, const PixelBox& part,
+                         gpu::Backend& backend) override {
     const std::vector<ImagePlane> planes = planes_of(to, size);
     const PixelBox moved = from == to ? part : whole(size);
     ImageUse use;
-    DeviceFrame result{scratch_for(planes, size, backend)};
+    gpu::DeviceFrame result{scratch_for(planes, size, backend)};
     if (from)
       result.handover.before =
           copies(Purpose::CopyFrom, planes_of(from, size), result.image, moved, use, backend);
@@ -119,12 +114,13 @@ class VulkanFrames final : public DeviceFrames {
           is_one_image ? VK_IMAGE_ASPECT_PLANE_0_BIT << index : VK_IMAGE_ASPECT_COLOR_BIT;
       const ImagePlane plane{image_in(frame, is_one_image ? 0 : index), aspect, component.shift_x,
                              component.step};
-      if (plane.image->device != device_) fail("a frame is on another Vulkan device than those before it");
+      if (plane.image->device != device_)
+        fail(ErrorKind::Frame, "a frame is on another Vulkan device than those before it");
       const VkExtent3D extent = plane.image->create_info.extent;
       if (std::cmp_less(extent.width, plane.texels(size.width)) ||
           std::cmp_less(extent.height, plane.texels(size.height))) {
-        fail("a Vulkan image of ", extent.width, "x", extent.height, " is too small for a ", size.width, "x",
-             size.height, " ", format_.info.finfo->name,
+        fail(ErrorKind::Frame, "a Vulkan image of ", extent.width, "x", extent.height, " is too small for a ",
+             size.width, "x", size.height, " ", format_.info.finfo->name,
              " frame; check the caps against what the source sends");
       }
       planes.push_back(plane);
@@ -142,7 +138,7 @@ class VulkanFrames final : public DeviceFrames {
       std::swap(image.format.components[0], image.format.components[2]);
     for (size_t index = 0; index < planes.size(); ++index) {
       GstVulkanImageView* made = gst_vulkan_get_or_create_image_view(planes[index].image);
-      if (!made) fail("cannot make a view of a Vulkan frame");
+      if (!made) fail(ErrorKind::Device, "cannot make a view of a Vulkan frame");
       const std::shared_ptr<GstVulkanImageView> view(made, MiniObjectUnref());
       image.planes[index].texture =
           device_of(backend).wrap_texture(view->view, layout_for(Purpose::Sample), view);
@@ -171,7 +167,8 @@ class VulkanFrames final : public DeviceFrames {
     const bool reads = purpose == Purpose::CopyFrom;
     if (!(planes[0].image->usage &
           (reads ? VK_IMAGE_USAGE_TRANSFER_SRC_BIT : VK_IMAGE_USAGE_TRANSFER_DST_BIT)))
-      fail("these Vulkan frames allow no transfers; put vulkancolorconvert before tensorconvert");
+      fail(ErrorKind::Frame,
+           "these Vulkan frames allow no transfers; put vulkancolorconvert before tensorconvert");
     std::vector<gpu::Command> commands;
     for (size_t index = 0; index < planes.size(); ++index) {
       commands.emplace_back(use.prepare(planes[index].image, purpose));
@@ -189,38 +186,12 @@ class VulkanFrames final : public DeviceFrames {
     return commands;
   }
 
-  void open_pool(Size size) {
-    close_pool();
-    const Caps caps(gst_caps_copy(caps_.get()));
-    gst_caps_set_simple(caps.get(), "width", G_TYPE_INT, size.width, "height", G_TYPE_INT, size.height,
-                        nullptr);
-    Object<GstBufferPool> pool(gst_vulkan_image_buffer_pool_new(device_));
-    GstStructure* config = gst_buffer_pool_get_config(pool.get());
-    gst_buffer_pool_config_set_params(config, caps.get(), format_.info.size, 0, 0);
-    if (!gst_buffer_pool_set_config(pool.get(), config) || !gst_buffer_pool_set_active(pool.get(), true))
-      fail_to_allocate(size);
-    pool_ = std::move(pool);
-    pool_size_ = size;
-  }
-
-  void close_pool() {
-    if (pool_) gst_buffer_pool_set_active(pool_.get(), false);
-    pool_.reset();
-  }
-
-  [[noreturn]] void fail_to_allocate(Size size) const {
-    fail("Vulkan device ", device_->physical_device->properties.deviceName, ": cannot allocate a frame of ",
-         size.width, "x", size.height);
-  }
-
-  Caps caps_;
   VideoFormat format_;
   /// `shared_` keeps it alive.
   GstVulkanDevice* device_;
   std::shared_ptr<vulkan::SharedDevice> shared_;
   std::shared_ptr<gpu::Buffer> scratch_;
-  Object<GstBufferPool> pool_;
-  Size pool_size_;
+  FramePool pool_;
 };
 
 }  // namespace

@@ -1,37 +1,8 @@
-#include "gst-plugins/memory/frame_pool.h"
+#include "gst-plugins/memory/frame_use.h"
 
-#include "gst-plugins/links/metas.h"
+#include <algorithm>
 
 namespace sinew::gst {
-
-Buffer FramePool::take(GstVideoFormat format, Size size) {
-  if (!pool_ || format != format_ || size != size_) {
-    close();
-    GstVideoInfo info;
-    if (!gst_video_info_set_format(&info, format, size.width, size.height)) {
-      fail(ErrorKind::Frame, "frames of ", size.width, "x", size.height, " are too large");
-    }
-    const Caps caps(gst_video_info_to_caps(&info));
-    pool_.reset(gst_video_buffer_pool_new());
-    GstStructure* config = gst_buffer_pool_get_config(pool_.get());
-    gst_buffer_pool_config_set_params(config, caps.get(), info.size, 0, 0);
-    gst_buffer_pool_config_add_option(config, GST_BUFFER_POOL_OPTION_VIDEO_META);
-    gst_buffer_pool_set_config(pool_.get(), config);
-    gst_buffer_pool_set_active(pool_.get(), true);
-    format_ = format;
-    size_ = size;
-  }
-  GstBuffer* frame = nullptr;
-  if (gst_buffer_pool_acquire_buffer(pool_.get(), &frame, nullptr) != GST_FLOW_OK) {
-    fail(ErrorKind::Frame, "cannot allocate a frame of ", size.width, "x", size.height);
-  }
-  return Buffer(frame);
-}
-
-void FramePool::close() {
-  if (pool_) gst_buffer_pool_set_active(pool_.get(), false);
-  pool_.reset();
-}
 
 bool reserve_frames(GstQuery* allocation, guint count) {
   if (gst_query_get_n_allocation_pools(allocation) == 0) {
@@ -64,7 +35,15 @@ bool can_draw_in_place(GstBuffer* frame) {
 void copy_frame_details(GstBuffer* from, GstBuffer* to) {
   gst_buffer_copy_into(
       to, from, static_cast<GstBufferCopyFlags>(GST_BUFFER_COPY_FLAGS | GST_BUFFER_COPY_TIMESTAMPS), 0, -1);
-  copy_content_metas(from, to);
+  GstMetaTransformCopy whole{.region = false, .offset = 0, .size = static_cast<gsize>(-1)};
+  gpointer cursor = nullptr;
+  while (GstMeta* meta = gst_buffer_iterate_meta(from, &cursor)) {
+    const GstMetaInfo* info = meta->info;
+    const bool about_memory = info->api == GST_PARENT_BUFFER_META_API_TYPE ||
+                              gst_meta_api_type_has_tag(info->api, g_quark_from_static_string("memory"));
+    if (!about_memory && info->transform_func)
+      info->transform_func(to, meta, from, _gst_meta_transform_copy, &whole);
+  }
 }
 
 }  // namespace sinew::gst
