@@ -1,6 +1,8 @@
 curl_dep = dependency('libcurl', include_type: 'system')
 
-tool_sources = files(
+subdir('pose')
+
+tool_sources = pose_sources + files(
   'bench.cpp',
   'bench_memory.cpp',
   'devices.cpp',
@@ -14,18 +16,6 @@ tool_sources = files(
   'model_options.cpp',
   'originals.cpp',
   'pose.cpp',
-  'pose/camera.cpp',
-  'pose/job.cpp',
-  'pose/launch.cpp',
-  'pose/options.cpp',
-  'pose/outputs.cpp',
-  'pose/paths.cpp',
-  'pose/pending_file.cpp',
-  'pose/pose_file.cpp',
-  'pose/reconnect.cpp',
-  'pose/recorder.cpp',
-  'pose/sinks.cpp',
-  'pose/source.cpp',
   'profile.cpp',
   'public_name.cpp',
   'run.cpp',
@@ -38,7 +28,7 @@ tool_sources = files(
 sinew_tool = executable('sinew', tool_sources,
   cpp_args: '-DSINEW_PLUGIN_INSTALL_FOLDER="@0@"'.format(
     '..' / get_option('libdir') / 'gstreamer-1.0'),
-  dependencies: [engine_dep, gst_links_dep, curl_dep],
+  dependencies: [engine_dep, pose_deps, curl_dep],
   override_options: ['optimization=s'],
   install: true)
 

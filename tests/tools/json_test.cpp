@@ -192,7 +192,7 @@ TEST_F(Writers, PoseCommandAsCsv) {
   constexpr size_t kFirstJoint = 9;
   ASSERT_THAT(rows, ::testing::AllOf(SizeIs(3), ::testing::Each(SizeIs(kFirstJoint + 9))));
   EXPECT_EQ(rows[0][kFirstJoint], kOddText + "_x");
-  EXPECT_EQ(rows[1][0], kOddBytes + ".png");
+  EXPECT_EQ(rows[1][0], kOddBytesAsRead + ".png");
   std::vector<double> joints;
   for (size_t column = 3; column < rows[1].size(); ++column) {
     EXPECT_TRUE(std::isfinite(number_in(rows[1][column]))) << rows[0][column];

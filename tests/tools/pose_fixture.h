@@ -58,6 +58,12 @@ inline Media inspect(const std::string& path) {
   return media;
 }
 
+inline double seconds_of_sound(const std::string& path) {
+  constexpr double kRate = 8000;
+  return output_of(concat("ffmpeg -nostdin -v error -i ", path, " -ac 1 -ar ", kRate, " -f u8 -")).size() /
+         kRate;
+}
+
 class PoseCommand : public ::testing::Test {
  protected:
   /// Encodes frames of markers. `beside` may feed a muxer named `mux`.
@@ -82,18 +88,21 @@ class PoseCommand : public ::testing::Test {
     return outcome;
   }
 
-  /// Presses Ctrl-C twice once a few frames are through, and gives the number that were in the end.
-  int interrupt(const std::string& input) const {
-    const auto frames = [&] { return static_cast<int>(lines_of(text_in(home_ / "poses.jsonl")).size()); };
-    Process program(command({input, "-o", "out.mp4", "--poses", "poses.jsonl"}));
-    wait_until([&] { return frames() >= 3; }, [&] { return program.output(); });
-    program.signal(SIGINT);
-    program.signal(SIGINT);
-    const Outcome outcome = program.outcome();
-    EXPECT_EQ(outcome.status, 0) << outcome.err;
-    EXPECT_THAT(outcome.err, ::testing::HasSubstr("stopped after"));
-    return frames();
+  /// Makes a file as ffmpeg and its users do, which is not always as GStreamer would.
+  std::string ffmpeg(const std::string& arguments) const {
+    return output_of(concat("cd ", home_.path(), "; ffmpeg -nostdin -v error -y ", arguments));
   }
+
+  /// Sends the signal twice once a few frames are in `poses`.
+  Outcome interrupt(const Words& words, const std::string& poses, int signal = SIGINT) const {
+    Process program(command(words));
+    wait_until([&] { return lines_in(poses).size() >= 3; }, [&] { return program.output(); });
+    program.signal(signal);
+    program.signal(signal);
+    return program.outcome();
+  }
+
+  Words lines_in(const std::string& name) const { return lines_of(text_in(home_ / name)); }
 
   static void expect_markers(const std::string& poses, size_t frames, Size size = kSize) {
     const Words lines = lines_of(poses);

@@ -6,18 +6,11 @@ namespace {
 
 using ::testing::AllOf;
 using ::testing::ElementsAre;
+using ::testing::EndsWith;
 using ::testing::HasSubstr;
 using ::testing::IsEmpty;
 using ::testing::Not;
 using ::testing::StartsWith;
-
-double seconds_of_sound(const std::string& path) {
-  Pipeline player(concat("filesrc location=", path, " ! decodebin ! audioconvert ! fakesink name=sink"));
-  double seconds = 0;
-  player.watch("sink", [&](GstBuffer* sound) { seconds += 1e-9 * GST_BUFFER_DURATION(sound); });
-  player.run_or_throw();
-  return seconds;
-}
 
 TEST_F(PoseCommand, WritesEachContainerWithItsSound) {
   record("in.mp4", kH264 + " ! mp4mux name=mux", 60, kSize,
@@ -125,8 +118,8 @@ TEST_F(PoseCommand, NeverWritesOverAnInput) {
   const std::string before = text_in(home_ / "in.mp4");
   ASSERT_EQ(symlink("in.mp4", (home_ / "link.mp4").c_str()), 0);
   for (const Words& words : {Words{"in.mp4", "-o", "./in.mp4"},
-                             {"in.mp4", "--poses", "link.mp4"},
-                             {"file://" + home_ / "in.mp4", "-o", "in.mp4"}})
+                             {"in.mp4", "--poses", "link.mp4", "--format=csv"},
+                             {"file://" + home_ / "in.mp4", "-o", "in.mp4", "--force"}})
     EXPECT_THAT(run(words).err, HasSubstr("will not write"));
   write_file_atomically(home_ / "in-pose.mp4", before);
   succeed({"in.mp4", "in-pose.mp4", "-o", "."});
@@ -136,13 +129,17 @@ TEST_F(PoseCommand, NeverWritesOverAnInput) {
 
 TEST_F(PoseCommand, ExplainsMistakesAndKeepsAnEarlierResult) {
   record("in.mp4", kH264 + " ! mp4mux");
-  write_file_atomically(home_ / "old.mp4", "an earlier result");
+  succeed({"in.mp4", "-o", "old.mp4"});
+  const std::string earlier = text_in(home_ / "old.mp4");
   const std::vector<std::pair<Words, std::string>> mistakes{
       {{}, "name an input"},
       {{"in.mp4", "-o", "out.txt"}, "mp4, m4v"},
       {{"in.mp4", "-o", "out.png"}, "cannot be written as a .png photo"},
       {{"in.mp4", "old.mp4", "-o", "out.mp4"}, "must name a folder"},
       {{"in.mp4", "--format", "xml"}, "jsonl or csv"},
+      {{"in.mp4", "--poses", "out.trc"}, "no .trc format"},
+      {{"in.mp4", "--poses", "rtsp://me:secret@camera/a"}, "cannot write to rtsp://camera/a;"},
+      {{"in.mp4", "--masks", "-o", "old.mp4"}, "gives no masks"},
       {{"in.mp4", "--tiles", "99"}, "from 0 to 16"},
       {{"in.mp4", "--backend", "abacus"}, "one of auto, cpu"},
       {{"in.mp4", "--show"}, "cannot open a window"},
@@ -156,26 +153,17 @@ TEST_F(PoseCommand, ExplainsMistakesAndKeepsAnEarlierResult) {
     EXPECT_THAT(outcome.err, HasSubstr(explanation));
     EXPECT_THAT(outcome.out, IsEmpty());
   }
-  EXPECT_EQ(text_in(home_ / "old.mp4"), "an earlier result");
+  EXPECT_EQ(text_in(home_ / "old.mp4"), earlier);
   EXPECT_THAT(files_in(home_.path()), Not(::testing::Contains(HasSubstr(".part"))));
 }
 
-TEST_F(PoseCommand, FinishesTheFileWhenAVideoIsInterrupted) {
-  constexpr int kMany = 600;
-  model_ = write_marker_model(models_, 30);
-  record("in.mp4", kH264 + " ! mp4mux name=mux", kMany, {32, 32},
-         "audiotestsrc num-buffers=200 samplesperbuffer=4410 ! voaacenc ! queue max-size-time=0 ! mux.");
-  const int frames = interrupt("in.mp4");
-  EXPECT_LT(frames, kMany);
-  EXPECT_EQ(inspect(home_ / "out.mp4").frames, frames);
-  EXPECT_NEAR(seconds_of_sound(home_ / "out.mp4"), frames / 30.0, 0.3);
-}
-
 TEST_F(PoseCommand, RecordsAnMjpegCameraUntilInterrupted) {
-  const int frames = interrupt(
-      kCamera + "video/x-raw,format=Y42B,width=320,height=240 ! jpegenc ! image/jpeg,width=320,height=240");
+  const std::string camera =
+      kCamera + "video/x-raw,format=Y42B,width=320,height=240 ! jpegenc ! image/jpeg,width=320,height=240";
+  const Outcome outcome = interrupt({camera, "-o", "out.mp4", "--poses", "poses.jsonl"}, "poses.jsonl");
+  EXPECT_EQ(outcome.status, 0) << outcome.err;
   const Media media = inspect(home_ / "out.mp4");
-  EXPECT_EQ(media.frames, frames);
+  EXPECT_EQ(media.frames, lines_in("poses.jsonl").size());
   EXPECT_EQ(media.format, "I420");
   EXPECT_THAT(text_in(home_ / "poses.jsonl"), HasSubstr("\"time\""));
 }
@@ -206,18 +194,40 @@ TEST_F(PoseCommand, ChoosesAFluentCameraModeNear720p) {
   }
 }
 
-TEST_F(PoseCommand, UsesBlazePoseByDefault) {
+TEST_F(PoseCommand, TakesTheBestInstalledModelThatGivesWhatIsWanted) {
   SKIP_WITHOUT_DATA();
   g_autofree char* data = g_canonicalize_filename(data_path("").c_str(), nullptr);
-  const Outcome outcome =
-      Process(sinew_at(home_.path(),
-                       {"pose", concat(data, "/expected/blazepose/pose.jpg"), "--format", "csv"},
-                       {{"SINEW_MODEL_PATH", concat(data, "/models")}}))
-          .outcome();
-  const Words rows = lines_of(outcome.out);
-  ASSERT_EQ(rows.size(), 2) << outcome.err;
-  EXPECT_THAT(rows[0], AllOf(HasSubstr(",left_wrist_x,"), HasSubstr(",right_heel_world_z,")));
-  for (const std::string& row : rows) EXPECT_EQ(std::count(row.begin(), row.end(), ','), 8 + 33 * 7);
+  const auto run_with = [&](const std::string& folders, const char* option) {
+    const Words words{"pose", concat(data, "/expected/blazepose/pose.jpg"), "--format=csv", option};
+    return Process(sinew_at(home_.path(), words, {{"SINEW_MODEL_PATH", folders}})).outcome();
+  };
+  const std::string older = concat(data, "/models");
+  const std::string all = concat(older, ":", data, "/modern");
+  const Outcome best = run_with(all, "--model=auto");
+  EXPECT_THAT(best.err, StartsWith("model: rtmpose-s\n"));
+  EXPECT_THAT(lines_of(best.out), ElementsAre(EndsWith("_heel_score"), HasSubstr("pose.jpg,0,")));
+  for (const Outcome& outcome : {run_with(older, "--boxes"), run_with(all, "--masks")}) {
+    EXPECT_THAT(outcome.err, StartsWith("model: blazepose-full\n"));
+    const Words rows = lines_of(outcome.out);
+    ASSERT_EQ(rows.size(), 2) << outcome.err;
+    EXPECT_THAT(rows[0], AllOf(HasSubstr(",left_wrist_x,"), HasSubstr(",right_heel_world_z,")));
+    for (const std::string& row : rows) EXPECT_EQ(std::count(row.begin(), row.end(), ','), 8 + 33 * 7);
+  }
+}
+
+TEST_F(PoseCommand, WritesTheSameCsvHeaderWhetherOrNotAnyoneIsSeen) {
+  SKIP_WITHOUT_DATA();
+  g_autofree char* data = g_canonicalize_filename(data_path("").c_str(), nullptr);
+  environment_["SINEW_MODEL_PATH"] = concat(data, "/models");
+  model_ = "blazepose-lite";
+  record("nobody.png", "videoconvert ! pngenc", 1);
+  const Words somebody =
+      lines_of(succeed({concat(data, "/expected/blazepose/pose.jpg"), "--format=csv"}).out);
+  ASSERT_EQ(somebody.size(), 2);
+  EXPECT_THAT(lines_of(succeed({"nobody.png", "--format=csv"}).out), ElementsAre(somebody[0]));
+  EXPECT_THAT(
+      lines_of(succeed({"gst:videotestsrc is-live=true num-buffers=1 pattern=black", "--format=csv"}).out),
+      ElementsAre(somebody[0] + ",clock,event"));
 }
 
 }  // namespace

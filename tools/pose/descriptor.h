@@ -6,6 +6,7 @@
 
 #include <cerrno>
 #include <string>
+#include <tuple>
 #include <utility>
 
 namespace sinew::tools {
@@ -36,6 +37,22 @@ class Descriptor {
   bool try_lock() const { return flock(number_, LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK; }
   /// Waits until what was written would outlast a power cut. Some file systems only now say they are full.
   bool sync() const { return !is_regular() || fsync(number_) == 0 || errno == EINVAL; }
+
+  /// Writes all of the text or, to a regular file, none: half a row of CSV would read as other numbers.
+  bool append(std::string_view text) const {
+    for (size_t done = 0; done < text.size();) {
+      const ssize_t count = write(number_, text.data() + done, text.size() - done);
+      if (count >= 0) {
+        done += count;
+      } else if (const int reason = errno; reason != EINTR) {
+        if (is_regular() && lseek(number_, 0, SEEK_CUR) == size())
+          std::ignore = ftruncate(number_, lseek(number_, -static_cast<off_t>(done), SEEK_CUR));
+        errno = reason;
+        return false;
+      }
+    }
+    return true;
+  }
 
  private:
   struct stat status() const {

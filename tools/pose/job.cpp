@@ -2,34 +2,29 @@
 
 #include <iostream>
 
+#include "tools/pose/photo_source.h"
+#include "tools/pose/signals.h"
 #include "tools/pose/sinks.h"
 #include "tools/terminal/report.h"
 
 namespace sinew::tools {
 namespace {
 
-constexpr GstClockTime kListenTime = 20 * GST_MSECOND;
 /// A network camera may announce sound that never comes.
 constexpr std::chrono::seconds kWaitForMoreStreams(3);
 constexpr std::chrono::seconds kWaitForVideo(60);
 constexpr std::chrono::seconds kWaitForFileToClose(60);
-constexpr const char* kAllTiles = "256";
-
-/// videoflip turns the pixels but leaves the tag, which would have them turned once more.
-GstPadProbeReturn drop_orientation(GstPadProbeInfo* info) {
-  GstEvent* event = GST_PAD_PROBE_INFO_EVENT(info);
-  if (event->type != GST_EVENT_TAG) return GST_PAD_PROBE_OK;
-  GstTagList* given = nullptr;
-  gst_event_parse_tag(event, &given);
-  GstTagList* tags = gst_tag_list_copy(given);
-  gst_tag_list_remove_tag(tags, GST_TAG_IMAGE_ORIENTATION);
-  gst_event_unref(event);
-  info->data = gst_event_new_tag(tags);
-  return GST_PAD_PROBE_OK;
-}
 
 bool comes_from(GstMessage* message, GstElement* bin) {
   return bin && gst_object_has_as_ancestor(GST_MESSAGE_SRC(message), GST_OBJECT(bin));
+}
+
+/// Empty while the model loads, and without a detector.
+std::string backend_of(GstElement* detector) {
+  g_autoptr(GstStructure) stats = nullptr;
+  if (detector) g_object_get(detector, "stats", &stats, nullptr);
+  const char* backend = stats ? gst_structure_get_string(stats, "backend") : nullptr;
+  return backend ? backend : "";
 }
 
 std::string count_of(uint64_t number, const char* one, const char* many) {
@@ -38,70 +33,100 @@ std::string count_of(uint64_t number, const char* one, const char* many) {
 
 }  // namespace
 
-Job::Job(Batch& batch, const std::string& input, const std::string& title, History& history)
+Job::Job(Batch& batch, Task& task)
     : batch_(batch),
       options_(batch.options),
-      input_(input),
-      history_(history),
-      progress_(title),
-      source_(input),
-      pipeline_(GST_ELEMENT(gst_object_ref_sink(gst_pipeline_new(nullptr)))),
-      bus_(gst_element_get_bus(pipeline_.get())),
-      is_live_(is_camera(input) || options_.reconnect) {
-  gst_bin_add(GST_BIN(pipeline_.get()), source_.element());
-}
+      task_(task),
+      recorder_(task.recorder),
+      progress_(task.title),
+      pipeline_(make_pipeline()),
+      source_(task.input, pipeline_.get()) {}
 
 Job::~Job() {
   gst_element_set_state(pipeline_.get(), GST_STATE_NULL);
+  if (!output_) return;
   // Or each try at a camera that gives nothing could leave a header behind.
-  if (output_ && recorder_->tally().frames == 0) output_->discard();
+  if (recorder_.tally().frames == 0) output_->set_content(PendingFile::Content::Repeatable);
+  if (output_->keeps_draft()) std::cerr << concat("  kept the unfinished ", output_->draft(), "\n");
 }
 
 void Job::run() {
-  if (!open()) return;
+  if (!open()) {
+    if (is_spoiled_by_stopping()) fail("it was stopped before its first frame");
+    return;
+  }
   build();
   play();
   progress_.clear();
-  const bool has_frames = recorder_->tally().frames > 0;
+  finish();
+}
+
+bool Job::is_spoiled_by_stopping() const { return !task_.is_live && options_.writes_results(); }
+
+void Job::finish() {
+  const std::string backend = backend_of(detector_.get());
+  // With no file to finish, frames may still be on their way to the recorder.
+  if (!file_sink_ && winding_down_) gst_element_set_state(pipeline_.get(), GST_STATE_NULL);
+  const bool has_frames = recorder_.tally().frames > 0;
+  // A photo stays in its window until that is closed.
+  const bool is_stopped = winding_down_ && !(footage_ == Footage::Photo && has_frames);
+  if (!winding_down_) loss_ = source_.damage();
+  if (has_frames) summarise(is_stopped, backend);
   try {
-    if (has_frames && output_ && file_is_whole_) commit_output();
+    if (has_frames && output_ && is_drained_) commit_output(!is_stopped && !failure_ && !loss_);
   } catch (const Error& error) {
     if (!failure_) failure_ = error.what();
   }
-  if (has_frames) summarise();
-  gst_element_set_state(pipeline_.get(), GST_STATE_NULL);
-  batch_.outputs.finish(poses_);
   if (failure_ || loss_) throw_failure();
+  if (is_stopped && is_spoiled_by_stopping()) fail("it was stopped before its end", how_much_was_read());
   if (winding_down_) return;
   if (options_.reconnect) throw InputLost("the stream has ended");
   if (!has_frames) fail("it has no frames that can be decoded");
 }
 
-void Job::commit_output() {
+void Job::commit_output(bool is_whole) {
   if (!has_pictures(file_sink_.get()))
     fail("the installed encoder's output does not fit ", output_->path(), "; try an .mkv file");
   // Or the pipeline, on its way down, would have it open the draft again.
   gst_element_set_locked_state(file_sink_.get(), true);
   gst_element_set_state(file_sink_.get(), GST_STATE_NULL);
-  output_->commit();
+  output_->commit(is_whole);
+}
+
+std::string Job::how_much_was_read() const {
+  const Tally tally = recorder_.tally();
+  if (tally.frames == 0) return "";
+  return concat(
+      "; read ", count_of(tally.frames, "frame", "frames"),
+      tally.position ? concat(", the last at ", with_decimals(seconds(*tally.position), 1), " s") : "");
 }
 
 void Job::throw_failure() const {
   if (failure_) fail(*failure_);
-  const bool could_go_on = is_live_ && !options_.reconnect && recorder_ && recorder_->tally().frames > 0;
+  if (!task_.is_live) throw InputLost(loss_.value() + how_much_was_read());
+  const bool could_go_on = !options_.reconnect && recorder_.tally().frames > 0;
   throw InputLost(concat(loss_.value(), could_go_on ? "; --reconnect would wait for it" : ""));
 }
 
 bool Job::open() {
-  if (source_.has_all_streams()) return true;
-  const GstStateChangeReturn paused = gst_element_set_state(pipeline_.get(), GST_STATE_PAUSED);
-  is_live_ |= paused == GST_STATE_CHANGE_NO_PREROLL;
-  if (paused == GST_STATE_CHANGE_NO_PREROLL) gst_element_set_state(pipeline_.get(), GST_STATE_PLAYING);
+  if (!source_.has_all_streams() && !wait_for_streams()) return false;
+  if (const std::string file = source_.take_photo_file(); !file.empty()) return open_photo(file);
+  if (!source_.streams().video)
+    throw InputLost("it has no video that the installed GStreamer plugins can decode");
+  if (!task_.is_live) task_.is_live = source_.is_endless();
+  footage_ = source_.is_photo() ? Footage::Photo : task_.is_live ? Footage::Live : Footage::Recording;
+  return true;
+}
 
+bool Job::wait_for_streams() {
+  if (gst_element_set_state(pipeline_.get(), GST_STATE_PAUSED) == GST_STATE_CHANGE_NO_PREROLL) {
+    task_.is_live = true;
+    gst_element_set_state(pipeline_.get(), GST_STATE_PLAYING);
+  }
   const Clock::time_point opened = Clock::now();
   Clock::time_point without_video = opened;
   while (!source_.has_all_streams() && Clock::now() - without_video < kWaitForMoreStreams) {
-    if (batch_.interrupted) return false;
+    if (is_interrupted()) return false;
     listen();
     if (failure_ || loss_) throw_failure();
     if (source_.has_given_up())
@@ -110,48 +135,50 @@ bool Job::open() {
     if (without_video - opened > kWaitForVideo)
       throw InputLost(concat("no video came within ", kWaitForVideo.count(), " seconds"));
   }
-  if (!source_.streams().video)
-    throw InputLost("it has no video that the installed GStreamer plugins can decode");
   return true;
 }
 
-void Job::build() {
-  const bool draws = options_.show || !options_.output.empty();
-  // The queue lets drawing and encoding overlap with the next frame's inference.
-  const Element analysis = make_bin(
-      concat("videoconvert ! videoflip name=upright video-direction=auto ! posedetect name=detector ! "
-             "queue name=queue max-size-buffers=2 max-size-bytes=0 max-size-time=0",
-             draws ? " ! poseoverlay name=overlay" : ""));
-  add_probe(pad_of(child(analysis.get(), "upright").get(), "src").get(), GST_PAD_PROBE_TYPE_EVENT_DOWNSTREAM,
-            drop_orientation);
-  detector_ = child(analysis.get(), "detector");
-  set_properties(detector_.get(), options_.detector);
-  if (source_.is_photo()) set_properties(detector_.get(), {{"tiles-per-pass", kAllTiles}});
-  if (draws) set_properties(child(analysis.get(), "overlay").get(), options_.overlay);
+bool Job::open_photo(const std::string& file) {
+  PhotoFile photo(file);
+  if (photo.is_animated()) {
+    source_.replace_with(make_animation_source(std::move(photo)));
+    return true;
+  }
+  footage_ = Footage::Photo;
+  const gst::Caps caps = photo.caps();
+  gst::Buffer frame = batch_.photos.detect(task_.input, caps.get(), photo.next_frame());
+  has_poses_already_ = frame != nullptr;
+  if (frame) source_.replace_with(make_still_source(caps.get(), std::move(frame)));
+  return has_poses_already_;
+}
 
-  poses_ = batch_.outputs.poses_for(input_);
-  recorder_.emplace(pad_of(child(analysis.get(), "queue").get(), "src").get(), input_, poses_.get(), is_live_,
-                    history_);
+void Job::build() {
+  const Element analysis = has_poses_already_ ? make_bin("identity") : make_analysis(options_, footage_);
+  detector_ = child(analysis.get(), "detector");
+  if (task_.is_live && source_.is_multipart()) set_properties(detector_.get(), {{"mode", "live"}});
+  poses_ = batch_.outputs.poses_for(task_.input, task_.is_live);
+  recorder_.listen_at(pad_of(analysis.get(), "src").get(), poses_, task_.is_live);
 
   const Source::Streams streams = source_.streams();
   gst_bin_add(GST_BIN(pipeline_.get()), analysis.get());
   add_outputs(analysis.get(), streams);
   const Pad entrance = pad_of(analysis.get(), "sink");
+  complete_timestamps(entrance.get(), footage_);
   attach(streams.video, entrance.get());
-  if (is_live_) stall_watch_.emplace(entrance.get(), std::chrono::duration<double>(options_.patience));
+  if (footage_ == Footage::Live)
+    stall_watch_.emplace(entrance.get(), std::chrono::duration<double>(options_.patience));
   for (GstPad* stream : streams.unused) discard(stream);
 }
 
 void Job::add_outputs(GstElement* analysis, const Source::Streams& streams) {
-  const Footage footage = source_.is_photo() ? Footage::Photo : is_live_ ? Footage::Live : Footage::Recording;
-  output_ = batch_.outputs.picture_for(input_, footage);
+  output_ = batch_.outputs.picture_for(task_.input, footage_ == Footage::Photo, task_.is_live);
   const std::string type = output_ ? extension_of(output_->path()) : "";
   if (output_) {
-    file_sink_ = make_file_sink(type, output_->draft(), footage);
+    file_sink_ = make_file_sink(type, output_->draft(), footage_, task_.input);
     gst_bin_add(GST_BIN(pipeline_.get()), file_sink_.get());
   }
   if (options_.show) {
-    window_ = make_window(footage);
+    window_ = make_window(footage_);
     gst_bin_add(GST_BIN(pipeline_.get()), window_.get());
   }
 
@@ -169,8 +196,7 @@ void Job::add_outputs(GstElement* analysis, const Source::Streams& streams) {
 
   for (GstPad* stream : streams.sound) {
     GstPad* track = file_sink_ ? add_sound_track(file_sink_.get(), type) : nullptr;
-    if (file_sink_ && !track)
-      std::cerr << "sinew: the sound is left out, as no encoder for it is installed\n";
+    if (file_sink_ && !track) say("the sound is left out, as no encoder for it is installed");
     track ? attach(stream, track) : discard(stream);
   }
 }
@@ -190,14 +216,14 @@ void Job::play() {
   started_ = Clock::now();
   gst_bin_sync_children_states(GST_BIN(pipeline_.get()));
   if (gst_element_set_state(pipeline_.get(), GST_STATE_PLAYING) == GST_STATE_CHANGE_FAILURE) {
-    const gst::Message error(gst_bus_pop_filtered(bus_.get(), GST_MESSAGE_ERROR));
+    const gst::Message error(gst_bus_pop_filtered(GST_ELEMENT_BUS(pipeline_.get()), GST_MESSAGE_ERROR));
     if (error) note_error(error.get());
     if (!loss_ && !failure_) failure_ = "the pipeline does not start";
     throw_failure();
   }
-  source_.release();
+  source_.release(!task_.is_live && !options_.loop);
   while (!ended_) {
-    if (batch_.interrupted) wind_down();
+    if (is_interrupted()) wind_down();
     listen();
     watch_for_stalls();
     show_progress();
@@ -210,17 +236,24 @@ void Job::play() {
 
 void Job::watch_for_stalls() {
   if (!stall_watch_ || ended_ || winding_down_) return;
-  const uint64_t frames = recorder_->tally().frames;
+  const uint64_t frames = recorder_.tally().frames;
   const StallWatch::News news = stall_watch_->check(frames);
-  if (news == StallWatch::News::Resumed || (frames > 0 && std::exchange(history_.was_lost, false)))
+  if (news == StallWatch::News::Resumed || (frames > 0 && std::exchange(task_.was_lost, false)))
     say("frames are coming");
   if (news != StallWatch::News::Stalled) return;
   const std::string stall = concat("no frame for ", options_.patience, " s");
-  options_.reconnect ? note_loss(stall) : say(stall + "; still waiting (--reconnect would open it anew)");
+  if (options_.reconnect) return note_loss(stall);
+  say(stall + "; still waiting (--reconnect would open it anew)");
+  try {
+    recorder_.record_loss(poses_);
+  } catch (const Error& error) {
+    failure_ = error.what();
+    salvage();
+  }
 }
 
 void Job::listen() {
-  const gst::Message message(gst_bus_timed_pop(bus_.get(), kListenTime));
+  const gst::Message message = next_message(pipeline_.get());
   if (!message) return;
   switch (GST_MESSAGE_TYPE(message.get())) {
     case GST_MESSAGE_ERROR:
@@ -231,7 +264,7 @@ void Job::listen() {
       gst_bin_recalculate_latency(GST_BIN(pipeline_.get()));
       return;
     case GST_MESSAGE_EOS:
-      file_is_whole_ = true;
+      is_drained_ = true;
       ended_ = !options_.loop || winding_down_ ||
                !gst_element_seek_simple(pipeline_.get(), GST_FORMAT_TIME, GST_SEEK_FLAG_FLUSH, 0);
       return;
@@ -261,7 +294,7 @@ void Job::note_loss(const std::string& reason) {
 /// A camera that was unplugged, or a file that is cut short, leaves frames that are worth keeping.
 void Job::salvage() {
   wind_down();
-  ended_ |= !recorder_ || recorder_->tally().frames == 0;
+  ended_ |= recorder_.tally().frames == 0;
 }
 
 void Job::wind_down() {
@@ -270,7 +303,7 @@ void Job::wind_down() {
   ended_ = !file_sink_;
   if (ended_) return;
   // Sound is decoded seconds ahead of the frames that wait for the model.
-  cut_sound(file_sink_.get(), [this] { return recorder_->tally().position.value_or(Time::max()); });
+  cut_sound(file_sink_.get(), [this] { return recorder_.tally().position.value_or(Time::max()); });
   // Not through the source, as one that a demuxer pulls from ignores it. Each may wait for the other streams.
   for (const Pad& entrance : entrances_) {
     gst_element_call_async(
@@ -282,42 +315,32 @@ void Job::wind_down() {
 
 void Job::say(const std::string& text) {
   progress_.clear();
-  std::cerr << concat("sinew: ", input_, ": ", text, "\n");
+  task_.input.say(text);
 }
 
 void Job::show_progress() {
-  const Tally tally = recorder_->tally();
-  gint64 duration = 0;
+  if (batch_.running > 1) return progress_.clear();
+  const Tally tally = recorder_.tally();
+  const std::optional<Time> length = source_.length();
   std::optional<double> done;
-  if (tally.position && gst_pad_query_duration(source_.streams().video, GST_FORMAT_TIME, &duration) &&
-      duration > 0)
-    done = static_cast<double>(tally.position->count()) / static_cast<double>(duration);
-  const double seconds = std::chrono::duration<double>(Clock::now() - started_).count();
-  progress_.show(done, concat("frame ", tally.frames, ", ", with_decimals(tally.frames / seconds, 0),
-                              " fps, ", count_of(tally.people, "person", "people")));
+  if (tally.position && length) done = seconds(*tally.position) / seconds(*length);
+  const double rate = tally.frames / seconds(Clock::now() - started_);
+  progress_.show(done, concat("frame ", tally.frames, ", ", with_decimals(rate, 0), " fps, ",
+                              count_of(tally.people, "person", "people")));
 }
 
-void Job::summarise() const {
-  const Tally tally = recorder_->tally();
-  const double seconds = std::chrono::duration<double>(Clock::now() - started_).count();
-  g_autoptr(GstStructure) stats = nullptr;
-  g_object_get(detector_.get(), "stats", &stats, nullptr);
-  // There is none while the model loads.
-  const char* backend = gst_structure_get_string(stats, "backend");
-
-  std::cerr << input_ << ": ";
-  if (source_.is_photo()) {
-    std::cerr << count_of(tally.people, "person", "people");
-  } else {
-    std::cerr << (winding_down_ ? "stopped after " : "") << count_of(tally.frames, "frame", "frames")
-              << " in " << with_decimals(seconds, 1) << " s (" << with_decimals(tally.frames / seconds, 1)
-              << " fps" << (backend && *backend ? concat(", ", backend) : "") << "); people in "
-              << tally.frames_with_people << ", at most " << tally.most_people << " at once";
+void Job::summarise(bool is_stopped, const std::string& backend) const {
+  const Tally tally = recorder_.tally();
+  if (footage_ == Footage::Photo) {
+    std::cerr << concat(task_.input.name, ": ", count_of(tally.people, "person", "people"), "\n");
+    return;
   }
-  std::cerr << '\n';
-  if (output_ && output_->is_committed()) std::cerr << "  wrote " << output_->path() << '\n';
-  if (output_ && output_->keeps_draft()) std::cerr << "  kept the unfinished " << output_->draft() << '\n';
-  if (poses_ && poses_->path() != "-") std::cerr << "  wrote " << poses_->path() << '\n';
+  const double time = seconds(Clock::now() - started_);
+  std::cerr << concat(task_.input.name, ": ", is_stopped ? "stopped after " : "",
+                      count_of(tally.frames, "frame", "frames"), " in ", with_decimals(time, 1), " s (",
+                      with_decimals(tally.frames / time, 1), " fps", backend.empty() ? "" : ", " + backend,
+                      "); people in ", tally.frames_with_people, ", at most ", tally.most_people,
+                      " at once\n");
 }
 
 }  // namespace sinew::tools

@@ -1,9 +1,10 @@
 #pragma once
 
-#include <csignal>
+#include <atomic>
 
 #include "tools/pose/camera.h"
 #include "tools/pose/outputs.h"
+#include "tools/pose/photo_detector.h"
 #include "tools/pose/recorder.h"
 #include "tools/pose/source.h"
 #include "tools/pose/stall_watch.h"
@@ -15,23 +16,39 @@ namespace sinew::tools {
 struct Batch {
   const PoseOptions& options;
   Outputs outputs;
-  const volatile std::sig_atomic_t& interrupted;
+  PhotoDetector photos{options};
+  /// How many inputs are being read. They cannot share the terminal's last line.
+  std::atomic<int> running = 0;
+};
+
+/// What the connections to one input share.
+struct Task {
+  const Input& input;
+  /// For the progress bar.
+  std::string title;
+  /// A URL may turn out to be live once it is open.
+  std::atomic<bool> is_live;
+  Recorder recorder{input.name};
+  bool was_lost = false;
 };
 
 /// One input, or one connection to it, from opening it to its summary.
 class Job {
  public:
-  Job(Batch& batch, const std::string& input, const std::string& title, History& history);
+  Job(Batch& batch, Task& task);
   ~Job();
 
-  /// Throws on a failure, after saving what came before it. The input's own is an InputLost.
+  /// Throws on a failure, after saving what came before it. The input's own is an InputLost. For a file whose
+  /// results are written, being stopped is a failure too.
   void run();
 
  private:
   using Clock = std::chrono::steady_clock;
 
-  /// False if it was interrupted.
+  /// Each is false if it was interrupted.
   bool open();
+  bool wait_for_streams();
+  bool open_photo(const std::string& file);
   void build();
   void add_outputs(GstElement* analysis, const Source::Streams& streams);
   void attach(GstPad* from, GstPad* to);
@@ -45,23 +62,26 @@ class Job {
   void salvage();
   /// Ends the streams early, in such a way that files are finished properly.
   void wind_down();
-  void commit_output();
+  void finish();
+  void commit_output(bool is_whole);
+  /// A part of a result is no success, but a camera has no whole, and a window no result.
+  bool is_spoiled_by_stopping() const;
+  /// For the end of a message.
+  std::string how_much_was_read() const;
   [[noreturn]] void throw_failure() const;
   void say(const std::string& text);
   void show_progress();
-  void summarise() const;
+  void summarise(bool is_stopped, const std::string& backend) const;
 
   Batch& batch_;
   const PoseOptions& options_;
-  std::string input_;
-  History& history_;
+  Task& task_;
+  Recorder& recorder_;
   ProgressBar progress_;
-  Source source_;
-  std::shared_ptr<PoseFile> poses_;
-  std::unique_ptr<PendingFile> output_;
-  std::optional<Recorder> recorder_;
   Element pipeline_;
-  gst::Object<GstBus> bus_;
+  Source source_;
+  PoseFile* poses_ = nullptr;
+  std::unique_ptr<PendingFile> output_;
   Element detector_;
   Element window_;
   Element file_sink_;
@@ -69,9 +89,12 @@ class Job {
   std::vector<Pad> entrances_;
   std::optional<StallWatch> stall_watch_;
 
-  bool is_live_ = false;
+  Footage footage_ = Footage::Recording;
+  /// PhotoDetector has found the poses before the pipeline starts.
+  bool has_poses_already_ = false;
   bool ended_ = false;
-  bool file_is_whole_ = false;
+  /// The end of the stream has reached every sink, so the output can be played.
+  bool is_drained_ = false;
   std::optional<Clock::time_point> winding_down_;
   /// The first of each: the input's, and any other.
   std::optional<std::string> loss_;

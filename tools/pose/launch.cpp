@@ -1,9 +1,12 @@
 #include "tools/pose/launch.h"
 
 #include "core/base/error.h"
+#include "tools/public_name.h"
 
 namespace sinew::tools {
 namespace {
+
+constexpr GstClockTime kListenTime = 20 * GST_MSECOND;
 
 void load_own_plugin() {
   g_autofree char* program = g_file_read_link("/proc/self/exe", nullptr);
@@ -42,11 +45,31 @@ std::string values_of(GParamSpec* property) {
 void start_gstreamer() {
   gst_init(nullptr, nullptr);
   load_own_plugin();
-  // Only jpegparse reads the rotation in a photo's EXIF, and libav cannot take a BMP file in pieces.
-  set_rank("jpegparse", GST_RANK_PRIMARY + 1);
+  // libav cannot take a photo's file in pieces.
   set_rank("gdkpixbufdec", GST_RANK_SECONDARY - 1);
   // It never ends its stream.
   set_rank("avdemux_gif", GST_RANK_NONE);
+}
+
+void clean_debug_log(const std::vector<Input>& inputs) {
+  static std::vector<std::string> secret_names;
+  for (const Input& input : inputs) {
+    if (public_name(input.location) != input.location) secret_names.push_back(input.location);
+  }
+  if (secret_names.empty() || !g_getenv("GST_DEBUG")) return;
+  const char* path = g_getenv("GST_DEBUG_FILE");
+  FILE* log = path && *path && path != std::string_view("-") ? std::fopen(path, "ae") : nullptr;
+  const GstLogFunction print = [](GstDebugCategory* category, GstDebugLevel level, const char* file,
+                                  const char* function, int line, GObject* object, GstDebugMessage* message,
+                                  gpointer stream) {
+    g_autofree char* whole = gst_debug_log_get_line(category, level, file, function, line, object, message);
+    std::string text = whole;
+    for (const std::string& name : secret_names) text = without_secrets(text, name);
+    std::fputs(text.c_str(), static_cast<FILE*>(stream));
+    std::fflush(static_cast<FILE*>(stream));
+  };
+  gst_debug_remove_log_function(nullptr);
+  gst_debug_add_log_function(print, log ? log : stderr, nullptr);
 }
 
 bool is_installed(const std::string& description) {
@@ -63,6 +86,8 @@ Element make_bin(const std::string& description) {
   fail(error ? error->message : "the pipeline is empty",
        is_missing ? "; install the GStreamer plugin that has it" : "");
 }
+
+Element make_pipeline() { return Element(GST_ELEMENT(gst_object_ref_sink(gst_pipeline_new(nullptr)))); }
 
 Element child(GstElement* bin, const char* name) { return Element(gst_bin_get_by_name(GST_BIN(bin), name)); }
 
@@ -108,33 +133,14 @@ std::string text_of(GstMessage* message) {
   return concat(error->message, " (", reason.substr(0, reason.find('\n')), ")");
 }
 
-gulong add_probe(GstPad* pad, GstPadProbeType type,
-                 std::function<GstPadProbeReturn(GstPadProbeInfo*)> probe) {
-  using Probe = decltype(probe);
-  return gst_pad_add_probe(
-      pad, type,
-      [](GstPad*, GstPadProbeInfo* info, gpointer data) { return (*static_cast<Probe*>(data))(info); },
-      new Probe(std::move(probe)), [](gpointer data) { delete static_cast<Probe*>(data); });
+std::string_view factory_name(GstElement* element) {
+  GstElementFactory* factory = gst_element_get_factory(element);
+  return factory ? GST_OBJECT_NAME(factory) : "";
 }
 
-std::optional<Time> stream_time(GstPad* pad, GstBuffer* buffer) {
-  const gst::Event event(gst_pad_get_sticky_event(pad, GST_EVENT_SEGMENT, 0));
-  const GstSegment* segment = nullptr;
-  if (event) gst_event_parse_segment(event.get(), &segment);
-  if (!segment || segment->format != GST_FORMAT_TIME) return std::nullopt;
-  const GstClockTime time = gst_segment_to_stream_time(segment, GST_FORMAT_TIME, GST_BUFFER_PTS(buffer));
-  return GST_CLOCK_TIME_IS_VALID(time) ? std::optional(Time(time)) : std::nullopt;
-}
-
-void on_caps(GstPad* pad, std::function<void(const GstStructure*)> notify) {
-  add_probe(pad, GST_PAD_PROBE_TYPE_EVENT_DOWNSTREAM, [notify = std::move(notify)](GstPadProbeInfo* info) {
-    if (GstEvent* event = GST_PAD_PROBE_INFO_EVENT(info); event->type == GST_EVENT_CAPS) {
-      GstCaps* caps = nullptr;
-      gst_event_parse_caps(event, &caps);
-      notify(gst_caps_get_structure(caps, 0));
-    }
-    return GST_PAD_PROBE_OK;
-  });
+gst::Message next_message(GstElement* pipeline) {
+  const gst::Object<GstBus> bus(gst_element_get_bus(pipeline));
+  return gst::Message(gst_bus_timed_pop(bus.get(), kListenTime));
 }
 
 }  // namespace sinew::tools

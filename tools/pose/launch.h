@@ -1,10 +1,8 @@
 #pragma once
 
-#include <functional>
 #include <optional>
 #include <string>
 
-#include "core/pose/pose.h"
 #include "gst-plugins/base/handles.h"
 #include "tools/pose/options.h"
 
@@ -17,11 +15,14 @@ using Pad = gst::Object<GstPad>;
 
 /// Also loads the plugin that belongs to this program, from the build tree or as installed.
 void start_gstreamer();
+/// Keeps the passwords and tokens of these inputs out of what GST_DEBUG prints.
+void clean_debug_log(const std::vector<Input>& inputs);
 
 /// Whether the element that a gst-launch description starts with is installed.
 bool is_installed(const std::string& description);
 /// A bin from a gst-launch description, whose unlinked pads are its `sink` and `src`.
 Element make_bin(const std::string& description);
+Element make_pipeline();
 Element child(GstElement* bin, const char* name);
 Pad pad_of(GstElement* element, const char* name);
 
@@ -32,12 +33,9 @@ std::optional<std::string> try_to_open(GstElement* element);
 /// What an error or a warning says.
 std::string text_of(GstMessage* message);
 
-/// What a player would show as the time of a buffer on this pad. Timestamps can start anywhere.
-std::optional<Time> stream_time(GstPad* pad, GstBuffer* buffer);
-
-/// For as long as the pad lives.
-gulong add_probe(GstPad* pad, GstPadProbeType type, std::function<GstPadProbeReturn(GstPadProbeInfo*)> probe);
-/// Calls `notify` with the caps of each caps event, before the event goes on.
-void on_caps(GstPad* pad, std::function<void(const GstStructure*)> notify);
+/// The name under which GStreamer makes such an element. Empty for a plain bin.
+std::string_view factory_name(GstElement* element);
+/// Waits a moment for the pipeline's next message. Null if none comes.
+gst::Message next_message(GstElement* pipeline);
 
 }  // namespace sinew::tools

@@ -1,11 +1,10 @@
 #include "tools/pose/options.h"
 
+#include <algorithm>
 #include <cstdlib>
 
 #include "core/base/error.h"
-#include "core/describe/catalog.h"
-#include "tools/pose/camera.h"
-#include "tools/pose/paths.h"
+#include "tools/public_name.h"
 
 namespace sinew::tools {
 namespace {
@@ -15,13 +14,9 @@ bool has_display() {
   return is_set("DISPLAY") || is_set("WAYLAND_DISPLAY");
 }
 
-bool may_be_camera(const std::string& input) {
-  return is_camera(input) || (input.find("://") != std::string::npos && !input.starts_with("file:"));
-}
-
 }  // namespace
 
-PoseOptions::PoseOptions(CommandLine& line) : detector{{"model", kDefaultModel}} {
+PoseOptions::PoseOptions(CommandLine& line) {
   bool no_smoothing = false;
   bool masks = false;
   bool boxes = false;
@@ -29,16 +24,17 @@ PoseOptions::PoseOptions(CommandLine& line) : detector{{"model", kDefaultModel}}
   const auto property = [&](const char* name, const char* placeholder, const char* help, char letter = 0) {
     line.option(name, placeholder, detector[name], help, letter);
   };
-  property("model", "MODEL", "A catalog name or a file (default: blazepose-full)", 'm');
+  property("model", "MODEL", "A catalog name, a file or FINDER,LANDMARKS (default: the best installed)", 'm');
   line.option("output", "PATH", output, "Write the video or photo with skeletons; a folder for many", 'o');
   line.option("poses", "PATH", poses, "Write the poses to a file, a folder, or - for standard output");
   line.option("format", "FORMAT", format, "jsonl or csv (default: by the file's name, else jsonl)");
+  line.flag("force", force, "Replace even a file that is not an earlier result");
   line.flag("show", show, "Open a window even though a file is written");
   line.flag("loop", loop, "Play a video in the window again and again");
   line.flag("reconnect", reconnect, "Wait for a camera that is absent, fails or stalls, and go on");
   line.option("patience", "S", patience, "Seconds without a frame that count as a stall (default: 10)");
   line.flag("no-smoothing", no_smoothing, "Give each frame's joints as the model found them");
-  line.flag("masks", masks, "Tint each person, if the model gives masks");
+  line.flag("masks", masks, "Tint each person; needs a model that gives masks");
   line.flag("boxes", boxes, "Draw a box round each person");
   line.flag("mirrored", mirrored, "The input is a mirror image");
   property("tiles", "N", "Also search for small people, in N tiles along the longer side");
@@ -50,7 +46,9 @@ PoseOptions::PoseOptions(CommandLine& line) : detector{{"model", kDefaultModel}}
   property("precision", "NAME", "auto, fp32 or fp16");
   property("threads", "N", "CPU threads (default: one for each big core)");
   line.flag("list-cameras", list_cameras, "List the cameras; the input `camera` means the first");
-  inputs = line.parse(0, SIZE_MAX);
+  const std::vector<std::string> operands = line.parse(0, SIZE_MAX);
+  inputs = list_inputs(operands);
+  has_many_inputs = operands.size() > 1 || (!inputs.empty() && inputs.front().location != operands.front());
 
   std::erase_if(detector, [](const auto& entry) { return entry.second.empty(); });
   if (no_smoothing) detector["smoothing"] = "false";
@@ -59,17 +57,24 @@ PoseOptions::PoseOptions(CommandLine& line) : detector{{"model", kDefaultModel}}
   if (boxes) overlay["draw-box"] = "true";
 
   if (inputs.empty() && !list_cameras)
-    fail("name an input: a video, a photo, a URL or `camera`. `sinew pose --help` lists the options");
-  if (output.empty() && poses.empty() && !show) {
+    fail(
+        "name an input: a video, a photo, a folder, a URL or `camera`. `sinew pose --help` lists the "
+        "options");
+  if (!writes_results() && !show) {
     show = format.empty() && has_display();
     if (!show) poses = "-";
   }
-  if (loop && !(output.empty() && poses.empty())) fail("--loop works only with a window and no other output");
-  if (reconnect && !list_cameras && (inputs.size() > 1 || loop || !may_be_camera(inputs.front())))
-    fail("--reconnect takes one camera or URL, and no --loop");
+  if (loop && writes_results()) fail("--loop works only with a window and no other output");
+  if (reconnect &&
+      (loop || std::ranges::any_of(inputs, [](const Input& input) { return input.path().has_value(); })))
+    fail("--reconnect takes only cameras and URLs, and no --loop");
+  for (const std::string& path : {output, poses}) {
+    if (path.find("://") != std::string::npos || path.starts_with("gst:"))
+      fail("cannot write to ", public_name(path), "; name a file or a folder");
+  }
   if (patience <= 0) fail("--patience is ", patience, "; give more than 0 seconds");
-  if (format.empty()) format = extension_of(poses) == "csv" ? "csv" : "jsonl";
-  if (format != "csv" && format != "jsonl") fail("--format is '", format, "'; give jsonl or csv");
+  if (!format.empty() && format != "csv" && format != "jsonl")
+    fail("--format is '", format, "'; give jsonl or csv");
 }
 
 }  // namespace sinew::tools

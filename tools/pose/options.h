@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "tools/pose/input.h"
 #include "tools/terminal/command_line.h"
 
 namespace sinew::tools {
@@ -12,11 +13,14 @@ namespace sinew::tools {
 using Properties = std::map<std::string, std::string>;
 
 struct PoseOptions {
-  std::vector<std::string> inputs;
+  std::vector<Input> inputs;
+  /// There are several inputs, or a folder, however many files it holds.
+  bool has_many_inputs = false;
   std::string output;
   std::string poses;
-  /// `jsonl` or `csv`.
+  /// `jsonl`, `csv`, or empty to go by the name.
   std::string format;
+  bool force = false;
   bool show = false;
   bool loop = false;
   bool reconnect = false;
@@ -29,6 +33,9 @@ struct PoseOptions {
   /// Parses the line. With no output named, there is a window if there is a display, and else poses on
   /// standard output.
   explicit PoseOptions(CommandLine& line);
+
+  /// There is more than a window.
+  bool writes_results() const { return !output.empty() || !poses.empty(); }
 };
 
 }  // namespace sinew::tools

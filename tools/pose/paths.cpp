@@ -2,17 +2,14 @@
 
 #include <glib.h>
 #include <sys/stat.h>
+#include <unistd.h>
+
+#include <fstream>
 
 #include "core/base/error.h"
 
 namespace sinew::tools {
 namespace {
-
-std::string file_name_of(const std::string& path) {
-  const bool is_url = path.find("://") != std::string::npos;
-  g_autofree char* name = g_path_get_basename((is_url ? path.substr(0, path.find('?')) : path).c_str());
-  return name;
-}
 
 std::string absolute(const std::string& path) {
   g_autofree char* full = g_canonicalize_filename(path.c_str(), nullptr);
@@ -25,36 +22,47 @@ std::string identity_of(const std::string& path) {
 }
 
 bool holds_something(const std::string& path) {
-  struct stat status {};
-  return stat(path.c_str(), &status) == 0 && S_ISREG(status.st_mode) && status.st_size > 0;
+  return provenance_of(path, OutputKind::Picture) != Provenance::Nothing;
+}
+
+std::string insert_before_extension(std::string path, const std::string& text) {
+  return path.insert(extension_of(path).empty() ? path.size() : path.rfind('.'), text);
 }
 
 }  // namespace
 
 std::string extension_of(const std::string& path) {
-  const std::string name = file_name_of(path);
-  const size_t dot = name.rfind('.');
-  g_autofree char* lower = g_ascii_strdown(dot == std::string::npos ? "" : name.c_str() + dot + 1, -1);
+  const size_t dot = path.find_last_of("./");
+  if (dot == std::string::npos || path[dot] == '/') return "";
+  g_autofree char* lower = g_ascii_strdown(path.c_str() + dot + 1, -1);
   return lower;
 }
 
-OutputPaths::OutputPaths(const std::vector<std::string>& inputs) : many_(inputs.size() > 1) {
-  for (const std::string& input : inputs) {
-    g_autofree char* local = g_filename_from_uri(input.c_str(), nullptr, nullptr);
-    taken_.insert(identity_of(local ? local : input));
-  }
+std::string read_part(const std::string& path, int64_t offset, size_t size) {
+  std::ifstream file(path, std::ios::binary);
+  std::string bytes(size, '\0');
+  bytes.resize(file.seekg(offset).read(bytes.data(), std::ssize(bytes)).gcount());
+  return bytes;
 }
 
-bool OutputPaths::is_folder(const std::string& given) const {
-  if (g_file_test(given.c_str(), G_FILE_TEST_EXISTS)) return g_file_test(given.c_str(), G_FILE_TEST_IS_DIR);
-  return given.ends_with('/') || (many_ && given != "-" && extension_of(given).empty());
+bool is_stream(const std::string& path) {
+  struct stat status {};
+  // These names may lead to a regular file, which the shell has opened.
+  return path == "-" || path.starts_with("/dev/std") || path.starts_with("/dev/fd/") ||
+         (stat(path.c_str(), &status) == 0 && !S_ISREG(status.st_mode) && !S_ISDIR(status.st_mode));
+}
+
+OutputPaths::OutputPaths(const std::vector<Input>& inputs, bool force) : force_(force) {
+  for (const Input& input : inputs) taken_.insert(identity_of(input.path().value_or(input.location)));
 }
 
 bool OutputPaths::is_taken(const std::string& path) const {
+  const std::lock_guard lock(mutex_);
   return taken_.contains(identity_of(path)) || taken_.contains(absolute(path));
 }
 
 std::string OutputPaths::claim(const std::string& path) {
+  const std::lock_guard lock(mutex_);
   if (is_taken(path)) fail("will not write to ", path, ", which is also an input or another output");
   g_autofree char* folder = g_path_get_dirname(path.c_str());
   if (g_mkdir_with_parents(folder, 0777) != 0) fail("cannot create ", folder, ": ", g_strerror(errno));
@@ -62,20 +70,40 @@ std::string OutputPaths::claim(const std::string& path) {
   return path;
 }
 
-std::string OutputPaths::claim_in(const std::string& folder, const std::string& input,
-                                  const std::string& ending) {
-  const std::string name = file_name_of(input);
+std::string OutputPaths::claim_in(const std::string& folder, const Input& input, const std::string& ending) {
+  const std::lock_guard lock(mutex_);
+  const std::string name = input.file_name();
   const std::string stem = concat(folder, folder.ends_with('/') ? "" : "/", name.substr(0, name.rfind('.')));
   std::string path = stem + ending;
   for (int number = 2; is_taken(path); ++number) path = concat(stem, "-", number, ending);
   return claim(path);
 }
 
-std::string OutputPaths::unused_like(const std::string& path) const {
-  const size_t dot = extension_of(path).empty() ? path.size() : path.rfind('.');
+void OutputPaths::check_replaceable(const std::string& path, OutputKind kind) const {
+  if (force_ || is_stream(path)) return;
+  const Provenance provenance = provenance_of(path, kind);
+  const char* advice = ". Name another output, or add --force";
+  if (provenance == Provenance::Other) {
+    fail("will not write over ", path, ", which is not ",
+         kind == OutputKind::Poses ? "a pose file" : "a picture", " that Sinew made from a file", advice);
+  }
+  if (provenance == Provenance::Result && access(path.c_str(), W_OK) != 0)
+    fail("will not write over ", path, ", which is read-only", advice);
+}
+
+std::string OutputPaths::claim_unused_like(const std::string& path) {
+  const std::lock_guard lock(mutex_);
   std::string candidate = path;
   for (int number = 2; holds_something(candidate) || (candidate != path && is_taken(candidate)); ++number)
-    candidate = concat(path.substr(0, dot), "-", number, path.substr(dot));
+    candidate = insert_before_extension(path, concat("-", number));
+  taken_.insert(absolute(candidate));
+  return candidate;
+}
+
+std::string OutputPaths::partial_like(const std::string& path, OutputKind kind) const {
+  std::string candidate = insert_before_extension(path, ".partial");
+  for (int number = 2; is_taken(candidate) || provenance_of(candidate, kind) == Provenance::Other; ++number)
+    candidate = insert_before_extension(path, concat(".partial-", number));
   return candidate;
 }
 

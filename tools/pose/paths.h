@@ -1,31 +1,45 @@
 #pragma once
 
+#include <mutex>
 #include <set>
 #include <string>
 #include <vector>
+
+#include "tools/pose/input.h"
+#include "tools/pose/provenance.h"
 
 namespace sinew::tools {
 
 /// In lower case, without the dot. Empty if there is none.
 std::string extension_of(const std::string& path);
+/// Up to `size` bytes of a file. Empty if it cannot be read.
+std::string read_part(const std::string& path, int64_t offset, size_t size);
+/// Standard output, a device or a pipe, which is written to where it is.
+bool is_stream(const std::string& path);
 
-/// Decides where each output goes, so that none replaces an input or another output.
+/// Decides where each output goes, so that none replaces an input, another output or an original. Any thread
+/// may ask.
 class OutputPaths {
  public:
-  explicit OutputPaths(const std::vector<std::string>& inputs);
+  /// With `force`, any file but an input may be replaced.
+  OutputPaths(const std::vector<Input>& inputs, bool force);
 
-  /// A folder that exists, a path that ends in a slash or, with many inputs, one with no extension.
-  bool is_folder(const std::string& given) const;
   /// Throws if the path is taken. Creates its folder.
   std::string claim(const std::string& path);
   /// The input's name with a new ending, numbered if that is taken.
-  std::string claim_in(const std::string& folder, const std::string& input, const std::string& ending);
+  std::string claim_in(const std::string& folder, const Input& input, const std::string& ending);
   bool is_taken(const std::string& path) const;
-  /// The path, or a numbered one where it holds something already.
-  std::string unused_like(const std::string& path) const;
+
+  /// Throws if the path holds what a result must not replace.
+  void check_replaceable(const std::string& path, OutputKind kind) const;
+  /// For a camera's recording: the path, or a numbered one where it holds something already.
+  std::string claim_unused_like(const std::string& path);
+  /// For a part of a result: `out.partial.mp4` in place of `out.mp4`.
+  std::string partial_like(const std::string& path, OutputKind kind) const;
 
  private:
-  bool many_;
+  bool force_;
+  mutable std::recursive_mutex mutex_;
   /// Each file's identity, which is the same under any of its names.
   std::set<std::string> taken_;
 };

@@ -4,6 +4,8 @@
 #include <glib.h>
 
 #include <cstdio>
+#include <iostream>
+#include <tuple>
 
 #include "core/base/error.h"
 
@@ -16,19 +18,30 @@ std::string time_now() {
   return text;
 }
 
+/// A symbolic link stays one, and the file that it leads to is replaced.
+std::string target_of(const std::string& path) {
+  g_autofree char* target =
+      g_file_test(path.c_str(), G_FILE_TEST_IS_SYMLINK) ? realpath(path.c_str(), nullptr) : nullptr;
+  return target ? target : path;
+}
+
 }  // namespace
 
-PendingFile::PendingFile(std::string path, Content content, const OutputPaths& paths)
-    : path_(std::move(path)), content_(content) {
-  const std::string stem = content == Content::Unique ? concat(path_, ".", time_now()) : path_;
+PendingFile::PendingFile(std::string path, OutputKind kind, Content content, OutputPaths& paths)
+    : path_(std::move(path)), target_(target_of(path_)), kind_(kind), content_(content), paths_(paths) {
+  if (is_stream(path_)) fail("cannot write ", path_, ", which is not a regular file");
+  if (content == Content::Repeatable) paths.check_replaceable(path_, kind);
+  const std::string stem = content == Content::Recording ? concat(target_, ".", time_now()) : target_;
   for (int number = 1;; ++number) {
     draft_ = concat(stem, ".", number, ".part");
-    if (!paths.is_taken(draft_) && try_draft()) return;
+    if (!paths.is_taken(draft_) && try_draft()) break;
   }
+  if (ftruncate(file_.get(), 0) != 0) fail("cannot write ", path_, ": ", g_strerror(errno));
+  take_permissions_of(path_, S_IRUSR | S_IWUSR);
 }
 
 bool PendingFile::try_draft() {
-  file_.reset(open(draft_.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0666));
+  file_.reset(open(draft_.c_str(), O_WRONLY | O_APPEND | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0666));
   if (!file_) fail("cannot write ", path_, ": ", g_strerror(errno));
   // Its last owner may have renamed it between the opening and the locking.
   return file_.try_lock() && file_.is_named(draft_) && !keeps_draft();
@@ -39,13 +52,40 @@ PendingFile::~PendingFile() {
 }
 
 bool PendingFile::keeps_draft() const {
-  return content_ == Content::Unique && !is_committed_ && file_.size() > 0;
+  return content_ == Content::Recording && !is_committed_ && file_.size() > 0;
 }
 
-void PendingFile::commit() {
-  if (!file_.sync() || std::rename(draft_.c_str(), path_.c_str()) != 0)
+void PendingFile::take_permissions_of(const std::string& earlier, mode_t beyond) const {
+  struct stat status {};
+  if (stat(earlier.c_str(), &status) != 0) return;
+  // Only root may give a file away, and some file systems have no owners or modes.
+  if (fchown(file_.get(), status.st_uid, status.st_gid) != 0)
+    std::ignore = fchown(file_.get(), -1, status.st_gid);
+  fchmod(file_.get(), (status.st_mode & ACCESSPERMS) | beyond);
+}
+
+std::string PendingFile::final_name(bool is_whole) const {
+  if (content_ == Content::Recording) return paths_.claim_unused_like(target_);
+  if (!is_whole) return paths_.partial_like(target_, kind_);
+  try {
+    paths_.check_replaceable(path_, kind_);
+    return target_;
+  } catch (const Error&) {
+    // Another file has taken the name while the job ran.
+    return paths_.claim_unused_like(target_);
+  }
+}
+
+void PendingFile::commit(bool is_whole) {
+  const bool is_result = content_ == Content::Repeatable;
+  const bool needs_mark = is_result && kind_ == OutputKind::Picture;
+  if ((needs_mark && !add_result_mark(file_, extension_of(path_))) || !file_.sync())
     fail("cannot write ", path_, ": ", g_strerror(errno));
+  const std::string name = final_name(is_whole);
+  take_permissions_of(name);
+  if (std::rename(draft_.c_str(), name.c_str()) != 0) fail("cannot write ", name, ": ", g_strerror(errno));
   is_committed_ = true;
+  std::cerr << concat(is_whole || !is_result ? "  wrote " : "  kept the part that was done as ", name, "\n");
 }
 
 }  // namespace sinew::tools

@@ -1,48 +1,57 @@
 #pragma once
 
-#include <memory>
+#include <mutex>
+#include <optional>
+#include <set>
 #include <string>
 
-#include "core/pose/pose_json.h"
-#include "tools/pose/descriptor.h"
+#include "tools/pose/pending_file.h"
+#include "tools/pose/pose_csv.h"
 
 namespace sinew::tools {
 
-/// Which frame of which input.
-struct FramePlace {
-  std::string input;
-  /// From 0.
-  uint64_t number = 0;
-  std::optional<Time> position;
-};
-
-/// Poses as JSON lines or CSV. The file is created with the first frame, and holds only whole frames,
-/// also when the disk fills.
+/// Poses as JSON lines or CSV, from any thread. It holds only whole frames, also when the disk fills.
+///
+/// The poses of a video or photo go to a draft. A camera's go straight to a new file, where they can be read
+/// as they come and outlast a power cut.
 class PoseFile {
  public:
-  /// The path `-` is standard output. With `many_inputs`, each JSON line names its input as its `stream`.
-  PoseFile(std::string path, const std::string& format, bool many_inputs);
+  struct Format {
+    bool is_csv = false;
+    Skeleton skeleton;
+    /// Each JSON line names its input as its `stream`.
+    bool names_inputs = false;
+  };
+
+  /// The path `-` is standard output.
+  PoseFile(std::string path, Format format, OutputPaths& paths);
 
   const std::string& path() const { return path_; }
+  /// Each input calls it before it writes. Throws if the file cannot be made.
+  void open(bool is_live);
   /// Throws if the file cannot be written.
   void write(const FramePlace& place, FrameLabel label, const PoseSet& set);
-  /// Gives a CSV file with nobody in it its header, and puts the file on the disk. Throws if that fails.
-  void finish();
+  /// Puts the file on the disk, under its name. Throws if that fails. A file without a frame is not kept.
+  void finish(bool is_whole);
 
  private:
-  void create();
-  void append(std::string_view text);
+  void open_recording();
+  std::string csv_text(const FramePlace& place, const FrameLabel& label, const PoseSet& set);
+  const Descriptor& file() const { return pending_ ? pending_->file() : direct_; }
   [[noreturn]] void give_up(const char* reason);
-  std::string csv_rows(const FramePlace& place, const PoseSet& set);
 
   std::string path_;
-  bool is_csv_;
-  bool many_inputs_;
-  std::shared_ptr<const Skeleton> skeleton_;
-  bool has_header_ = false;
+  Format format_;
+  OutputPaths& paths_;
+  std::mutex mutex_;
+  std::optional<PendingFile> pending_;
+  Descriptor direct_;
+  bool is_live_ = false;
+  bool has_frames_ = false;
+  /// The inputs whose cameras are lost at present.
+  std::set<std::string> lost_;
   /// Once a frame is missing, no more are written.
   const char* failure_ = nullptr;
-  Descriptor file_;
 };
 
 }  // namespace sinew::tools

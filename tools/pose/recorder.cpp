@@ -4,66 +4,83 @@
 
 namespace sinew::tools {
 
-Recorder::Recorder(GstPad* pad, std::string input, PoseFile* file, bool is_live, History& history)
-    : pad_(pad),
-      input_(std::move(input)),
-      file_(file),
-      is_live_(is_live),
-      history_(history),
-      earlier_ids_(history.highest_id) {
+void Recorder::start_connection() {
+  earlier_ids_ = highest_id_;
+  shift_.reset();
+  tally_ = {};
+}
+
+void Recorder::listen_at(GstPad* pad, PoseFile* file, bool is_live) {
+  file_ = file;
+  is_live_ = is_live;
   on_caps(pad, [this](const GstStructure* caps) {
-    gst_structure_get(caps, "width", G_TYPE_INT, &size_.width, "height", G_TYPE_INT, &size_.height, nullptr);
+    const std::lock_guard lock(mutex_);
+    Size& size = label_.size;
+    gst_structure_get(caps, "width", G_TYPE_INT, &size.width, "height", G_TYPE_INT, &size.height, nullptr);
   });
-  add_probe(pad, GST_PAD_PROBE_TYPE_BUFFER, [this](GstPadProbeInfo* info) {
+  add_probe(pad, GST_PAD_PROBE_TYPE_BUFFER, [this, pad](GstPadProbeInfo* info) {
+    const std::lock_guard lock(mutex_);
     try {
-      record(GST_PAD_PROBE_INFO_BUFFER(info));
+      record(pad, GST_PAD_PROBE_INFO_BUFFER(info));
     } catch (const std::exception& error) {
       file_ = nullptr;
-      GST_ELEMENT_ERROR(GST_PAD_PARENT(pad_), RESOURCE, WRITE, ("%s", error.what()), (nullptr));
+      GST_ELEMENT_ERROR(GST_PAD_PARENT(pad), RESOURCE, WRITE, ("%s", error.what()), (nullptr));
     }
     return GST_PAD_PROBE_OK;
   });
 }
 
 Tally Recorder::tally() const {
-  const std::lock_guard lock(mutex_);
+  const std::lock_guard lock(tally_mutex_);
   return tally_;
 }
 
 Time Recorder::shift_for(Time pts) {
-  if (!shift_) {
-    const auto& last = history_.newest;
-    shift_ = last ? last->pts + (std::chrono::steady_clock::now() - last->seen) - pts : Time(0);
-  }
+  if (!shift_) shift_ = label_.pts ? *label_.pts + (Clock::now() - seen_) - pts : Time(0);
   return *shift_;
 }
 
-void Recorder::record(GstBuffer* frame) {
+void Recorder::record(GstPad* pad, GstBuffer* frame) {
   const auto* meta = gst::find<gst::PoseMeta>(frame);
   if (!meta) return;
   PoseSet set = *meta->poses;
-  for (Pose& pose : set.poses) history_.highest_id = std::max(history_.highest_id, pose.id += earlier_ids_);
-  FrameLabel label{.size = size_};
-  if (is_live_) label.time = std::chrono::system_clock::now();
-  const std::optional<Time> position = stream_time(pad_, frame);
-  FramePlace place{input_, history_.frames, position};
-  if (GST_BUFFER_PTS_IS_VALID(frame)) {
-    label.pts = Time(GST_BUFFER_PTS(frame));
-    const Time shift = shift_for(*label.pts);
-    for (std::optional<Time>* time : {&label.pts, &set.source_pts, &place.position}) {
-      if (*time) **time += shift;
-    }
-  }
-  if (file_) file_->write(place, label, set);
-  ++history_.frames;
-  if (label.pts) history_.newest = {*label.pts, std::chrono::steady_clock::now()};
+  for (Pose& pose : set.poses) highest_id_ = std::max(highest_id_, pose.id += earlier_ids_);
 
-  const std::lock_guard lock(mutex_);
+  const std::optional<Time> position = stream_time(pad, frame);
+  const Time pts(GST_BUFFER_PTS(frame));
+  const Time shift = shift_for(pts);
+  label_.pts = pts + shift;
+  place_.position = position;
+  for (std::optional<Time>* time : {&set.source_pts, &place_.position}) {
+    if (*time) **time += shift;
+  }
+  if (is_live_) {
+    label_.time = std::chrono::system_clock::now();
+  } else {
+    label_.position = position;
+  }
+  if (file_) file_->write(place_, label_, set);
+  ++place_.number;
+  seen_ = Clock::now();
+  is_lost_ = false;
+
+  const std::lock_guard lock(tally_mutex_);
   ++tally_.frames;
   tally_.people = set.poses.size();
   tally_.frames_with_people += tally_.people > 0;
   tally_.most_people = std::max(tally_.most_people, tally_.people);
   tally_.position = position;
+}
+
+void Recorder::record_loss(PoseFile* file) {
+  const std::lock_guard lock(mutex_);
+  if (!file || std::exchange(is_lost_, true)) return;
+  FrameLabel label = label_;
+  // Nothing is known from the last frame on, and timestamps only ever rise.
+  if (label.pts) ++*label.pts;
+  label.time = std::chrono::system_clock::now();
+  label.camera_lost = true;
+  file->write(place_, label, {});
 }
 
 }  // namespace sinew::tools

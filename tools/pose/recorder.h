@@ -3,11 +3,12 @@
 #include <mutex>
 #include <string>
 
-#include "tools/pose/launch.h"
 #include "tools/pose/pose_file.h"
+#include "tools/pose/probes.h"
 
 namespace sinew::tools {
 
+/// Of one connection to an input.
 struct Tally {
   uint64_t frames = 0;
   uint64_t frames_with_people = 0;
@@ -17,43 +18,43 @@ struct Tally {
   std::optional<Time> position;
 };
 
-/// What earlier connections to a camera gave, so that frames, times and ids go on from there.
-struct History {
-  struct Frame {
-    Time pts;
-    std::chrono::steady_clock::time_point seen;
-  };
-
-  uint64_t frames = 0;
-  int highest_id = 0;
-  std::optional<Frame> newest;
-  bool was_lost = false;
-};
-
-/// Reads the poses off the frames that pass a pad, counts them and writes them down.
+/// Reads the poses off an input's frames, counts them and writes them down. It outlasts a connection to a
+/// camera, so that frames, times and ids go on in the next.
 class Recorder {
  public:
-  /// `file` may be null. A failure to write is posted as an error of the pad's element. `history` is
-  /// added to from the streaming thread.
-  Recorder(GstPad* pad, std::string input, PoseFile* file, bool is_live, History& history);
+  explicit Recorder(std::string input) { place_.input = std::move(input); }
+
+  void start_connection();
+  /// The connection's frames pass this pad, and all have timestamps. `file` may be null. A failure to write
+  /// is posted as an error of the pad's element.
+  void listen_at(GstPad* pad, PoseFile* file, bool is_live);
+  /// Writes down that the camera is lost, once until frames come again. Throws if that fails.
+  void record_loss(PoseFile* file);
 
   /// From any thread.
   Tally tally() const;
 
  private:
-  void record(GstBuffer* frame);
+  using Clock = std::chrono::steady_clock;
+
+  void record(GstPad* pad, GstBuffer* frame);
+  /// From this connection's timestamps to the first's.
   Time shift_for(Time pts);
 
-  GstPad* pad_;
-  std::string input_;
-  PoseFile* file_;
-  bool is_live_;
-  History& history_;
-  const int earlier_ids_;
-  /// From this connection's timestamps to the first's.
+  /// Held while writing, which may take long, so the tally has a mutex of its own.
+  std::mutex mutex_;
+  PoseFile* file_ = nullptr;
+  bool is_live_ = false;
+  bool is_lost_ = false;
+  int highest_id_ = 0;
+  int earlier_ids_ = 0;
   std::optional<Time> shift_;
-  Size size_;
-  mutable std::mutex mutex_;
+  /// Of the newest frame, except that the number is the next one's.
+  FramePlace place_;
+  FrameLabel label_;
+  Clock::time_point seen_;
+
+  mutable std::mutex tally_mutex_;
   Tally tally_;
 };
 

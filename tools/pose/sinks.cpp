@@ -4,6 +4,8 @@
 #include <utility>
 
 #include "core/base/error.h"
+#include "tools/pose/avi_timing.h"
+#include "tools/pose/sound.h"
 
 namespace sinew::tools {
 namespace {
@@ -23,15 +25,18 @@ struct FileType {
 
 const std::vector<FileType>& file_types() {
   static const std::string vp9 = "vp9enc deadline=1 cpu-used=8 target-bitrate=6000000";
-  static const Candidates mpeg{// In this mode the bit rate is only a ceiling.
-                               "x264enc speed-preset=veryfast pass=qual quantizer=21 bitrate=50000",
+  // In x264's mode the bit rate is only a ceiling. It must not reorder frames: AVI and MP4 fragments cannot
+  // say when those are shown, and at a variable rate an MP4 file would end before the last of them.
+  static const Candidates mpeg{"x264enc speed-preset=veryfast pass=qual quantizer=21 bitrate=50000 bframes=0",
                                "openh264enc rate-control=bitrate bitrate=8000000 ! h264parse",
                                vp9 + " ! vp9parse"};
+  // By default times are rounded to a hundredth of the mean interval, and the length to 1/1800 s.
+  static const std::string clock = " trak-timescale=90000 movie-timescale=90000";
   static const std::string fragments = "fragment-duration=1000";
   static const Candidates aac{"avenc_aac", "fdkaacenc", "voaacenc", "lamemp3enc ! mpegaudioparse"};
   static const Candidates vpx{"vp8enc deadline=1 cpu-used=4 target-bitrate=8000000", vp9};
-  static const std::vector<FileType> types{{{"mp4", "m4v"}, mpeg, "mp4mux", aac, fragments},
-                                           {{"mov"}, mpeg, "qtmux", aac, fragments},
+  static const std::vector<FileType> types{{{"mp4", "m4v"}, mpeg, "mp4mux" + clock, aac, fragments},
+                                           {{"mov"}, mpeg, "qtmux" + clock, aac, fragments},
                                            {{"mkv"}, mpeg, "matroskamux", aac},
                                            {{"avi"}, mpeg, "avimux", {"lamemp3enc"}},
                                            {{"webm"}, vpx, "webmmux", {"opusenc", "vorbisenc"}},
@@ -136,19 +141,20 @@ void check_file_type(const std::string& extension) {
 
 std::string default_file_type(const std::string& input_extension, bool is_photo) {
   const FileType* same = find_type(input_extension);
-  if (is_photo)
-    return same && same->muxer.empty() && first_installed(same->encoders) ? input_extension : "png";
-  return "mp4";
+  if (!is_photo) return "mp4";
+  if (same && same->muxer.empty() && first_installed(same->encoders)) return input_extension;
+  const bool is_from_a_phone =
+      input_extension == "heic" || input_extension == "heif" || input_extension == "avif";
+  return is_from_a_phone ? "jpg" : "png";
 }
 
-Element make_file_sink(const std::string& extension, const std::string& path, Footage footage) {
+Element make_file_sink(const std::string& extension, const std::string& path, Footage footage,
+                       const Input& input) {
   const bool is_photo = footage == Footage::Photo;
   check_file_type(extension);
   const FileType& type = *find_type(extension);
   const bool is_live = footage == Footage::Live;
-  std::string encoder = *first_installed(type.encoders);
-  // Fragments cannot say that reordered frames are shown late, so a player would drop the last ones.
-  if (is_live && encoder.starts_with("x264enc")) encoder += " bframes=0";
+  const std::string encoder = *first_installed(type.encoders);
   const std::string file = concat("filesink name=file async=false", is_live ? " buffer-mode=unbuffered" : "");
   Element bin;
   if (type.muxer.empty()) {
@@ -162,6 +168,7 @@ Element make_file_sink(const std::string& extension, const std::string& path, Fo
                           file));
     keep_first_format(child(bin.get(), "first").get());
     crop_to_even_size(child(bin.get(), "even").get());
+    if (extension == "avi") keep_times_in_avi(muxer_pads(bin.get(), "video").front(), footage, input);
   }
   set_properties(child(bin.get(), "file").get(), {{"location", path}});
   return bin;
@@ -175,9 +182,7 @@ bool has_pictures(GstElement* file_sink) {
 GstPad* add_sound_track(GstElement* file_sink, const std::string& extension) {
   const auto encoder = first_installed(find_type(extension)->sound_encoders);
   if (!encoder) return nullptr;
-  // The muxer takes no sound until the video encoder has caught up, and the demuxer must not wait for that.
-  const Element track = make_bin(concat("audioconvert ! audioresample ! ", *encoder,
-                                        " ! queue max-size-buffers=0 max-size-time=0 max-size-bytes=0"));
+  const Element track = make_sound_encoder(*encoder);
   gst_bin_add(GST_BIN(file_sink), track.get());
   if (!gst_element_link_pads(track.get(), "src", child(file_sink, "muxer").get(), "audio_%u"))
     fail(*encoder, " gives sound that does not fit a .", extension, " file");

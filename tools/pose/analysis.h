@@ -1,0 +1,17 @@
+#pragma once
+
+#include "tools/pose/probes.h"
+
+namespace sinew::tools {
+
+enum class Footage { Photo, Recording, Live };
+
+/// A bin that turns frames upright, finds their poses and, if a picture is wanted, draws them. Its
+/// `posedetect` is named `detector`.
+Element make_analysis(const PoseOptions& options, Footage footage);
+
+/// Gives a time and a duration to each frame at this pad that lacks them, as those of an MJPEG stream do.
+/// A muxer would drop such frames.
+void complete_timestamps(GstPad* pad, Footage footage);
+
+}  // namespace sinew::tools
