@@ -12,7 +12,9 @@ from gi.repository import Gst, Sinew  # noqa: E402
 Gst.init(None)
 source = f'uridecodebin uri="{Gst.filename_to_uri(sys.argv[1])}"' if sys.argv[1:] else "v4l2src ! decodebin"
 # BlazePose gives joints in metres, so a knee's angle is right from any side.
-pipeline = Gst.parse_launch(f"{source} ! posedetect model=blazepose-full max-poses=1 post-messages=true ! fakesink")
+pipeline = Gst.parse_launch(
+    f"{source} ! posedetect model=blazepose-full max-poses=1 post-messages=true ! fakesink"
+)
 pipeline.set_state(Gst.State.PLAYING)
 
 squats, standing = 0, False
