@@ -250,6 +250,10 @@ std::shared_ptr<const ModelDescription> as_finder(const std::shared_ptr<const Mo
   auto finder = std::make_shared<ModelDescription>(*model);
   finder->role = Role::Detector;
   finder->mask_tensors.clear();
+  // A threshold from the `.modelinfo` file stays.
+  const Family& family = *model->recipe;
+  if (model->settings.min_score == family.min_score)
+    finder->settings.min_score = family.min_score_as_finder.value_or(family.min_score);
   return finder;
 }
 

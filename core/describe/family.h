@@ -71,7 +71,11 @@ struct Family {
   /// Unless the model says otherwise.
   int joints = 17;
   bool is_3d = false;
+  /// Its score for a person comes from a head of its own, rather than from how well it placed the joints.
+  bool scores_presence = false;
   float min_score = 0.5f;
+  /// Where it is lower as a first stage, whose every find a landmark model checks.
+  std::optional<float> min_score_as_finder;
   /// Its fit, placement, sampling for float tensors, and rules for free sides.
   ImageInput input;
 

@@ -90,7 +90,7 @@ int64_t channels_before(const Graph& model, ValueId id) {
 
 bool starts_with_focus(const Graph& model) {
   constexpr int64_t kFoldedChannels = 12;
-  return first_kernel(model)[1] == kFoldedChannels;
+  return first_kernel(model)[3] == kFoldedChannels;
 }
 
 bool starts_with_patches(const Graph& model) {

@@ -99,10 +99,15 @@ Decoded decode_crop(const ModelDescription& model, const Inference& inference, c
 
   const Crop& seen = inference.selection.crops[crop];
   const Affine map = Affine::scale(scale, scale) * seen.tensor_to_upright;
+  // A finder that is trusted from a lower score lowers the bar for those that it proposes.
+  const auto& search = inference.selection.search;
+  const float bar = search && seen.region.score > 0
+                        ? std::min(min_score, combined_score(model, min_score, search->min_score))
+                        : min_score;
   Decoded sound;
   if (decoded.mask) sound.mask = Mask{decoded.mask->coverage, map * decoded.mask->to_frame};
   for (Detection& person : decoded.people) {
-    if (!repair(person) || person.pose.score < min_score) continue;
+    if (!repair(person) || !(combined_score(model, person.pose.score, seen.region.score) >= bar)) continue;
     move_to_picture(person, map, seen.region.angle);
     sound.people.push_back(std::move(person));
   }
@@ -178,8 +183,7 @@ Candidates find_candidates(const ModelDescription& model, const Inference& infer
 }
 
 float combined_score(const ModelDescription& model, float own, float finders) {
-  const bool judges_presence = model.recipe->decoder == Decoder::BlazePose;
-  return finders > 0 && !judges_presence ? std::sqrt(own * finders) : own;
+  return finders > 0 && !model.recipe->scores_presence ? std::sqrt(own * finders) : own;
 }
 
 }  // namespace sinew

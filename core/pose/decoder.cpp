@@ -63,6 +63,13 @@ float mean_score(std::span<const Keypoint> joints) {
   return sum / static_cast<float>(joints.size());
 }
 
+float presence_score(std::span<const Keypoint> joints) {
+  std::vector<Keypoint> best((joints.size() + 2) / 3);
+  const auto score_of = [](const Keypoint& joint) { return joint.score > 0 ? joint.score : 0; };
+  std::ranges::partial_sort_copy(joints, best, std::greater(), score_of, score_of);
+  return mean_score(best);
+}
+
 float peak_offset(float before, float peak, float after) {
   const float curvature = 2 * peak - before - after;
   return curvature > 0 ? std::clamp((after - before) / (2 * curvature), -0.5f, 0.5f) : 0;

@@ -4,6 +4,7 @@
 #include <atomic>
 
 #include "core/base/limits.h"
+#include "core/describe/family.h"
 #include "core/pose/tracker.h"
 
 namespace sinew {
@@ -39,9 +40,9 @@ struct PoseParser::State {
       has_finder = true;
     }
     Candidates found = find_candidates(*model, inference, options, 1 / unit(), has_finder);
-    tracker.update(
-        std::move(found.people), source->time, search ? &*search : nullptr,
-        {options.min_score.value_or(model->settings.min_score), options.max_poses, options.smoothing});
+    tracker.update(std::move(found.people), source->time, search ? &*search : nullptr,
+                   {options.min_score.value_or(model->settings.min_score), options.max_poses,
+                    options.smoothing, !model->recipe->scores_presence});
     masks = std::move(found.masks);
   }
 

@@ -124,7 +124,7 @@ void Tracker::update(std::vector<Candidate> people, Time time, const Search* sea
                 [&](const Candidate& person) { return person.track_id != 0 && !find(person.track_id); });
   drop_doubles(people, time);
   if (search) detector_start_score_ = with_odds(search->min_score, kOddsToStart);
-  std::vector<int> track_of = assign(people, time);
+  std::vector<int> track_of = assign(people, time, options);
 
   for (Track& track : tracks_) track.present = false;
   for (size_t i = 0; i < people.size(); ++i) {
@@ -140,10 +140,10 @@ void Tracker::update(std::vector<Candidate> people, Time time, const Search* sea
     track.next = people[i].next;
     if (people[i].pose.score >= with_odds(options.min_score, kOddsToBeSure)) track.sure_at = time;
     if (people[i].detector_score > 0) track.detector_score = people[i].detector_score;
-    if (search && people[i].detector_score >= detector_start_score_) confirm(track, search->time);
+    if (search && people[i].detector_score > 0 && !is_faint(people[i], options)) confirm(track, search->time);
   }
   admit(people, track_of, options);
-  if (search) check_against(*search);
+  if (search) check_against(*search, options);
 
   std::erase_if(tracks_, [&](const Track& track) {
     return is_disproved(track, time) ||
@@ -206,8 +206,15 @@ void Tracker::drop_doubles(std::vector<Candidate>& people, Time time) const {
   people = std::move(kept);
 }
 
+// Someone whom the detector proposed, with too little evidence to start a track.
+bool Tracker::is_faint(const Candidate& person, const TrackerOptions& options) const {
+  if (options.scores_joints && person.pose.score >= with_odds(options.min_score, kOddsToBeSure)) return false;
+  return person.detector_score > 0 && person.detector_score < detector_start_score_;
+}
+
 // A crop that follows a track continues it. The rest pair up nearest first.
-std::vector<int> Tracker::assign(const std::vector<Candidate>& people, Time time) const {
+std::vector<int> Tracker::assign(const std::vector<Candidate>& people, Time time,
+                                 const TrackerOptions& options) const {
   struct Pair {
     float cost;
     int track;
@@ -229,8 +236,7 @@ std::vector<int> Tracker::assign(const std::vector<Candidate>& people, Time time
     for (const auto& [unused, p] : crowd.rivals(expected, track.motion.size(), reach)) {
       const float cost = distance_from(track, people[p].pose, shift);
       // What is too faint to start a track may take one up only where it was left.
-      const bool faint = people[p].detector_score > 0 && people[p].detector_score < detector_start_score_;
-      if (cost > (faint ? 2 * kSamePose : reach)) continue;
+      if (cost > (is_faint(people[p], options) ? 2 * kSamePose : reach)) continue;
       // Between equals, someone who was just seen comes before a memory or a doubt.
       pairs.push_back({cost + (track.shown() ? 0 : kSamePose / 2), t, p});
     }
@@ -259,17 +265,16 @@ void Tracker::admit(const std::vector<Candidate>& people, const std::vector<int>
   for (size_t i = 0; i < people.size() && room > 0; ++i) {
     Track& track = tracks_[track_of[i]];
     const Candidate& person = people[i];
-    const bool convincing =
-        person.detector_score > 0
-            ? person.detector_score >= detector_start_score_ && person.pose.score >= needed
-            : person.pose.score >= needed || track.streak >= kPersuasiveStreak;
+    const bool convincing = person.detector_score > 0
+                                ? !is_faint(person, options) && person.pose.score >= needed
+                                : person.pose.score >= needed || track.streak >= kPersuasiveStreak;
     if (track.id != 0 || !(convincing || first_result_)) continue;
     track.id = last_id_ = last_id_ % std::numeric_limits<int>::max() + 1;
     --room;
   }
 }
 
-void Tracker::check_against(const Search& search) {
+void Tracker::check_against(const Search& search, const TrackerOptions& options) {
   for (Track& track : tracks_) {
     if (!track.next) continue;
     // The search may be of an earlier frame.
@@ -277,8 +282,10 @@ void Tracker::check_against(const Search& search) {
         bounded_travel(track.motion.velocity(), track.motion.time() - search.time, 2, track.motion.size());
     Region then = *track.next;
     then.centre = {then.centre.x - since.x, then.centre.y - since.y};
+    const bool is_sure = options.scores_joints && track.present && track.sure_at == track.motion.time();
     const auto agrees = [&](const Region& region) {
-      return region.score >= detector_start_score_ && region_distance(region, then) < kConfirmingDistance;
+      return (is_sure || region.score >= detector_start_score_) &&
+             region_distance(region, then) < kConfirmingDistance;
     };
     if (const auto found = std::ranges::find_if(search.regions, agrees); found != search.regions.end()) {
       if (search.time > track.confirmed_at) track.detector_score = found->score;

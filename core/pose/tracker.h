@@ -37,6 +37,9 @@ struct TrackerOptions {
   float min_score = 0;
   int max_poses = 1;
   bool smoothing = true;
+  /// A score says how well the joints were placed, so a high one is evidence of a person even where the
+  /// detector is in doubt. A presence head is as sure of furniture as of anyone.
+  bool scores_joints = false;
 };
 
 /// Gives people ids that last.
@@ -52,10 +55,12 @@ class Tracker {
  private:
   const Track* find(int id) const;
   void drop_doubles(std::vector<Candidate>& people, Time time) const;
-  std::vector<int> assign(const std::vector<Candidate>& people, Time time) const;
+  std::vector<int> assign(const std::vector<Candidate>& people, Time time,
+                          const TrackerOptions& options) const;
+  bool is_faint(const Candidate& person, const TrackerOptions& options) const;
   void admit(const std::vector<Candidate>& people, const std::vector<int>& track_of,
              const TrackerOptions& options);
-  void check_against(const Search& search);
+  void check_against(const Search& search, const TrackerOptions& options);
   void limit_memories(int most);
 
   std::vector<Track> tracks_;

@@ -110,7 +110,7 @@ Decoded decode_heatmaps(const DecoderInput& input) {
     const Point cell = top ? *top : refine_by_parabolas(channel, peak);
     pose.keypoints.push_back({cell.x, cell.y, 0, logits ? sigmoid(peak.value) : peak.value});
   }
-  pose.score = mean_score(pose.keypoints);
+  pose.score = family.role == Role::TopDown ? presence_score(pose.keypoints) : mean_score(pose.keypoints);
   transform(pose, cells_to_pixels(family.alignment, heat, input.size));
   return {{{std::move(pose)}}};
 }
