@@ -81,7 +81,7 @@ class FrameKernels : public ::testing::TestWithParam<std::string> {
     return [this](const Conversion& job) {
       const DeviceFrame source = on_device(job.frame);
       const Tensor tensor = on_device(job.type);
-      kernels_.convert(source.image, job.visible, job.maps, job.sampling, tensor);
+      kernels_.convert(source.image, job.visible, job.maps, job.sampling, tensor, {}, job.windows);
       return backend_->download(tensor);
     };
   }

@@ -92,7 +92,9 @@ Trial random_trial(unsigned seed) {
   const TensorType type{
       dice.one_of<DType>({DType::Float32, DType::Float16, DType::UInt8, DType::Int8, DType::Int32}),
       {std::ssize(maps), size.height, size.width, dice.one_of<int>({3, 3, 1})}};
-  return {{frame, geometry.visible, maps, sampling, type}, format, is_inexact};
+  std::vector<Rect> windows(!is_inexact && dice.between(0, 2) == 0 ? maps.size() : 0);
+  for (Rect& window : windows) window = random_crop(dice, stored);
+  return {{frame, geometry.visible, maps, sampling, type, windows}, format, is_inexact};
 }
 
 /// How far a float32 tensor may be off.
@@ -106,14 +108,14 @@ double tolerance_of(const Trial& trial, double levels) {
 }
 
 void check_trial(const Trial& trial, const Convert& convert, double levels) {
-  const auto& [frame, visible, maps, sampling, type] = trial.conversion;
+  const auto& [frame, visible, maps, sampling, type, windows] = trial.conversion;
   const PixelBox picture = pixels_under(visible, frame.image().size);
   if (frame.image().format.model == ColorModel::Bayer && std::min(picture.x.size(), picture.y.size()) < 2) {
     EXPECT_ERROR(convert(trial.conversion), "at least 2 pixels");
     return;
   }
   const Tensor expected(type);
-  convert_reference(frame.image(), visible, maps, sampling, expected);
+  convert_reference(frame.image(), visible, maps, sampling, expected, windows);
   const Tensor actual = convert(trial.conversion);
   ASSERT_EQ(actual.type(), type);
 
@@ -129,7 +131,7 @@ void check_trial(const Trial& trial, const Convert& convert, double levels) {
 
   // Only a number that lies between two steps may go either way.
   const Tensor unrounded({DType::Float32, type.shape});
-  convert_reference(frame.image(), visible, maps, sampling, unrounded);
+  convert_reference(frame.image(), visible, maps, sampling, unrounded, windows);
   for (int64_t i = 0; i < expected.count(); ++i) {
     const double truth = unrounded.number(i);
     if (std::abs(actual.number(i) - truth) <= std::abs(expected.number(i) - truth) + 2 * near) continue;

@@ -15,6 +15,7 @@ struct Conversion {
   std::vector<Affine> maps;
   Sampling sampling;
   TensorType type;
+  std::vector<Rect> windows;
 };
 
 /// Gives the tensor on the host.

@@ -44,13 +44,22 @@ Frame grey_row(const std::vector<int>& levels) {
 Convert on_the_cpu() {
   return [converter = std::make_shared<Converter>()](const Conversion& job) {
     const Tensor tensor(job.type);
-    converter->convert(job.frame.image(), job.visible, job.maps, job.sampling, tensor);
+    converter->convert(job.frame.image(), job.visible, job.maps, job.sampling, tensor, job.windows);
     return tensor;
   };
 }
 
 TEST(Convert, ColourBarsAreWithinTwoLevels) {
   on_each_simd_target([] { check_colour_bars(on_the_cpu()); });
+}
+
+TEST(Convert, AWindowHidesTheRestOfThePictureFromItsItem) {
+  const Frame frame = grey_row({10, 20, 30, 40});
+  const std::vector<Affine> maps(2);
+  const std::vector<Rect> windows{{1, 0, 2, 1}, {3, -5, 9, 9}};
+  const Tensor tensor = picture_tensor({5, 1}, 1, DType::UInt8, 2);
+  Converter().convert(frame.image(), frame.bounds(), maps, {.fill_level = 7}, tensor, windows);
+  EXPECT_THAT(tensor.to_ints(), ElementsAre(7, 20, 30, 7, 7, 7, 7, 7, 40, 7));
 }
 
 TEST(Convert, HdrGreysLandWhereSdrHasThem) {

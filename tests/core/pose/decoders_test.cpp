@@ -7,8 +7,6 @@
 namespace sinew::test {
 namespace {
 
-using Model = std::shared_ptr<const ModelDescription>;
-
 /// In a frame twice the size of the model's input.
 PoseSet parse(const Model& model, std::vector<NamedTensor> outputs, const ParserOptions& options = {}) {
   const Size input = model->image_inputs[0].fixed_size;
@@ -16,17 +14,6 @@ PoseSet parse(const Model& model, std::vector<NamedTensor> outputs, const Parser
   PoseParser parser(model);
   parser.update(whole_frame(model, frame, std::move(outputs)), options);
   return parser.poses_at(frame, options);
-}
-
-float& at(const Tensor& tensor, std::initializer_list<int64_t> index) {
-  int64_t offset = 0;
-  int axis = tensor.shape().rank() - static_cast<int>(index.size());
-  for (const int64_t i : index) offset = offset * tensor.shape()[axis++] + i;
-  return tensor.data<float>()[offset];
-}
-
-void put(float* target, std::initializer_list<float> values, int64_t step = 1) {
-  for (const float value : values) *std::exchange(target, target + step) = value;
 }
 
 Graph bodypix() {
@@ -122,6 +109,52 @@ TEST(Decoders, YoloInEachFormThatItIsExportedIn) {
   }
 }
 
+TEST(Decoders, OlderYoloExportsGiveTheBoxInSharesAndTheJointsInPixels) {
+  const Tensor table = filled({1, 2, 56});
+  put(&at(table, {0, 0}), {0.5f, 0.5f, 0.25f, 0.5f, 0.9f});
+  for (int joint = 0; joint < 17; ++joint) put(&at(table, {0, 5 + 3 * joint}), {320, 200.0f + joint, 0.9f});
+  const PoseSet set =
+      parse(describe(signature({1, 3, 640, 640}, {{"out", table.shape()}})), {{"out", table}});
+  ASSERT_EQ(set.poses.size(), 1u);
+  EXPECT_THAT(set.poses[0].box, IsAt(480, 320, 0.01));
+  EXPECT_THAT(set.poses[0].keypoints[16], IsAt(640, 432, 0.01));
+}
+
+TEST(Decoders, ReadIntegersByTheirScaleAndZeroPoint) {
+  Graph graph = signature({1, 192, 192, 3}, {{"out", {1, 1, 17, 3}}});
+  const Tensor stored = Tensor::of({1, 1, 17, 3}, std::vector<int8_t>(51, 22));
+  EXPECT_ERROR(parse(describe(graph), {{"out", stored}}),
+               "'out' is int8, but the model does not give it one scale");
+
+  const std::vector<ValueId> inputs{graph.add_value({"real"}),
+                                    graph.add_constant("scale", filled({}, 0.005f)),
+                                    graph.add_constant("zero", Tensor::of<int8_t>({}, {-128}))};
+  graph.nodes.push_back({.op = "QuantizeLinear", .inputs = inputs, .outputs = graph.outputs});
+  const PoseSet set = parse(describe(graph), {{"out", stored}});
+  ASSERT_EQ(set.poses.size(), 1u);
+  EXPECT_NEAR(set.poses[0].score, 0.75, 1e-6);
+  EXPECT_THAT(set.poses[0].keypoints[0], IsAt(288, 288, 0.01));
+}
+
+TEST(Decoders, TopDownHeatmapsAreReadAsTheirTrainingTargetsAreDrawn) {
+  constexpr Point kPixel{150.6f, 41.3f};
+  const Graph hrnet = signature({1, 3, 256, 192}, {{"out", {1, 17, 64, 48}}});
+  const std::pair<Graph, Point> cases[] = {
+      {hrnet, {kPixel.x / 4, kPixel.y / 4}},
+      {with_convolution(hrnet, {384, 16, 16, 3}), {kPixel.x * 47 / 191, kPixel.y * 63 / 255}}};
+  for (const auto& [graph, cell] : cases) {
+    const Tensor heat = filled({1, 17, 64, 48});
+    for (int i = 0; i < heat.count(); ++i) {
+      const auto [y, x] = std::div(i % (64 * 48), 48);
+      const Point from{x - cell.x, y - cell.y};
+      // The Gaussian is slanted, which a parabola along each axis would misplace.
+      heat.data<float>()[i] = std::exp(-(squared_distance(from, {}) + from.x * from.y) / 8);
+    }
+    const PoseSet set = parse(describe(graph), {{"out", heat}});
+    EXPECT_THAT(set.poses.at(0).keypoints[3], IsAt(2 * kPixel.x + 1, 2 * kPixel.y + 1, 0.1));
+  }
+}
+
 TEST(Decoders, YoloLeavesATinyBoxInPixelsAndLetsNoInfinityHideAnyone) {
   const Tensor table = filled({1, 2, 56}, 300);
   put(&at(table, {0, 0}), {300, 300, 1, 1, INFINITY});
@@ -157,6 +190,15 @@ TEST(Decoders, SimCcReadsBinsFinerThanPixels) {
   ASSERT_EQ(set.poses.size(), 1u);
   EXPECT_THAT(set.poses[0].keypoints[5], IsAt(102, 101, 0.01));
   EXPECT_FLOAT_EQ(set.poses[0].keypoints[5].score, 0.7f);
+}
+
+TEST(Decoders, SimCcTakesTheMiddleOfANoisyPeak) {
+  const Tensor x = filled({1, 17, 384}), y = filled({1, 17, 512}, 0.9f);
+  for (int bin = 0; bin < 384; ++bin) at(x, {0, bin}) = std::exp(-(bin - 100.4f) * (bin - 100.4f) / 72);
+  at(x, {0, 98}) += 0.1f;
+  const auto model = describe(signature({1, 3, 256, 192}, {{"simcc_x", x.shape()}, {"simcc_y", y.shape()}}));
+  const PoseSet set = parse(model, {{"simcc_x", x}, {"simcc_y", y}}, {.min_score = 0.1f});
+  EXPECT_NEAR(set.poses.at(0).keypoints[0].x, 101.4, 0.1);
 }
 
 TEST(Decoders, HeatmapPeaksAreFoundBetweenCells) {
@@ -226,6 +268,8 @@ std::vector<Graph> one_of_each_family() {
           signature({1, 192, 192, 3}, {{"a", {1, 1, 17, 3}}}),
           signature({1, 256, 256, 3}, {{"a", {1, 6, 56}}}),
           signature({1, 3, 64, 64}, {{"a", {1, 56, 84}}}),
+          signature({1, 3, 64, 64}, {{"dets", {1, 9, 5}}, {"labels", {1, 9}}}),
+          with_convolution(signature({1, 3, 64, 64}, {{"a", {1, 84, 6}}}), {16, 3, 3, 12}),
           signature({1, 3, 64, 64}, {{"dets", {1, 9, 5}}, {"keypoints", {1, 9, 17, 3}}}),
           signature({1, 3, 64, 48}, {{"simcc_x", {1, 17, 96}}, {"simcc_y", {1, 17, 128}}}),
           signature({1, 3, 256, 192}, {{"a", {1, 17, 64, 48}}})};

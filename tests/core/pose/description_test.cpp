@@ -36,6 +36,10 @@ TEST(Describe, RecognisesFamiliesByTheirTensors) {
       {signature(tall, {{"simcc_x", {-1, 133, -1}}, {"simcc_y", {-1, 133, -1}}}), "simcc",
        "coco-wholebody-133"},
       {signature(tall, {{"a", {-1, 17, 64, 48}}}), "heatmaps-top-down", "coco-17"},
+      {signature({4, 3, 256, 192}, {{"a", {4, 17, 64, 48}}}), "heatmaps-top-down", "coco-17"},
+      {with_convolution(signature(tall, {{"simcc_x", {-1, -1, 384}}, {"simcc_y", {-1, -1, 512}}}),
+                        {26, 7, 7, 8}),
+       "simcc", "halpe-26"},
   };
   for (const auto& [graph, family, skeleton] : cases) {
     const auto model = describe(graph);
@@ -88,6 +92,20 @@ TEST(Describe, CutsBeforeCoralsOperator) {
   EXPECT_THAT(model->default_outputs, ElementsAre("inner17", "inner34", "inner64"));
   EXPECT_THAT(model->image_inputs[0].sampling.mean, ElementsAre(0, 0, 0));
   EXPECT_THAT(model->image_inputs[0].sampling.std, ElementsAre(1, 1, 1));
+}
+
+TEST(Describe, SaysWhetherAModelGivesDepth) {
+  EXPECT_TRUE(describe(blazepose())->skeleton->is_3d);
+  EXPECT_FALSE(describe(posenet())->skeleton->is_3d);
+  EXPECT_FALSE(describe_with(plain_heatmaps(), "[modelinfo]\nfamily=heatmaps\nskeleton=blazepose-33")
+                   ->skeleton->is_3d);
+}
+
+TEST(Describe, NormalisesEachChannelBeforeAQuantisedInputsGrid) {
+  Graph graph = signature({1, 256, 192, 3}, {{"a", {1, 64, 48, 17}}}, DType::Int8);
+  graph.values[graph.inputs[0]].quantization = {DType::Int8, {0.02f}, {-14}};
+  const Sampling sampling = describe(graph)->image_inputs[0].sampling;
+  EXPECT_NEAR((255 - sampling.mean[2]) / sampling.std[2], (1 - 0.406) / 0.225 / 0.02 - 14, 0.01);
 }
 
 TEST(InputSize, FollowsThePictureUnlessAskedFor) {

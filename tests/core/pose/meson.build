@@ -1,8 +1,10 @@
 test_programs += {'name': 'pose', 'dependencies': json_dep, 'sources': files(
   'decoders_test.cpp',
   'description_test.cpp',
+  'finders_test.cpp',
   'limits_test.cpp',
   'model_info_test.cpp',
+  'model_stages_test.cpp',
   'pose_json_test.cpp',
   'steadiness_test.cpp',
   'steering_test.cpp',

@@ -11,6 +11,7 @@
 
 namespace sinew::test {
 
+using Model = std::shared_ptr<const ModelDescription>;
 using Outputs = std::vector<std::pair<std::string, Shape>>;
 
 inline Graph signature(const Shape& input, const Outputs& outputs, DType input_type = DType::Float32) {
@@ -21,8 +22,15 @@ inline Graph signature(const Shape& input, const Outputs& outputs, DType input_t
   return graph;
 }
 
-inline std::shared_ptr<const ModelDescription> describe_with(
-    Graph graph, const std::string& model_info, const std::string& file = "model.onnx.modelinfo") {
+/// Makes the outputs come from one convolution, with weights of [out, height, width, in].
+inline Graph with_convolution(Graph graph, const Shape& weights) {
+  const ValueId constant = graph.add_constant("weights", Tensor({DType::Float32, weights}));
+  graph.nodes.push_back({.op = "Conv", .inputs = {graph.inputs[0], constant}, .outputs = graph.outputs});
+  return graph;
+}
+
+inline Model describe_with(Graph graph, const std::string& model_info,
+                           const std::string& file = "model.onnx.modelinfo") {
   const ScratchFolder folder;
   graph.path = folder / "model.onnx";
   write_file_atomically(folder / file, model_info);
@@ -60,14 +68,24 @@ inline Tensor filled(const Shape& shape, float value = 0) {
   return tensor;
 }
 
+inline float& at(const Tensor& tensor, std::initializer_list<int64_t> index) {
+  int64_t offset = 0;
+  int axis = tensor.shape().rank() - static_cast<int>(index.size());
+  for (const int64_t i : index) offset = offset * tensor.shape()[axis++] + i;
+  return tensor.data<float>()[offset];
+}
+
+inline void put(float* target, std::initializer_list<float> values, int64_t step = 1) {
+  for (const float value : values) *std::exchange(target, target + step) = value;
+}
+
 inline FrameStamp frame_at(double seconds, Size size = {640, 640}) {
   const Time time(std::llround(seconds * 1e9));
   return {time, time, FrameGeometry::whole(size)};
 }
 
 /// The result of looking at the whole of a frame.
-inline Inference whole_frame(const std::shared_ptr<const ModelDescription>& model, const FrameStamp& frame,
-                             std::vector<NamedTensor> outputs) {
+inline Inference whole_frame(const Model& model, const FrameStamp& frame, std::vector<NamedTensor> outputs) {
   const Size size = model->image_inputs[0].size_for(frame.geometry.upright_bounds(), {});
   return {0, model, frame, size, *CropSelector(model).select(frame, size, {}, {}), std::move(outputs)};
 }
