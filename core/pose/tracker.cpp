@@ -146,8 +146,7 @@ void Tracker::update(std::vector<Candidate> people, Time time, const Search* sea
   if (search) check_against(*search, options);
 
   std::erase_if(tracks_, [&](const Track& track) {
-    return is_disproved(track, time) ||
-           (!track.present && (track.id == 0 || time - track.motion.time() > kMemory));
+    return track.present ? is_disproved(track, time) : track.id == 0 || time - track.motion.time() > kMemory;
   });
   limit_memories(options.max_poses + kSpareMemories);
   first_result_ = false;

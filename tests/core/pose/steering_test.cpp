@@ -142,6 +142,13 @@ TEST(TwoStages, SomeoneLostIsLookedForAtOnceAndKeepsTheirId) {
   EXPECT_EQ(poses[1].id, 2);
 }
 
+TEST(TwoStages, SearchesThatMissSomeoneOutOfSightDoNotCostThemTheirId) {
+  TwoStages chain;
+  chain.run(25, {{{400, 400}}});
+  EXPECT_THAT(chain.run(40, {}), IsEmpty());
+  EXPECT_THAT(chain.step({{{400, 400}}}), ::testing::ElementsAre(::testing::Field(&Pose::id, 1)));
+}
+
 TEST(TwoStages, FurnitureIsDroppedWithinASecondAndNotTakenUpAgain) {
   for (const float score : {0.55f, 0.0f}) {
     TwoStages chain;
