@@ -49,7 +49,6 @@ using Catalog = std::vector<CatalogEntry>;
 
 /// Stands for the best of `auto_entries` that is installed, or that can be fetched.
 inline constexpr const char* kAutoModel = "auto";
-inline constexpr const char* kDefaultModel = "blazepose-full";
 
 /// The built-in catalog, or the file that SINEW_CATALOG names.
 Catalog load_catalog();
