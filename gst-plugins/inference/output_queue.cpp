@@ -12,7 +12,6 @@ GstFlowReturn OutputQueue::add(Outgoing frame) {
     return is_open_ ? std::exchange(flow_, GST_FLOW_OK) : flow_;
   }
   items_.push_back(std::move(frame));
-  changed_.notify_all();
   lock.unlock();
   gst_pad_start_task(
       src_pad_, [](gpointer self) { static_cast<OutputQueue*>(self)->send_next(); }, this, nullptr);
@@ -28,9 +27,8 @@ bool OutputQueue::defer(Event& event) {
 
 void OutputQueue::send_next() {
   std::unique_lock lock(mutex_);
-  changed_.wait(lock, [&] { return !is_open_ || !items_.empty(); });
-  if (!is_open_) {
-    lock.unlock();
+  // A task that waited here would hold the lock that the pad needs to shut down.
+  if (items_.empty()) {
     gst_pad_pause_task(src_pad_);
     return;
   }
