@@ -71,6 +71,8 @@ class DocsExamples : public RealVideoTest {
                             {R"(^(v4l2src|libcamerasrc|nvarguscamerasrc)[^!]*)", concat(kCamera, " ")},
                             {R"(location=FILE\b)", "location=clip.mp4"},
                             {R"(model=(FILE|\.\.\.))", "model=posenet.onnx"},
+                            {"model=FINDER", "model=rtmdet-nano"},
+                            {"model=LANDMARKS", "model=rtmpose-s"},
                             {R"(\byourdetector\b)", "posedetect model=blazepose-lite"},
                             {R"(\bnvh264(dec|enc)\b)", "identity"},
                             {R"(\bbackend=\w+)", "backend=cpu"},
@@ -88,6 +90,8 @@ TEST_F(DocsExamples, PipelinesRunToTheirEnd) {
     SCOPED_TRACE(pipeline);
     const std::string output = output_of(here(pipeline));
     if (pipeline.ends_with("posejson ! fdsink")) expect_people(output);
+    for (const std::string& file : matches_of(R"(posejson ! filesink location=(\S+))", pipeline))
+      expect_people(text_in(folder_ / file));
   }
 }
 

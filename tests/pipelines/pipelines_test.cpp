@@ -150,7 +150,8 @@ TEST_F(Pipelines, NoExamplePrintsACamerasPassword) {
           concat("PATIENCE=100 SOURCE=", source, kJsonSink, script("kiosk.sh")),
           concat(kPython, SINEW_SOURCE_FOLDER "/pipelines/rtsp_cameras.py --model=", model_, " '", url,
                  "'")}) {
-      Process example(command);
+      // In a file, fdsink would seek to the start and write over what came before it.
+      Process example(command + " 2>&1 | cat");
       example.await(url == found ? "keypoints|1 in view" : "ERROR(?s:.*)debug info:\n.*\n.*\n|lost: .*\n");
       EXPECT_THAT(example.output(), Not(HasSubstr("hunter2"))) << command;
     }
@@ -211,7 +212,7 @@ TEST_F(Pipelines, TheCommandFindsARestartedCameraAtItsNewSize) {
 TEST_F(Pipelines, TheKioskStartsAgainAfterAFailureOrAStall) {
   for (const auto& [fault, message] :
        {std::pair{" ! identity error-after=1", "Failed after"}, {" ! valve drop=true", "Watchdog"}}) {
-    Process kiosk(concat("PATIENCE=1 SOURCE='", camera("is-live=true"), fault, "' ", kJsonSink, "exec ",
+    Process kiosk(concat("PATIENCE=1 SOURCE='", camera("is-live=true"), fault, "' SINK=fakesink exec ",
                          script("kiosk.sh")));
     kiosk.await(concat(message, "(?s:.*)starting again(?s:.*)", message));
     kiosk.signal(SIGTERM);
