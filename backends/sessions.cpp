@@ -22,7 +22,10 @@ class SharedSessions final : public SessionPool {
         config.slice_budget.value_or(std::chrono::duration_cast<std::chrono::microseconds>(frame / 2)));
     if (!stream.is_live) return;
     backend->program(gpu::convert_kernel(stream.has_textures));
-    if (plan.gives_poses) backend->program(gpu::paint_kernel());
+    if (plan.gives_poses) {
+      backend->program(gpu::exposure_kernel());
+      backend->program(gpu::paint_kernel());
+    }
     backend->tune_in_background(std::make_shared<Plan>(plan.program->plan()));
   }
 };

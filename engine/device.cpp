@@ -43,7 +43,10 @@ std::shared_ptr<Backend> Device::open_device(const BackendOptions&, const Graph&
 
 void Device::warm_up(const StagePlan& plan, const PlanConfig&) {
   // Only the application's own Vulkan queue is pumped, and only there do frames arrive as textures.
-  if (backend_->needs_pumping()) gpu::as_gpu(backend_)->program(gpu::convert_kernel(true));
+  if (backend_->needs_pumping()) {
+    for (const auto& kernel : {gpu::convert_kernel(true), gpu::exposure_kernel()})
+      gpu::as_gpu(backend_)->program(kernel);
+  }
   Runner runner(plan.session, plan.program);
   time_slices(runner);
 }

@@ -12,6 +12,7 @@ shader_files = files(
   'export.kernel',
   'frame.inc',
   'frame_convert.kernel',
+  'frame_exposure.kernel',
   'frame_paint.kernel',
   'frame_show.kernel',
   'functions.inc',

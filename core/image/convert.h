@@ -25,7 +25,17 @@ struct Sampling {
   ChannelOrder order = ChannelOrder::Rgb;
   std::array<float, 3> mean{0, 0, 0};
   std::array<float, 3> std{1, 1, 1};
+  /// Brightens the picture, but not the fill, before normalisation. See core/image/exposure.h.
+  float gain = 1;
 };
+
+/// A thumbnail is this many pixels wide and high, whatever the shape of what it shows.
+inline constexpr int kThumbnailSide = 32;
+
+/// RGB levels, as the default Sampling gives them.
+inline TensorType thumbnails_type(size_t count) {
+  return {DType::UInt8, {static_cast<int64_t>(count), kThumbnailSide, kThumbnailSide, 3}};
+}
 
 /// Turns frames into tensors in one pass: colour, crop, rotation, resize and normalisation. It keeps its
 /// tables between calls, so it allocates nothing in a steady stream.

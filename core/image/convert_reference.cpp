@@ -6,6 +6,7 @@
 #include <optional>
 
 #include "core/image/color.h"
+#include "core/image/exposure.h"
 
 namespace sinew {
 namespace {
@@ -165,8 +166,12 @@ void convert_reference(const Image& image, const Rect& visible, std::span<const 
         const bool shown =
             usable &&
             (!part || (x >= part->x.begin && x < part->x.end && y >= part->y.begin && y < part->y.end));
-        store_pixel(tensor, pixel++, shown ? picture->levels_at(x, y, sampling.filter, footprint) : fill,
-                    sampling);
+        Triple levels = fill;
+        if (shown) {
+          levels = picture->levels_at(x, y, sampling.filter, footprint);
+          for (float& level : levels) level = brightened(level, sampling.gain);
+        }
+        store_pixel(tensor, pixel++, levels, sampling);
       }
     }
   }

@@ -1,3 +1,4 @@
+#include "core/image/exposure.h"
 #include "core/image/kernels.h"
 #include "core/image/simd_targets.h"
 
@@ -39,6 +40,10 @@ HWY_INLINE Pixels sdr_levels_at(const Finish& finish, const Channels& samples, i
                    {toned(finish.tones, rgb.a), toned(finish.tones, rgb.b), toned(finish.tones, rgb.c)});
 }
 
+HWY_INLINE Floats with_gain(Floats level, float gain) {
+  return hn::Min(level * splat(gain), hn::MulAdd(level, splat(kShoulderSlope), splat(kShoulderStart)));
+}
+
 template <typename T>
 void narrow_to(const float* numbers, int count, std::byte* out) {
   const hn::Rebind<T, decltype(kFloats)> tag;
@@ -74,6 +79,8 @@ void finish_line(const Finish& shared, const Channels& lines, int count, float* 
   const Triple gain{1 / finish.sampling.std[0], 1 / finish.sampling.std[1], 1 / finish.sampling.std[2]};
   for (int pixel = 0; pixel < count; pixel += kLanes) {
     Pixels levels = sdr_levels_at(finish, samples, pixel);
+    if (const float exposure = finish.sampling.gain; exposure != 1)
+      levels = {with_gain(levels.a, exposure), with_gain(levels.b, exposure), with_gain(levels.c, exposure)};
     if (finish.channels == 1) {
       const Floats grey = level_of({kGreyWeights[0], kGreyWeights[1], kGreyWeights[2], 0}, levels);
       hn::StoreU((grey - splat(mean[0])) * splat(gain[0]), kFloats, out + pixel);

@@ -2,6 +2,7 @@ core_sources += files(
   'color.cpp',
   'convert.cpp',
   'convert_reference.cpp',
+  'exposure.cpp',
   'figures.cpp',
   'finish_kernels.cpp',
   'geometry.cpp',

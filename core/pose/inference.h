@@ -87,6 +87,8 @@ struct Selection {
   std::optional<Search> search;
   /// The crops are one pass of a search in tiles, and not its last.
   bool partial = false;
+  /// Nobody asked for these tiles, so what only they show needs stronger evidence.
+  bool is_automatic = false;
 };
 
 struct NamedTensor {
@@ -103,6 +105,11 @@ struct Inference {
   Selection selection;
   /// In the model's own layout. `tensor.part(i, crops.size())` belongs to crop i.
   std::vector<NamedTensor> outputs;
+  /// The whole upright picture, squeezed into uint8 [32, 32, 3] (kThumbnailSide) on the host. These are RGB
+  /// levels at single points, before any levelling of the exposure. Null if nothing ran, or for no poses.
+  Tensor scene;
+  /// The same of each crop: all that its tensor shows, and black outside the picture. A finder has none.
+  std::vector<Tensor> thumbnails;
 };
 
 }  // namespace sinew

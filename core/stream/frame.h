@@ -38,6 +38,16 @@ struct FrameCounters {
   std::atomic<uint64_t> allocations = 0;
 };
 
+/// The order for small pictures that are made in the same pass over a frame as a tensor.
+struct Thumbnails {
+  /// One for each. The first shows the whole picture.
+  std::vector<Affine> to_stored;
+  /// The tensor is to be brightened if the first shows that the picture is dim.
+  bool level_exposure = false;
+  /// The reader sets this. It gives them on the host, and may be called once the tensor has been used.
+  std::function<Tensor()> collect;
+};
+
 /// The order to write some crops of a frame into one input tensor.
 struct Conversion {
   /// The part of the buffer that is picture.
@@ -53,6 +63,8 @@ struct Conversion {
   /// Tells the stages apart, for a reader that keeps a pool of tensors for each.
   const void* stage = nullptr;
   FrameCounters* counters = nullptr;
+  /// Null if none are wanted.
+  Thumbnails* thumbnails = nullptr;
 };
 
 /// One frame, as it is offered to a cascade. Its pixels are read before the offer returns, or never.

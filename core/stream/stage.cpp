@@ -33,6 +33,28 @@ std::optional<std::vector<Region>> regions_of(const Frame& frame) {
   return regions;
 }
 
+/// The whole picture and then, unless the model is a finder, each crop.
+Thumbnails thumbnails_for(const FrameGeometry& geometry, const InputSettings& settings, Role role, Size input,
+                          std::span<const Affine> crops) {
+  const Size size{kThumbnailSide, kThumbnailSide};
+  // Whoever gives a mean or a deviation expects exactly those numbers.
+  Thumbnails order{{geometry.upright_to_stored() * fit_area(size, geometry.upright_bounds(), Fit::Stretch)},
+                   !settings.mean && !settings.std};
+  if (role == Role::Detector) return order;
+  const Affine to_tensor = fit_area(size, FrameGeometry::whole(input).visible, Fit::Stretch);
+  for (const Affine& crop : crops) order.to_stored.push_back(crop * to_tensor);
+  return order;
+}
+
+void add_thumbnails(Inference& inference, const Tensor& thumbnails) {
+  const int64_t count = thumbnails.shape()[0];
+  const auto picture = [&](int64_t index) {
+    return thumbnails.part(index, count).reshaped({kThumbnailSide, kThumbnailSide, 3});
+  };
+  inference.scene = picture(0);
+  for (int64_t index = 1; index < count; ++index) inference.thumbnails.push_back(picture(index));
+}
+
 }  // namespace
 
 template <typename Condition>
@@ -129,9 +151,13 @@ void Stage::convert(Request& request, const Frame& frame, size_t input) const {
     fail(ErrorKind::Frame, plan.model.path, ": the ", maps.size(), " crops of one frame make a tensor of ",
          type, ", which is over the limit of ", kMaxTensorBytes, " bytes");
   }
+  if (plan.gives_poses)
+    request.thumbnail_order_ =
+        thumbnails_for(geometry, frame.input, plan.model.description->role, size, maps);
   try {
     request.images_[input] = frame.read({geometry.visible, maps, windows, frame.input.sampling_for(*image),
-                                         type, plan.session->backend(), this, counters().get()});
+                                         type, plan.session->backend(), this, counters().get(),
+                                         plan.gives_poses ? &request.thumbnail_order_ : nullptr});
   } catch (const Error& error) {
     if (!plan.may_leave_gpu || error.kind() == ErrorKind::Frame) throw;
     request.job_.error = std::current_exception();
@@ -148,11 +174,7 @@ void Stage::launch(const std::shared_ptr<Request>& request) {
     job.inputs = plan->job_inputs(std::move(request->images_), job.items);
     job.keep_on_device = plan->keep_on_device;
     job.stream = this;
-    job.done = [this, finished = request.get()](Job&) {
-      const std::lock_guard lock(mutex_);
-      finished->state_ = Request::State::Finished;
-      decode_finished();
-    };
+    job.done = [this, finished = request.get()](Job&) { finish(*finished); };
   }
 
   const std::lock_guard lock(mutex_);
@@ -162,6 +184,19 @@ void Stage::launch(const std::shared_ptr<Request>& request) {
   // A live frame that is skipped has nothing to wait for.
   if (request->selection_ || !request->options.is_live) requests_.push_back(request);
   if (runs) plan->session->submit(job);
+  decode_finished();
+}
+
+void Stage::finish(Request& request) {
+  // This may wait for a driver, so it comes before the lock that live frames take.
+  try {
+    const auto collect = std::exchange(request.thumbnail_order_.collect, nullptr);
+    if (collect && !request.job_.error) request.thumbnails_ = collect();
+  } catch (const std::exception&) {
+    request.job_.error = std::current_exception();
+  }
+  const std::lock_guard lock(mutex_);
+  request.state_ = Request::State::Finished;
   decode_finished();
 }
 
@@ -202,6 +237,7 @@ void Stage::decode(Request& request) {
                                                          .selection = request.selection_.value()});
   for (size_t i = 0; i < job.outputs.size(); ++i)
     inference->outputs.push_back({plan.outputs[i], std::move(job.outputs[i])});
+  if (request.thumbnails_) add_thumbnails(*inference, std::exchange(request.thumbnails_, {}));
   if (newest_.inference && newest_.inference->model != inference->model) forget_results();
   newest_.inference = inference;
   newest_.backend = plan.session->backend();

@@ -54,6 +54,9 @@ class Request {
   std::optional<Selection> selection_;
   /// One for each of the plan's image inputs.
   std::vector<Tensor> images_;
+  /// What is on order, and what has come of it.
+  Thumbnails thumbnail_order_;
+  Tensor thumbnails_;
   Job job_;
   /// The stage was reset while this ran, so its outputs are ignored.
   bool is_stale_ = false;
@@ -115,6 +118,7 @@ class Stage {
   bool admit(const Request& request);
   void convert(Request& request, const Frame& frame, size_t input) const;
   void launch(const std::shared_ptr<Request>& request);
+  void finish(Request& request);
   void decode_finished();
   void decode(Request& request);
   void forget_results();

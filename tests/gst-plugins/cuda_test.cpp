@@ -45,7 +45,7 @@ TEST_F(AnyCudaPipeline, ReadsAndDrawsOnCudaMemoryAsTheCpuWould) {
     for (const std::string& picture : actual.pictures)
       EXPECT_LE(largest_difference(picture, expected.pictures.at(0)), 4);
     EXPECT_EQ(actual.pipeline.stat("infer", "copies") + actual.pipeline.stat("infer", "downloads"), 0);
-    EXPECT_EQ(actual.pipeline.stat("infer", "readbacks"), kFrames);
+    EXPECT_EQ(actual.pipeline.stat("infer", "readbacks"), 2 * kFrames);
   }
 }
 

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "backends/gpu/context.h"
+#include "core/image/exposure.h"
 
 namespace sinew::gpu {
 namespace {
@@ -13,25 +14,51 @@ size_t packed_offset(const FrameLayout& layout, int plane) {
   return plane == 0 ? 0 : packed_offset(layout, plane - 1) + (layout.bytes_of(plane - 1) + 15) / 16 * 16;
 }
 
+/// The kernel that wrote it must be complete.
+Tensor on_host(const Tensor& readback) {
+  Tensor copy(readback.type());
+  with_mapped(*device_storage(readback)->buffer, Access::Read,
+              [&](const std::byte* from) { std::memcpy(copy.data(), from, copy.bytes()); });
+  return copy;
+}
+
 }  // namespace
 
 TensorTarget::TensorTarget(std::shared_ptr<sinew::Backend> backend)
     : backend_(std::move(backend)),
       gpu_(as_gpu(backend_)),
       kernels_(gpu_),
-      on_device_([this](size_t bytes) { return backend_->allocate(bytes); }) {}
+      on_device_([this](size_t bytes) { return backend_->allocate(bytes); }),
+      readbacks_([this](size_t bytes) {
+        return gpu_->storage_in(gpu_->allocate_buffer(bytes, Memory::Readback));
+      }) {}
 
 Tensor TensorTarget::convert(const Image& image, const Conversion& conversion) {
+  Sampling sampling = conversion.sampling;
+  if (Thumbnails* wanted = conversion.thumbnails) {
+    const size_t count = wanted->to_stored.size();
+    Tensor made = on_host_.take(thumbnails_type(count));
+    converter_.convert(image, conversion.visible, wanted->to_stored, {}, made);
+    if (wanted->level_exposure) sampling.gain = exposure_gain(made.part(0, static_cast<int64_t>(count)));
+    wanted->collect = [made] { return made; };
+  }
   Tensor tensor = on_host_.take(conversion.type);
-  converter_.convert(image, conversion.visible, conversion.tensor_to_stored, conversion.sampling, tensor,
+  converter_.convert(image, conversion.visible, conversion.tensor_to_stored, sampling, tensor,
                      conversion.windows);
   return tensor;
 }
 
 Tensor TensorTarget::convert(const DeviceImage& image, const Conversion& conversion, Handover handover) {
+  ThumbnailTarget thumbnails;
+  if (Thumbnails* wanted = conversion.thumbnails) {
+    const Tensor readback = readbacks_.take(thumbnails_type(wanted->to_stored.size()));
+    thumbnails = {wanted->to_stored, wanted->level_exposure, device_storage(readback)->buffer};
+    wanted->collect = [readback] { return on_host(readback); };
+    ++conversion.counters->readbacks;
+  }
   Tensor tensor = on_device_.take(conversion.type);
   kernels_.convert(image, conversion.visible, conversion.tensor_to_stored, conversion.sampling, tensor,
-                   std::move(handover), conversion.windows);
+                   std::move(handover), conversion.windows, thumbnails);
   return tensor;
 }
 

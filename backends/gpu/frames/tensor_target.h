@@ -39,6 +39,7 @@ class TensorTarget {
   FrameKernels kernels_;
   TensorPool on_host_;
   TensorPool on_device_;
+  TensorPool readbacks_;
   std::shared_ptr<Buffer> copy_;
   std::shared_ptr<Buffer> staging_;
   std::shared_ptr<Fence> staging_read_;

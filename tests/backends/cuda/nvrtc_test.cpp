@@ -116,6 +116,7 @@ const std::vector<gpu::KernelSpec>& variants() {
     add_other_convolutions(device->kernels);
     device->kernels.insert({gpu::convert_kernel(false),
                             gpu::convert_kernel(true),
+                            gpu::exposure_kernel(),
                             gpu::paint_kernel(),
                             {.file = "frame_show.kernel"}});
     return covering_variants(device->kernels);

@@ -4,7 +4,9 @@
 #include <cstring>
 
 #include "backends/gpu/context.h"
+#include "backends/gpu/frames/tensor_target.h"
 #include "core/image/figures.h"
+#include "core/image/host_frame.h"
 #include "tests/backends/gpu/devices.h"
 #include "tests/core/image/conversions.h"
 #include "tests/support/data.h"
@@ -113,6 +115,51 @@ class FrameKernels : public ::testing::TestWithParam<std::string> {
 TEST_P(FrameKernels, ConvertAsTheReferenceDoes) { check_random_conversions(converter(), 200, 0.03); }
 
 TEST_P(FrameKernels, ColourBarsAreWithinTwoLevels) { check_colour_bars(converter()); }
+
+TEST_P(FrameKernels, MakeThumbnailsAndLevelTheExposureAsTheCpuDoes) {
+  const Size size{kThumbnailSide, kThumbnailSide};
+  const std::vector<Affine> maps{Affine{}, Affine::shift(-5, 3)};
+  gpu::TensorTarget target(backend_);
+  for (const auto& [white, is_dim] :
+       {std::pair{2.0f, false}, {20.0f, true}, {100.0f, true}, {140.0f, false}}) {
+    SCOPED_TRACE(white);
+    const Tensor pixels = random_tensor({size.height, size.width, 4}, 1, 0, white).as(DType::UInt8);
+    pixels.data<uint8_t>()[0] = white > 2 ? 255 : 0;
+    const Image on_host{pixel_format(NamedFormat::Rgba),
+                        {.full_range = true},
+                        size,
+                        {{{pixels.data<uint8_t>(), 4 * size.width}}}};
+    const gpu::DeviceImage on_gpu{
+        on_host.format,
+        on_host.colorimetry,
+        size,
+        {{{gpu::device_storage(upload(*backend_, pixels))->buffer, 0, 4 * size.width}}}};
+    FrameCounters counters;
+    const auto convert = [&](const auto& image, bool level_exposure) {
+      Thumbnails order{maps, level_exposure};
+      const Tensor tensor =
+          backend_->download(target.convert(image, {.visible = FrameGeometry::whole(size).visible,
+                                                    .tensor_to_stored = maps,
+                                                    .sampling = {.fill_level = 114},
+                                                    .type = {DType::Float32, {2, 30, 20, 3}},
+                                                    .counters = &counters,
+                                                    .thumbnails = &order}));
+      return std::pair(tensor, order.collect());
+    };
+    const auto difference = [](const Tensor& a, const Tensor& b) {
+      double largest = 0;
+      for (int64_t i = 0; i < a.count(); ++i)
+        largest = std::max(largest, std::abs(a.number(i) - b.number(i)));
+      return largest;
+    };
+    const auto [expected, expected_thumbnails] = convert(on_host, true);
+    const auto [actual, actual_thumbnails] = convert(on_gpu, true);
+    EXPECT_EQ(counters.readbacks, 1u);
+    EXPECT_EQ(difference(actual_thumbnails, expected_thumbnails), 0);
+    EXPECT_LT(difference(actual, expected), 0.01);
+    EXPECT_EQ(difference(actual, convert(on_gpu, false).first) > 0, is_dim);
+  }
+}
 
 TEST_P(FrameKernels, PaintAsTheCpuDoesAndLeavePaddingAlone) {
   for (const std::string& format : format_names(false)) {

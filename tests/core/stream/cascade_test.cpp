@@ -4,6 +4,7 @@
 
 #include <gmock/gmock.h>
 
+#include "backends/gpu/frames/tensor_target.h"
 #include "backends/sessions.h"
 #include "tests/support/markers.h"
 #include "tests/support/process.h"
@@ -43,10 +44,7 @@ class Loop : public ::testing::Test, public Observer {
                                 {.full_range = true},
                                 kSize,
                                 {{{pixels.data(), 4 * kSize.width}}}};
-              Tensor tensor(conversion.type);
-              Converter().convert(image, conversion.visible, conversion.tensor_to_stored, conversion.sampling,
-                                  tensor);
-              return tensor;
+              return gpu::TensorTarget(conversion.backend).convert(image, conversion);
             }};
   }
 
@@ -101,6 +99,23 @@ TEST_F(Loop, ClosesWhetherOrNotAnyoneCollectsTheResults) {
     return std::pair(joint.x, joint.y);
   };
   EXPECT_EQ(last_of_walk(false), last_of_walk(true));
+}
+
+TEST_F(Loop, AnInferenceHasThumbnailsOfThePictureAndOfEachCrop) {
+  start(two_stages_, Mode::EveryFrame);
+  const auto inference = look(frame()).inference;
+  const Point red = usual_markers(kSize)[0];
+  const auto red_level = [&](const Tensor& thumbnail, Point place, Size of) {
+    const auto cell = [](float position, int side) {
+      return static_cast<int64_t>(position / side * kThumbnailSide);
+    };
+    return thumbnail.number(3 * (cell(place.y, of.height) * kThumbnailSide + cell(place.x, of.width)));
+  };
+  EXPECT_GT(red_level(inference->scene, red, kSize), 200);
+  EXPECT_EQ(red_level(inference->scene, {}, kSize), 0);
+  ASSERT_EQ(inference->thumbnails.size(), inference->selection.crops.size());
+  const Point in_crop = inference->selection.crops.at(0).tensor_to_upright.inverse()(red);
+  EXPECT_GT(red_level(inference->thumbnails[0], in_crop, inference->input_size), 200);
 }
 
 TEST_F(Loop, EachTrackerKeepsItsOwnOptions) {

@@ -106,7 +106,7 @@ class Vulkan : public ValidatedTest {
     // vulkancolorconvert still holds each frame that it has pushed, so the overlay may not write to it.
     EXPECT_EQ(pipeline.stat("infer", "copies"), frames);
     EXPECT_EQ(pipeline.stat("infer", "uploads"), 0);
-    EXPECT_EQ(pipeline.stat("infer", "readbacks"), frames);
+    EXPECT_EQ(pipeline.stat("infer", "readbacks"), 2 * frames);
     EXPECT_GT(upstream_messages(), 0);
     return poses.at(frames - 1);
   }
