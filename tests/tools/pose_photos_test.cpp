@@ -168,6 +168,18 @@ TEST_F(PosePhotos, InAFolderAreEachTakenAlone) {
   EXPECT_THAT(run({"empty"}).err, HasSubstr("no photos or videos"));
 }
 
+TEST_F(PosePhotos, StayInTheWindowUntilStoppedAndAreThenWhole) {
+  Process screen("exec Xvfb -displayfd 1 -noreset -nolisten tcp");
+  environment_["DISPLAY"] = ":" + screen.await(R"(^(\d+)\n)");
+  Process program(command({"plain.png", "--show", "-o", "out.png", "--poses", "-"}));
+  program.await("keypoints");
+  program.signal(SIGINT);
+  EXPECT_EQ(program.status(), 0) << program.output();
+  EXPECT_EQ(inspect(home_ / "out.png").size, kSize);
+  screen.signal(SIGTERM);
+  screen.status();
+}
+
 TEST_F(PosePhotos, ShareOneLoadingOfTheModel) {
   // The second photo waits in a pipe until the model's file is gone.
   Launch launch = command({"plain.png", "pipe"});

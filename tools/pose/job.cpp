@@ -302,6 +302,10 @@ void Job::wind_down() {
   winding_down_ = Clock::now();
   ended_ = !file_sink_;
   if (ended_) return;
+  if (footage_ == Footage::Photo) {
+    if (window_) stop_showing_photo(window_.get());
+    return;
+  }
   // Sound is decoded seconds ahead of the frames that wait for the model.
   cut_sound(file_sink_.get(), [this] { return recorder_.tally().position.value_or(Time::max()); });
   // Not through the source, as one that a demuxer pulls from ignores it. Each may wait for the other streams.

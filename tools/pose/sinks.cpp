@@ -203,14 +203,24 @@ void cut_sound(GstElement* file_sink, const std::function<Time()>& end) {
 Element make_window(Footage footage) {
   // A window takes the size of its frames, and a phone's are taller than a screen. Late frames are shown
   // rather than dropped, as on a slow machine all of them are late.
-  Element bin =
-      make_bin(concat("valve name=valve drop=true ! videoscale ! "
-                      "video/x-raw,width=[1,1600],height=[1,900],pixel-aspect-ratio=1/1 ! "
-                      "videoconvert ! ",
-                      footage == Footage::Photo ? "imagefreeze ! video/x-raw,framerate=5/1 ! " : "",
-                      find_screen(), " qos=false max-lateness=-1 sync=", footage != Footage::Live));
+  Element bin = make_bin(
+      concat("valve name=valve drop=true ! videoscale ! "
+             "video/x-raw,width=[1,1600],height=[1,900],pixel-aspect-ratio=1/1 ! "
+             "videoconvert ! ",
+             footage == Footage::Photo ? "imagefreeze name=freeze ! video/x-raw,framerate=5/1 ! " : "",
+             find_screen(), " qos=false max-lateness=-1 sync=", footage != Footage::Live));
   open_at_first_frame(child(bin.get(), "valve").get());
   return bin;
+}
+
+void stop_showing_photo(GstElement* window) {
+  const Pad repeats = pad_of(child(window, "freeze").get(), "src");
+  add_probe(repeats.get(), GST_PAD_PROBE_TYPE_BUFFER, [](GstPadProbeInfo* info) {
+    gst_buffer_unref(GST_PAD_PROBE_INFO_BUFFER(info));
+    // imagefreeze answers this with the end of its stream.
+    GST_PAD_PROBE_INFO_FLOW_RETURN(info) = GST_FLOW_EOS;
+    return GST_PAD_PROBE_HANDLED;
+  });
 }
 
 }  // namespace sinew::tools

@@ -26,5 +26,7 @@ GstPad* add_sound_track(GstElement* file_sink, const std::string& extension);
 void cut_sound(GstElement* file_sink, const std::function<Time()>& end);
 
 Element make_window(Footage footage);
+/// A photo's stream to its window has no end until this is called.
+void stop_showing_photo(GstElement* window);
 
 }  // namespace sinew::tools
