@@ -1,6 +1,7 @@
 #include "tools/pose/batch.h"
 
 #include <algorithm>
+#include <functional>
 #include <future>
 #include <iostream>
 #include <list>
@@ -97,7 +98,7 @@ bool run_batch(const PoseOptions& options, const Skeleton& skeleton) {
   // A camera must not wait for the files that are named before it.
   std::vector<const Input*> inputs;
   for (const Input& input : options.inputs) inputs.push_back(&input);
-  std::ranges::stable_partition(inputs, &Input::is_known_to_be_live);
+  std::stable_partition(inputs.begin(), inputs.end(), std::mem_fn(&Input::is_known_to_be_live));
 
   std::list<Run> runs;
   for (const Input* input : inputs) {

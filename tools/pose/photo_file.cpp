@@ -147,7 +147,8 @@ gst::Buffer PhotoFile::next_frame() {
   const std::chrono::milliseconds delay(frames_ ? gdk_pixbuf_animation_iter_get_delay_time(frames_.get())
                                                 : 0);
   if (delay.count() > 0) GST_BUFFER_DURATION(frame.get()) = Time(delay).count();
-  if (has_ended_ |= delay.count() <= 0) return frame;
+  has_ended_ |= delay.count() <= 0;
+  if (has_ended_) return frame;
   const GTimeVal next = to_time_value(time_ += delay);
   gdk_pixbuf_animation_iter_advance(frames_.get(), &next);
   return frame;
