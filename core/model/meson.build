@@ -1,4 +1,5 @@
 core_sources += files(
+  'appended_metadata.cpp',
   'archive.cpp',
   'bundle.cpp',
   'load.cpp',

@@ -1,6 +1,7 @@
 #include "core/model/read.h"
 
 #include "core/base/text.h"
+#include "core/model/appended_metadata.h"
 #include "core/model/onnx/reader.h"
 #include "core/model/tflite/reader.h"
 
@@ -44,8 +45,10 @@ ModelFormat format_of(std::string_view start, const std::string& path) {
 Graph read_model(const FileBytes& file, const std::string& path) {
   const ModelFormat format = format_of(file.text(), path);
   try {
-    return with_printable_names(format == ModelFormat::Tflite ? read_tflite(file, path)
-                                                              : read_onnx(file, path));
+    if (format != ModelFormat::Tflite) return with_printable_names(read_onnx(file, path));
+    Graph graph = with_printable_names(read_tflite(file, path));
+    graph.metadata.merge(appended_metadata(file.text()));
+    return graph;
   } catch (const Error& error) {
     fail(ErrorKind::Model, path, ": ", printable(error.what()));
   } catch (const std::bad_alloc&) {

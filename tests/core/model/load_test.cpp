@@ -159,8 +159,20 @@ TEST_F(Files, FromRealExportersOpen) {
   ASSERT_THAT(paths,
               ElementsAre(EndsWith("/pose_detector.tflite"), EndsWith("/pose_landmarks_detector.tflite")));
   for (const std::string& path : paths) EXPECT_THAT(load_model(path)->inputs, SizeIs(1));
-  // Ultralytics appends a zip archive of metadata.
-  EXPECT_THAT(load_model(data_path("modern/yolo11n-pose_full_integer_quant.tflite"))->outputs, SizeIs(1));
+  EXPECT_EQ(load_model(data_path("modern/yolo11n-pose_full_integer_quant.tflite"))->metadata.at("task"),
+            "pose");
+}
+
+TEST_F(Files, FromUltralyticsHaveTheirMetadataInAnArchiveAtTheEnd) {
+  for (const auto& [name, text] :
+       {std::pair("metadata.json", R"({"task": "pose", "names": {"0": "hand"}, "kpt_shape": [21, 3]})"),
+        {"temp_meta.txt", "{'task': 'pose', 'names': {0: 'hand'}, 'kpt_shape': [21, 3]}"}}) {
+    const auto model =
+        load_model(file(concat(name, ".tflite"), tflite_with_output("y") + zip_archive({{name, text}})));
+    EXPECT_EQ(model->metadata.at("task"), "pose");
+    EXPECT_EQ(model->metadata.at("kpt_shape"), "[21, 3]");
+    EXPECT_THAT(model->metadata.at("names"), testing::HasSubstr("hand"));
+  }
 }
 
 TEST_F(Files, InBundlesKeepNamesThatAreMarkedAsUtf8InAnyLocale) {
