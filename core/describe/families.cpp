@@ -24,17 +24,29 @@ std::vector<Shape> maps(int64_t channels) {
 
 bool ends_in_ssd_operator(const Graph& model) { return find_node(model, kSsdOperator) != nullptr; }
 
-/// Early versions of YOLOv5 start as YOLOX does, but have three anchors in each cell.
-bool is_yolox(const Graph& model) {
-  if (!starts_with_focus(model) || model.inputs.empty() || model.outputs.empty()) return false;
+/// `rows_per_cell` of the longer side of the first output. Empty unless the model fixes that and its input's
+/// size.
+std::optional<int> anchors_per_cell(const Graph& model) {
+  if (model.inputs.empty() || model.outputs.empty()) return std::nullopt;
   const Shape& input = model.values[model.inputs[0]].type.shape;
   const Shape& table = model.values[model.outputs[0]].type.shape;
-  if (input.rank() != 4 || table.rank() != 3) return true;
-  const int first = input[1] == 3 ? 2 : 1;
-  const auto side = [&](int axis) {
-    return static_cast<int>(std::clamp<int64_t>(input[axis], 1, kMaxInputSide));
-  };
-  return rows_per_cell(table[1], {side(first + 1), side(first)}) != 3;
+  if (input.rank() != 4 || table.rank() != 3) return std::nullopt;
+  const int64_t height = input[input[1] == 3 ? 2 : 1];
+  const int64_t width = input[input[1] == 3 ? 3 : 2];
+  if (std::min({width, height, table[1], table[2]}) < 1 || std::max(width, height) > kMaxInputSide)
+    return std::nullopt;
+  return rows_per_cell(std::max(table[1], table[2]), {static_cast<int>(width), static_cast<int>(height)});
+}
+
+/// Early versions of YOLOv5 start as YOLOX does, but have three anchors in each cell.
+bool is_yolox(const Graph& model) {
+  return starts_with_focus(model) && anchors_per_cell(model).value_or(1) == 1;
+}
+
+/// Other models have a table of 5 or 85 columns too, but not with a row for each anchor.
+bool is_yolo(const Graph& model) {
+  return model.metadata.contains("task") || anchors_per_cell(model) != 0 || find_node(model, "TopK") ||
+         find_node(model, "NonMaxSuppression");
 }
 
 /// Models that find boxes and no joints.
@@ -85,6 +97,7 @@ std::vector<Family> object_detectors() {
                    coco_rows,
                    person_rows}}},
        .metadata = {"task", "detect"},
+       .has_layers = is_yolo,
        .min_score = 0.25f,
        .input = {.sampling = kUltralytics, .default_side = 640, .side_step = 32},
        .decoder = Decoder::Yolo},
@@ -109,7 +122,7 @@ std::vector<Family> top_down_heatmaps(const ImageInput& input) {
   const Family msra{.name = "heatmaps-top-down",
                     .role = Role::TopDown,
                     .heads = {{"heatmaps", published}},
-                    .min_score = 0.25f,
+                    .min_score = 0.2f,
                     .input = input,
                     .decoder = Decoder::Heatmaps,
                     .alignment = HeatmapAlignment::FirstPixel};
@@ -197,7 +210,7 @@ std::vector<Family> make_table() {
        .input = {.sampling = kLevels, .default_size = Size{192, 192}, .side_step = 32},
        .decoder = Decoder::MoveNet,
        .framing = Framing::Torso,
-       .margin = 1.1f},
+       .margin = 1.05f},
       {.name = "movenet-multipose",
        .role = Role::WholePicture,
        .heads = {{"people", {{kAnySide, 6, 56}}}},
@@ -225,7 +238,7 @@ std::vector<Family> make_table() {
        .role = Role::TopDown,
        .heads = {{"x", {simcc_bins}, {"simcc_x", "pred_x"}, true},
                  {"y", {simcc_bins}, {"simcc_y", "pred_y"}, true}},
-       .min_score = 0.25f,
+       .min_score = 0.2f,
        .input = top_down_input,
        .decoder = Decoder::SimCc},
       {.name = "heatmaps",

@@ -107,6 +107,8 @@ Decoded decode_crop(const ModelDescription& model, const Inference& inference, c
   Decoded sound;
   if (decoded.mask) sound.mask = Mask{decoded.mask->coverage, map * decoded.mask->to_frame};
   for (Detection& person : decoded.people) {
+    // A window hides joints, which says nothing against the person in it.
+    if (seen.region.window) person.pose.score = presence_score(person.pose.keypoints);
     if (!repair(person) || !(combined_score(model, person.pose.score, seen.region.score) >= bar)) continue;
     move_to_picture(person, map, seen.region.angle);
     sound.people.push_back(std::move(person));

@@ -64,10 +64,14 @@ float mean_score(std::span<const Keypoint> joints) {
 }
 
 float presence_score(std::span<const Keypoint> joints) {
-  std::vector<Keypoint> best((joints.size() + 2) / 3);
-  const auto score_of = [](const Keypoint& joint) { return joint.score > 0 ? joint.score : 0; };
-  std::ranges::partial_sort_copy(joints, best, std::greater(), score_of, score_of);
-  return mean_score(best);
+  float sum = 0;
+  float squares = 0;
+  for (const Keypoint& joint : joints) {
+    const float score = joint.score > 0 ? std::min(joint.score, 1.0f) : 0;
+    sum += score;
+    squares += score * score;
+  }
+  return sum > 0 ? squares / sum : 0;
 }
 
 float peak_offset(float before, float peak, float after) {

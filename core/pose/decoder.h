@@ -76,8 +76,8 @@ inline float sigmoid(float logit) { return 1 / (1 + std::exp(-logit)); }
 inline float logit_of(float score) { return std::log(score / (1 - score)); }
 
 float mean_score(std::span<const Keypoint> joints);
-/// The mean of the best third of the joints. It tells a person from the background even if little more than
-/// their head and shoulders is in view, which the mean of all does not.
+/// The mean of the joints' scores, each weighted by itself. Hidden joints hardly count, so it tells a person
+/// from the background even if little more than their head and shoulders is in view.
 float presence_score(std::span<const Keypoint> joints);
 
 /// Where the parabola through three neighbours peaks, from -0.5 to 0.5 about the middle one.

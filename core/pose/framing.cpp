@@ -94,7 +94,7 @@ Proposal propose(const Detection& person, const Skeleton& skeleton, const Rect& 
 Region region_for(const Proposal& person, const Family& family) {
   Region region{centre(person.box), person.box.width * family.margin, person.box.height * family.margin};
   if (family.framing == Framing::Spine && person.axis) region = region_along(*person.axis);
-  if (family.framing == Framing::Torso) region.window = person.box;
+  if (family.framing == Framing::Torso) region.window = around(region.centre, region.width, region.height);
   region.score = person.score;
   return region;
 }

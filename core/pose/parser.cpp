@@ -41,8 +41,11 @@ struct PoseParser::State {
     }
     Candidates found = find_candidates(*model, inference, options, 1 / unit(), has_finder);
     tracker.update(std::move(found.people), source->time, search ? &*search : nullptr,
-                   {options.min_score.value_or(model->settings.min_score), options.max_poses,
-                    options.smoothing, !model->recipe->scores_presence});
+                   {.min_score = options.min_score.value_or(model->settings.min_score),
+                    .max_poses = options.max_poses,
+                    .smoothing = options.smoothing,
+                    .scores_joints = !model->recipe->scores_presence,
+                    .crops_are_distinct = model->role != Role::WholePicture && !has_finder});
     masks = std::move(found.masks);
   }
 

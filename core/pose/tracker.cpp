@@ -122,7 +122,7 @@ void Tracker::update(std::vector<Candidate> people, Time time, const Search* sea
   // Crops may still be under way for a track that has since been disproved.
   std::erase_if(people,
                 [&](const Candidate& person) { return person.track_id != 0 && !find(person.track_id); });
-  drop_doubles(people, time);
+  if (!options.crops_are_distinct) drop_doubles(people, time);
   if (search) detector_start_score_ = with_odds(search->min_score, kOddsToStart);
   std::vector<int> track_of = assign(people, time, options);
 

@@ -40,6 +40,8 @@ struct TrackerOptions {
   /// A score says how well the joints were placed, so a high one is evidence of a person even where the
   /// detector is in doubt. A presence head is as sure of furniture as of anyone.
   bool scores_joints = false;
+  /// Each crop is of a box that the application gave, and so of another person.
+  bool crops_are_distinct = false;
 };
 
 /// Gives people ids that last.

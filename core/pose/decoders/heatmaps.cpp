@@ -49,15 +49,16 @@ Point refine_by_parabolas(const Channel& channel, const Peak& peak) {
           refine(peak.row, channel.heat.height(), [&](int y) { return channel.at(peak.column, y); })};
 }
 
-/// The logarithm of the heat after a Gaussian blur.
+/// The logarithm of the heat after a Gaussian blur with a deviation of two cells, which is that of the
+/// targets.
 float log_blurred(const Channel& channel, int column, int row) {
-  constexpr float kWeights[] = {1, 4, 6, 4, 1};
-  constexpr int kReach = 2;
+  constexpr float kWeights[] = {1, 0.8825f, 0.6065f, 0.3247f, 0.1353f, 0.0439f};
+  constexpr int kReach = std::size(kWeights) - 1;
   float sum = 0;
   for (int y = -kReach; y <= kReach; ++y) {
     for (int x = -kReach; x <= kReach; ++x) {
       if (channel.holds(column + x, row + y))
-        sum += kWeights[x + kReach] * kWeights[y + kReach] * channel.at(column + x, row + y);
+        sum += kWeights[std::abs(x)] * kWeights[std::abs(y)] * channel.at(column + x, row + y);
     }
   }
   return std::log(sum);

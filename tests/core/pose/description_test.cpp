@@ -54,7 +54,8 @@ TEST(Describe, TakesNothingElseForAPoseModel) {
   const Shape square{1, 3, 640, 640};
   for (const Graph& graph :
        {signature(square, {{"logits", {1, 1000}}}), plain_heatmaps(),
-        signature(square, {{"anything", {-1, -1, -1}}}), signature(square, {{"undeclared", {}}}),
+        signature(square, {{"letters", {1, 40, 85}}}), signature(square, {{"anything", {-1, -1, -1}}}),
+        signature(square, {{"undeclared", {}}}),
         with_metadata(signature(square, {{"output0", {1, 56, 8400}}}), {{"task", "segment"}})}) {
     const auto model = describe(graph);
     EXPECT_EQ(model->role, Role::None) << model->family;

@@ -95,7 +95,9 @@ TEST(Finders, YoloInEachFormThatItIsExportedIn) {
     };
     write(70, person);
     write(90, other);
-    const Proposals found = find(describe(signature({1, 3, 320, 320}, {{"out", shape}})), {{"out", table}});
+    Graph graph = signature({1, 3, 320, 320}, {{"out", shape}});
+    if (shape[1] == 300) graph.nodes.push_back({.op = "TopK"});
+    const Proposals found = find(describe(graph), {{"out", table}});
     ASSERT_THAT(found.people, ElementsAre(HasBox(kPerson))) << name;
     EXPECT_NEAR(found.people[0].score, 0.8, 1e-6) << name;
   }
@@ -165,8 +167,8 @@ TEST(Framing, EachLandmarkModelMakesItsOwnCropOfACoarsePose) {
   EXPECT_GT(spine.width, 160);
 
   const Region square = crop_for(describe(signature({1, 192, 192, 3}, {{"out", {1, 1, 17, 3}}})), found);
-  EXPECT_NEAR(square.height, 1.1 * 160, 0.01);
-  EXPECT_EQ(square.window, (Rect{220, 280, 160, 40}));
+  EXPECT_NEAR(square.height, 1.05 * 160, 0.01);
+  EXPECT_GT(overlap(square.window.value(), {216, 279, 168, 42}), 0.999);
 }
 
 TEST(Framing, ALandmarkModelCannotBeAFinder) {
@@ -218,7 +220,7 @@ class BoxChain {
         const Point place = selection.crops[crop].tensor_to_upright.inverse()(
             Point{110.f + 40 * (joint % 2), 60.f + 10 * joint});
         // Only the head and shoulders are in view.
-        const float score = joint <= 6 ? joint_score : 0.1f;
+        const float score = joint <= 6 ? joint_score : 1e-5f;
         at(x, {crop, joint, std::lround(2 * place.x)}) = at(y, {crop, joint, std::lround(2 * place.y)}) =
             score;
       }
@@ -247,7 +249,7 @@ TEST(BoxChain, FollowsSomeoneByTheirJointsWithASteadyScoreUntilTheyLeave) {
     EXPECT_NEAR(poses[0].score, 0.7, 1e-4);
   }
   EXPECT_LT(chain.searches, 10);
-  EXPECT_THAT(chain.step(0, 0.2f), IsEmpty());
+  EXPECT_THAT(chain.step(0, 0.15f), IsEmpty());
 }
 
 TEST(BoxChain, SureJointsMakeUpForAFaintBox) {
@@ -260,8 +262,8 @@ TEST(BoxChain, SureJointsMakeUpForAFaintBox) {
 }
 
 TEST(BoxChain, ASureBoxMakesUpForFaintJoints) {
-  EXPECT_THAT(BoxChain().step(0.8f, 0.15f), SizeIs(1));
-  EXPECT_THAT(BoxChain().step(0.35f, 0.15f), IsEmpty());
+  EXPECT_THAT(BoxChain().step(0.8f, 0.1f), SizeIs(1));
+  EXPECT_THAT(BoxChain().step(0.35f, 0.1f), IsEmpty());
 }
 
 }  // namespace
