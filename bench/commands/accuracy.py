@@ -1,15 +1,17 @@
-"""Keypoint AP of any model on COCO photos, by pycocotools.
+"""Keypoint AP of models on COCO photos, by pycocotools, beside their time.
 
-Each photo gets a pipeline of its own. For BlazePose, name the detector and then the landmark model.
+With no MODEL, it measures each catalog entry that is at hand. A time is the least of one CPU thread's, for one
+inference.
 """
 
 import argparse
 import json
+import os
 import tempfile
 from pathlib import Path
 
-from bench.pose_runs import Record, frames_of, stage
-from bench.support import BenchError, existing, print_table, python_with, run_measured
+from bench.pose_runs import Record
+from bench.support import ROOT, BenchError, existing, print_table, progress, python_with, run_measured
 
 # Every other built-in skeleton that has COCO's joints starts with them.
 COCO_JOINTS = {
@@ -27,16 +29,19 @@ evaluation.evaluate(), evaluation.accumulate(), evaluation.summarize()
 print(100 * evaluation.stats[0])
 """
 
+ONE_THREAD = ["--backend", "cpu", "--threads", "1"]
+
 
 def as_results(photo: int, frame: Record) -> list[Record]:
     if frame["skeleton"] not in COCO_JOINTS:
         raise BenchError(f"the skeleton {frame['skeleton']} lacks COCO's joints")
+    joints = COCO_JOINTS[frame["skeleton"]]
     return [
         {
             "image_id": photo,
             "category_id": 1,
             "score": pose["score"],
-            "keypoints": [value for i in COCO_JOINTS[frame["skeleton"]] for value in pose["keypoints"][i]],
+            "keypoints": [value for i in joints for value in pose["keypoints"][i][:3]],
         }
         for pose in frame["poses"]
     ]
@@ -52,22 +57,55 @@ def average_precision(labels: Path, results: list[Record]) -> float:
     return float(output.split()[-1])
 
 
+class Sinew:
+    """The command of a build, with the data folder's models at hand."""
+
+    def __init__(self, build: Path, data: Path) -> None:
+        folders = [os.environ.get("SINEW_MODEL_PATH", ""), str(data / "modern"), str(data / "models")]
+        self._start: list[str | Path] = [
+            "env",
+            f"GST_PLUGIN_PATH={build / 'gst-plugins'}",
+            f"SINEW_MODEL_PATH={os.pathsep.join(folders)}",
+            existing(build / "tools" / "sinew", "build Sinew first"),
+        ]
+
+    def __call__(self, *words: str | Path) -> str:
+        return run_measured([*self._start, *words])[0]
+
+
+def catalog_stages() -> dict[str, list[str]]:
+    """The files of each entry that gives poses."""
+    entries = json.loads((ROOT / "core" / "describe" / "catalog.json").read_text())["entries"]
+    finders = [entry["files"][:1] for entry in entries if len(entry["files"]) > 1]
+    return {e["name"]: e["files"] for e in entries if e.get("model", True) and e["files"] not in finders}
+
+
+def least_ms(sinew: Sinew, file: str) -> str:
+    return f"{json.loads(sinew('bench', file, '--seconds', '3', '--json', *ONE_THREAD))['min_ms']:.1f}"
+
+
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("models", nargs="+", type=Path, metavar="MODEL")
-    parser.add_argument("--min-score", type=float, default=-1, help="default: the model family's")
+    parser.add_argument("models", nargs="*", metavar="MODEL", help="a catalog name, a file or FINDER,LANDMARKS")
+    parser.add_argument("--min-score", help="default: the model family's")
 
 
 def run(arguments: argparse.Namespace) -> None:
     coco = arguments.data / "coco"
     labels = existing(coco / "person_keypoints.json", "put COCO's labels there, and its photos in images/")
-    chain = [
-        word for model in arguments.models for word in stage(model, parse=f"min-score={arguments.min_score}")
-    ]
-    photos = json.loads(labels.read_text())["images"]
-    results = []
-    for photo in photos:
-        results += as_results(
-            photo["id"], frames_of(arguments.build, coco / "images" / photo["file_name"], chain)[0]
-        )
-    row = [arguments.models[-1].name, len(photos), f"{average_precision(labels, results):.2f}"]
-    print_table("Keypoint AP", ["Model", "Photos", "AP"], [row])
+    ids = {photo["file_name"]: photo["id"] for photo in json.loads(labels.read_text())["images"]}
+    photos = [coco / "images" / name for name in ids]
+    options = [*ONE_THREAD, *(["--min-score", arguments.min_score] if arguments.min_score else [])]
+    sinew = Sinew(arguments.build, arguments.data)
+    stages = catalog_stages()
+    at_hand = [line.split()[0] for line in sinew("fetch", "--list").splitlines() if " at hand " in line]
+
+    rows = []
+    for model in arguments.models or [name for name in stages if name in at_hand]:
+        progress(f"Measuring {model}")
+        results = []
+        for frame in map(json.loads, sinew("pose", "-m", model, "--poses", "-", *options, *photos).splitlines()):
+            results += as_results(ids[Path(frame["stream"]).name], frame)
+        *finder, last = stages.get(model, model.split(","))
+        finder_ms = least_ms(sinew, stages.get(finder[0], finder)[0]) if finder else "-"
+        rows.append([f"`{model}`", f"{average_precision(labels, results):.1f}", finder_ms, least_ms(sinew, last)])
+    print_table("Keypoint AP and time", ["Model", "AP", "Finder, ms", "Poses, ms"], rows)

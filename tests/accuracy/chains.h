@@ -2,6 +2,7 @@
 
 // Pieces of pipelines, in gst-launch syntax.
 
+#include <cstdlib>
 #include <iostream>
 
 #include "tests/support/data.h"
@@ -33,6 +34,12 @@ inline std::string stage(const std::string& model, const Stage& properties = {})
 /// The first `infer` is named `detector`.
 inline std::string blazepose(const std::string& convert = "") {
   return stage("pose_detection.tflite", {convert, "name=detector"}) + stage("pose_landmark_full.tflite");
+}
+
+/// `posedetect`, named `detect`, with each of the test data's models at hand by its file's name.
+inline std::string posedetect(const std::string& properties = "") {
+  setenv("SINEW_MODEL_PATH", concat(data_path("modern"), ":", data_path("models")).c_str(), true);
+  return " ! posedetect name=detect mode=every-frame backend=cpu threads=1 " + properties;
 }
 
 inline constexpr const char* kSink = " ! fakesink name=sink async=false";

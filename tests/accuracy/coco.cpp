@@ -18,9 +18,6 @@ bool has_joints(const LabelledPerson& person) {
                      [](const Keypoint& joint) { return joint.score > 0; });
 }
 
-/// Finding such a person is neither right nor wrong.
-bool is_ignored(const LabelledPerson& person) { return person.is_crowd || !has_joints(person); }
-
 /// Object keypoint similarity. Without labelled joints, anywhere near the person's box is right.
 double similarity(const LabelledPerson& person, const Pose& pose) {
   const bool labelled = has_joints(person);
@@ -74,6 +71,8 @@ double area_under_curve(std::vector<Verdict> verdicts, int people) {
 }
 
 }  // namespace
+
+bool is_ignored(const LabelledPerson& person) { return person.is_crowd || !has_joints(person); }
 
 std::vector<LabelledPhoto> read_coco(const std::string& folder) {
   const auto labels = nlohmann::json::parse(std::ifstream(folder + "/person_keypoints.json"));

@@ -20,6 +20,9 @@ struct LabelledPhoto {
   std::vector<LabelledPerson> people;
 };
 
+/// Finding such a person is neither right nor wrong.
+bool is_ignored(const LabelledPerson& person);
+
 std::vector<LabelledPhoto> read_coco(const std::string& folder);
 
 /// COCO's keypoint AP, from 0 to 100. `found` has an item for each photo, with poses of 17 joints.

@@ -3,7 +3,7 @@ example_dep = declare_dependency(compile_args:
 
 test_programs += {
   'name': 'accuracy',
-  'sources': files('coco.cpp', 'photos_test.cpp', 'videos_test.cpp'),
-  'dependencies': [pipeline_dep, json_dep, example_dep],
+  'sources': files('coco.cpp', 'coco_test.cpp', 'photos_test.cpp', 'videos_test.cpp'),
+  'dependencies': [pipeline_dep, json_dep, example_dep, dependency('gdk-pixbuf-2.0', include_type: 'system')],
   'depends': plugin,
 }

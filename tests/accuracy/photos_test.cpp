@@ -4,11 +4,8 @@
 #include <filesystem>
 #include <fstream>
 
-#include "core/base/file.h"
-#include "core/describe/skeletons.h"
 #include "core/pose/measure.h"
 #include "tests/accuracy/chains.h"
-#include "tests/accuracy/coco.h"
 
 namespace sinew::test {
 namespace {
@@ -153,74 +150,6 @@ TEST(ModelInfo, TheDocumentedExampleMakesCpmAPoseModel) {
   }
   EXPECT_LT(report("distance from MoveNet's joints in body sizes", mean / longer_side(peer.poses[0].box)),
             0.1);
-}
-
-/// Shows each photo as the first frame of a stream, with a flush between them, and loads the model only once.
-std::vector<PoseSet> poses_in_each(const std::vector<LabelledPhoto>& photos, const std::string& chain) {
-  Pipeline pipeline("jpegdec name=decoder" + chain + kSink);
-  const auto& sets = pipeline.collect_poses("sink");
-  pipeline.set_state(GST_STATE_PLAYING);
-  GstPad* pad = GST_PAD(pipeline.element("decoder")->sinkpads->data);
-  GstCaps* caps = gst_caps_new_empty_simple("image/jpeg");
-  gst_pad_send_event(pad, gst_event_new_stream_start("photos"));
-  gst_pad_send_event(pad, gst_event_new_caps(caps));
-  gst_caps_unref(caps);
-  GstSegment segment;
-  gst_segment_init(&segment, GST_FORMAT_TIME);
-  for (const LabelledPhoto& photo : photos) {
-    const std::vector<std::byte> jpeg = read_file(photo.path);
-    gst_pad_send_event(pad, gst_event_new_segment(&segment));
-    EXPECT_EQ(gst_pad_chain(pad, gst_buffer_new_memdup(jpeg.data(), jpeg.size())), GST_FLOW_OK) << photo.path;
-    GstQuery* drain = gst_query_new_drain();
-    gst_pad_query(pad, drain);
-    gst_query_unref(drain);
-    gst_pad_send_event(pad, gst_event_new_flush_start());
-    gst_pad_send_event(pad, gst_event_new_flush_stop(true));
-  }
-  pipeline.set_state(GST_STATE_NULL);
-  return sets;
-}
-
-Pose as_coco(const Pose& pose, const Skeleton& skeleton) {
-  Pose coco{.score = pose.score};
-  for (const std::string& name : find_skeleton("coco-17")->joints) {
-    coco.keypoints.push_back(pose.keypoints.at(
-        std::find(skeleton.joints.begin(), skeleton.joints.end(), name) - skeleton.joints.begin()));
-  }
-  return coco;
-}
-
-/// `reference` is the AP of the publisher's own recipe on TensorFlow Lite.
-void expect_average_precision(const std::string& chain, double reference) {
-  const auto photos = read_coco(data_path("coco"));
-  const auto sets = poses_in_each(photos, chain);
-  ASSERT_EQ(sets.size(), photos.size());
-  std::vector<std::vector<Pose>> found;
-  for (const PoseSet& set : sets) {
-    found.emplace_back();
-    for (const Pose& pose : set.poses) found.back().push_back(as_coco(pose, *set.skeleton));
-  }
-  EXPECT_GE(report("AP", average_precision(photos, found)), reference - 1);
-}
-
-TEST(Coco, PoseNet) {
-  SKIP_WITHOUT_DATA();
-  expect_average_precision(stage("posenet_mobilenet_075.onnx", {.parse = "min-score=0.1"}), 28.7);
-}
-
-TEST(Coco, MoveNetLightning) {
-  SKIP_WITHOUT_DATA();
-  expect_average_precision(stage("movenet_lightning_fp16.tflite"), 18.5);
-}
-
-TEST(Coco, MoveNetMultiPose) {
-  SKIP_WITHOUT_DATA();
-  expect_average_precision(stage("movenet_multipose_fp16.tflite", {.parse = "min-score=0.1"}), 38.5);
-}
-
-TEST(Coco, BlazePoseFull) {
-  SKIP_WITHOUT_DATA();
-  expect_average_precision(blazepose(), 20.9);
 }
 
 }  // namespace

@@ -60,14 +60,36 @@ TEST(Squats, TheDetectorRestsAtThirtyFramesASecond) {
             0.1);
 }
 
-TEST(Visitors, EachKeepsOneIdAndTheTableIsNobody) {
+TEST(Squats, TheDefaultFollowsThemByTheirJointsWhileItsFinderRests) {
   SKIP_WITHOUT_DATA();
+  const auto expected =
+      nlohmann::json::parse(std::ifstream(data_path("expected/blazepose/pose_squats.full.json")));
+  Pipeline pipeline(decoded(kSquats) + posedetect("search-interval=2000") + kSink);
+  const auto& sets = pipeline.collect_poses("sink");
+  pipeline.run_or_throw();
+  ASSERT_GE(sets.size(), expected.size());
+  double sum = 0;
+  for (size_t frame = 0; frame < expected.size(); ++frame) {
+    ASSERT_THAT(sets[frame].poses, ::testing::ElementsAre(::testing::Field(&Pose::id, 1)))
+        << "frame " << frame;
+    const auto hip = [&](int joint) { return Point{expected[frame][joint][0], expected[frame][joint][1]}; };
+    sum += distance(hips_of(sets[frame].poses[0]), centre(from_corners(hip(23), hip(24))));
+  }
+  EXPECT_EQ(sets[0].skeleton->name, "halpe-26");
+  EXPECT_LT(report("mean distance from BlazePose's hips in pixels", sum / expected.size()), 25);
+  EXPECT_LT(
+      report("share of frames searched", pipeline.stat("detect", "detector-frames-inferred") / sets.size()),
+      0.15);
+}
+
+/// Checks the visitors' ids, and gives the seconds of the longest track in the empty room between them.
+double follow_visitors(const std::string& chain) {
   // In frames, at ten a second.
   constexpr std::pair<int, int> kInFullView[] = {{80, 180},  {250, 430},  {530, 680},
                                                  {770, 850}, {950, 1180}, {1260, 1340}};
   constexpr std::pair<int, int> kEmpty[] = {{0, 55},    {200, 223},   {450, 503},  {703, 743},
                                             {870, 923}, {1203, 1233}, {1363, 1390}};
-  const auto sets = poses_of(decoded("videos/intel_one-by-one-person-detection.mp4") + blazepose());
+  const auto sets = poses_of(decoded("videos/intel_one-by-one-person-detection.mp4") + chain);
   const auto frames_of_ids = [&](int first, int last) {
     std::map<int, int> frames;
     for (int frame = first; frame < last; ++frame) {
@@ -88,7 +110,17 @@ TEST(Visitors, EachKeepsOneIdAndTheTableIsNobody) {
   for (const auto& [first, last] : kEmpty) {
     for (const auto& [id, count] : frames_of_ids(first, last)) longest = std::max(longest, count);
   }
-  EXPECT_LT(report("longest track in an empty room, in seconds", longest / 10.0), 1);
+  return report("longest track in an empty room, in seconds", longest / 10.0);
+}
+
+TEST(Visitors, EachKeepsOneIdAndTheRoomIsEmptyBetweenThem) {
+  SKIP_WITHOUT_DATA();
+  EXPECT_EQ(follow_visitors(posedetect()), 0);
+}
+
+TEST(Visitors, EachKeepsOneIdWithBlazePoseAndTheTableIsSoonNobody) {
+  SKIP_WITHOUT_DATA();
+  EXPECT_LT(follow_visitors(blazepose()), 1);
 }
 
 struct Waypoint {
@@ -114,15 +146,25 @@ double share_tracked(const std::vector<PoseSet>& sets, const std::vector<Waypoin
   return static_cast<double>(tracked) / (path.back().frame - path.front().frame);
 }
 
-TEST(SmallPeople, TilesFindBothForMostOfTheirTime) {
+const std::string kSports = "videos/sports2d_demo.mp4";
+const std::vector<Waypoint> kJumper{
+    {0, {650, 280}},    {110, {660, 280}},  {130, {765, 280}},  {160, {800, 280}},  {170, {880, 260}},
+    {180, {1000, 330}}, {190, {1065, 700}}, {200, {1115, 780}}, {210, {1245, 725}}, {220, {1435, 740}}};
+const std::vector<Waypoint> kWalker{{40, {1540, 750}}, {60, {1425, 750}}, {190, {105, 745}}};
+
+TEST(SmallPeople, TheDefaultFindsBothAndNobodyElse) {
   SKIP_WITHOUT_DATA();
-  const std::vector<Waypoint> jumper{
-      {0, {650, 280}},    {110, {660, 280}},  {130, {765, 280}},  {160, {800, 280}},  {170, {880, 260}},
-      {180, {1000, 330}}, {190, {1065, 700}}, {200, {1115, 780}}, {210, {1245, 725}}, {220, {1435, 740}}};
-  const std::vector<Waypoint> walker{{40, {1540, 750}}, {60, {1425, 750}}, {190, {105, 745}}};
-  const auto sets = poses_of(decoded("videos/sports2d_demo.mp4") + blazepose("tiles=4"));
-  EXPECT_GT(report("share of the jumper's frames", share_tracked(sets, jumper)), 0.5);
-  EXPECT_GT(report("share of the walker's frames", share_tracked(sets, walker)), 0.5);
+  const auto sets = poses_of(decoded(kSports) + posedetect());
+  EXPECT_GT(report("share of the jumper's frames", share_tracked(sets, kJumper)), 0.87);
+  EXPECT_GT(report("share of the walker's frames", share_tracked(sets, kWalker)), 0.9);
+  for (const PoseSet& set : sets) ASSERT_LE(set.poses.size(), 2u);
+}
+
+TEST(SmallPeople, BlazePoseFindsBothWithTiles) {
+  SKIP_WITHOUT_DATA();
+  const auto sets = poses_of(decoded(kSports) + blazepose("tiles=4"));
+  EXPECT_GT(report("share of the jumper's frames", share_tracked(sets, kJumper)), 0.9);
+  EXPECT_GT(report("share of the walker's frames", share_tracked(sets, kWalker)), 0.97);
 }
 
 }  // namespace
