@@ -71,6 +71,8 @@ struct Family {
   /// Unless the model says otherwise.
   int joints = 17;
   bool is_3d = false;
+  /// Each pose comes with a box round the whole person.
+  bool gives_boxes = false;
   /// Its score for a person comes from a head of its own, rather than from how well it placed the joints.
   bool scores_presence = false;
   float min_score = 0.5f;

@@ -71,6 +71,7 @@ void Motion::update(const Pose& seen, Time time, bool smoothing) {
   if (!smoothing) next = seen;
   if (elapsed > 0) measure_velocities(next, elapsed);
   pose_ = std::move(next);
+  seen_ = seen;
   time_ = time;
 }
 

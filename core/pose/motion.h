@@ -33,8 +33,9 @@ class Motion {
  public:
   void update(const Pose& seen, Time time, bool smoothing);
 
-  /// As of the last update.
+  /// As of the last update: smoothed, and as the model found it.
   const Pose& pose() const { return pose_; }
+  const Pose& seen() const { return seen_; }
   Time time() const { return time_; }
   /// The body's extent, which follows its box slowly and is never zero.
   float size() const { return size_; }
@@ -49,6 +50,7 @@ class Motion {
   void measure_velocities(const Pose& next, float elapsed);
 
   Pose pose_;
+  Pose seen_;
   Time time_{0};
   float size_ = 0;
   OneEuroFilter positions_;

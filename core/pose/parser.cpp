@@ -2,9 +2,13 @@
 
 #include <algorithm>
 #include <atomic>
+#include <map>
 
 #include "core/base/limits.h"
 #include "core/describe/family.h"
+#include "core/pose/extent.h"
+#include "core/pose/limb_lengths.h"
+#include "core/pose/measurements.h"
 #include "core/pose/tracker.h"
 
 namespace sinew {
@@ -22,6 +26,8 @@ struct PoseParser::State {
   std::shared_ptr<const ModelDescription> model;
   Tracker tracker;
   std::vector<Mask> masks;
+  /// By id, for a 3D model.
+  std::map<int, LimbLengths> limbs;
   /// The frame of the newest result.
   std::optional<FrameStamp> source;
   Time last_search{0};
@@ -47,6 +53,25 @@ struct PoseParser::State {
                     .scores_joints = !model->recipe->scores_presence,
                     .crops_are_distinct = model->role != Role::WholePicture && !has_finder});
     masks = std::move(found.masks);
+  }
+
+  void learn_limbs() {
+    const std::vector<Track>& tracks = tracker.tracks();
+    std::erase_if(
+        limbs, [&](const auto& entry) { return std::ranges::count(tracks, entry.first, &Track::id) == 0; });
+    for (const Track& track : tracks) {
+      if (track.shown())
+        limbs.try_emplace(track.id, *model->skeleton).first->second.learn(track.motion.seen(), source->time);
+    }
+  }
+
+  /// A pose of this track as it is reported, but still in the tracker's units.
+  Pose reported(Pose pose, const Track& track) const {
+    const Rect bounds = Affine::scale(1 / unit(), 1 / unit())(picture());
+    pose.id = track.id;
+    pose.score = combined_score(*model, pose.score, track.detector_score);
+    if (!model->recipe->gives_boxes) pose.box = person_box(pose, *model->skeleton, bounds);
+    return pose;
   }
 
   /// None when someone has just been lost, and less than usual while they may come back or a track is in
@@ -106,6 +131,7 @@ void PoseParser::update(const Inference& inference, const ParserOptions& options
     return;
   }
   state.track(inference, options);
+  if (state.model->skeleton->is_3d) state.learn_limbs();
   if (state.model->role != Role::WholePicture) state.guide(options);
 }
 
@@ -120,19 +146,28 @@ PoseSet PoseParser::poses_at(const FrameStamp& frame, const ParserOptions& optio
 
   set.source_pts = state.source->pts;
   if (options.masks) set.masks = state.masks;
+  Measurements measured{.picture = frame.geometry.visible};
   for (const Track& track : state.tracker.tracks()) {
     if (!track.shown()) continue;
     const Pose& held = track.motion.pose();
-    Pose& pose = set.poses.emplace_back(options.prediction ? track.motion.predict(frame.time) : held);
-    pose.id = track.id;
-    pose.score = combined_score(*state.model, pose.score, track.detector_score);
-    if (!options.masks || !track.mask) continue;
-    const Affine moved = Affine::shift(pose.box.x - held.box.x, pose.box.y - held.box.y);
-    set.masks.push_back({track.mask->coverage, moved * track.mask->to_frame});
+    Pose pose = options.prediction ? track.motion.predict(frame.time) : held;
+    if (options.masks && track.mask) {
+      const Affine moved = Affine::shift(pose.box.x - held.box.x, pose.box.y - held.box.y);
+      set.masks.push_back({track.mask->coverage, moved * track.mask->to_frame});
+    }
+    if (options.smoothing && state.limbs.contains(track.id)) state.limbs.at(track.id).apply(pose);
+    set.poses.push_back(state.reported(std::move(pose), track));
+    if (track.motion.time() == frame.time)
+      measured.poses.push_back(state.reported(track.motion.seen(), track));
   }
 
-  transform(set, frame.geometry.upright_to_stored() * Affine::scale(state.unit() * now.width / then.width,
-                                                                    state.unit() * now.height / then.height));
+  const Affine to_stored =
+      frame.geometry.upright_to_stored() *
+      Affine::scale(state.unit() * now.width / then.width, state.unit() * now.height / then.height);
+  transform(set, to_stored);
+  for (Pose& pose : set.poses) confine(pose, frame.geometry.visible);
+  for (Pose& pose : measured.poses) transform(pose, to_stored);
+  set.measurements = std::make_shared<const Measurements>(std::move(measured));
   return set;
 }
 

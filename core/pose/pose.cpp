@@ -2,6 +2,8 @@
 
 #include <cmath>
 
+#include "core/pose/measurements.h"
+
 namespace sinew {
 
 void transform(Pose& pose, const Affine& map) {
@@ -16,6 +18,11 @@ void transform(Pose& pose, const Affine& map) {
 void transform(PoseSet& set, const Affine& map) {
   for (Pose& pose : set.poses) transform(pose, map);
   for (Mask& mask : set.masks) mask.to_frame = map * mask.to_frame;
+  if (!set.measurements) return;
+  auto moved = std::make_shared<Measurements>(*set.measurements);
+  moved->picture = map(moved->picture);
+  for (Pose& pose : moved->poses) transform(pose, map);
+  set.measurements = std::move(moved);
 }
 
 }  // namespace sinew

@@ -28,11 +28,16 @@ struct Pose {
   /// From 1, and the same from frame to frame.
   int id = 0;
   float score = 0;
+  /// Round the whole person, and inside the picture.
   Rect box;
   std::vector<Keypoint> keypoints;
-  /// Metres from the middle of the hips. Empty unless the model is 3D.
+  /// Metres from the middle of the hips: right, down and away from the camera. Empty unless the model is 3D.
   std::vector<std::array<float, 3>> world;
+  /// The model did not see the person in this frame, and the pose was made from other frames.
+  bool filled = false;
 };
+
+struct Measurements;
 
 /// The people in one frame, in its stored pixels. Every number in it is finite.
 struct PoseSet {
@@ -42,9 +47,11 @@ struct PoseSet {
   std::vector<Mask> masks;
   /// The timestamp of the frame that was inferred. Empty when there is no result, or that frame had none.
   std::optional<Time> source_pts;
+  /// Null when there is no result.
+  std::shared_ptr<const Measurements> measurements;
 };
 
-/// Moves the poses and masks to other coordinates.
+/// Moves the poses, masks and measurements to other coordinates.
 void transform(PoseSet& set, const Affine& map);
 void transform(Pose& pose, const Affine& map);
 

@@ -267,7 +267,7 @@ TEST(Geometry, PosesComeInStoredPixelsAndMayCrossTheEdge) {
   frame.geometry.mirrored = true;
   const Pose pose = stream.parser.poses_at(frame, {}).poses.at(0);
   EXPECT_THAT(pose.keypoints[16], IsAt(650, 760, 0.01));
-  EXPECT_THAT(pose.box, IsAt(648, 600, 0.01));
+  EXPECT_THAT(pose.box, IsAt(640, 600, 0.01));
 }
 
 }  // namespace
