@@ -28,6 +28,7 @@ Json pose_to_json(const Pose& pose) {
             {"keypoints", Json::array()}};
   for (const Keypoint& joint : pose.keypoints)
     json["keypoints"].push_back({pixels(joint.x), pixels(joint.y), fine(joint.score)});
+  if (pose.filled) json["filled"] = true;
   if (pose.world.empty()) return json;
   for (const Keypoint& joint : pose.keypoints) json["depth"].push_back(pixels(joint.z));
   for (const auto& [x, y, z] : pose.world) json["world"].push_back({fine(x), fine(y), fine(z)});

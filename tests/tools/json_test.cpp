@@ -190,7 +190,7 @@ TEST_F(Writers, PoseCommandAsJsonLines) {
 TEST_F(Writers, PoseCommandAsCsv) {
   const std::vector<Words> rows = parse_csv(poses_as("csv"));
   constexpr size_t kFirstJoint = 9;
-  ASSERT_THAT(rows, ::testing::AllOf(SizeIs(3), ::testing::Each(SizeIs(kFirstJoint + 9))));
+  ASSERT_THAT(rows, ::testing::AllOf(SizeIs(3), ::testing::Each(SizeIs(kFirstJoint + 10))));
   EXPECT_EQ(rows[0][kFirstJoint], kOddText + "_x");
   EXPECT_EQ(rows[1][0], kOddBytesAsRead + ".png");
   std::vector<double> joints;

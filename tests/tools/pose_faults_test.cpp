@@ -231,7 +231,7 @@ TEST_F(PoseFaults, ACsvFileTellsALostCameraFromAnEmptyRoom) {
   program.await("," + clock + "camera_back$");
   program.signal(SIGTERM);
   const Words rows = lines_of(program.outcome().out);
-  EXPECT_THAT(rows.at(0), EndsWith(",blue_score,clock,event"));
+  EXPECT_THAT(rows.at(0), EndsWith(",blue_score,filled,clock,event"));
   // The camera's name holds one more.
   for (const std::string& row : std::span(rows).subspan(1))
     EXPECT_EQ(std::ranges::count(row, ','), std::ranges::count(rows[0], ',') + 1) << row;

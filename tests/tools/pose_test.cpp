@@ -88,10 +88,10 @@ TEST_F(PoseCommand, WritesCsvWithNamedJoints) {
   EXPECT_EQ(
       rows[0],
       "input,frame,time,id,score,box_x,box_y,box_width,box_height,red_x,red_y,red_score,green_x,green_y,"
-      "green_score,blue_x,blue_y,blue_score");
+      "green_score,blue_x,blue_y,blue_score,filled");
   EXPECT_THAT(rows[4], StartsWith("\"a,b.mp4\",3,0.100000,1,"));
   g_auto(GStrv) cells = g_strsplit(rows[4].substr(rows[4].rfind('"')).c_str(), ",", -1);
-  ASSERT_EQ(g_strv_length(cells), 18);
+  ASSERT_EQ(g_strv_length(cells), 19);
   EXPECT_NEAR(std::stof(cells[12]), usual_markers(kSize)[1].x, kPixels);
 }
 
@@ -205,13 +205,13 @@ TEST_F(PoseCommand, TakesTheBestInstalledModelThatGivesWhatIsWanted) {
   const std::string all = concat(older, ":", data, "/modern");
   const Outcome best = run_with(all, "--model=auto");
   EXPECT_THAT(best.err, StartsWith("model: rtmpose-s\n"));
-  EXPECT_THAT(lines_of(best.out), ElementsAre(EndsWith("_heel_score"), HasSubstr("pose.jpg,0,")));
+  EXPECT_THAT(lines_of(best.out), ElementsAre(EndsWith("_heel_score,filled"), HasSubstr("pose.jpg,0,")));
   for (const Outcome& outcome : {run_with(older, "--boxes"), run_with(all, "--masks")}) {
     EXPECT_THAT(outcome.err, StartsWith("model: blazepose-full\n"));
     const Words rows = lines_of(outcome.out);
     ASSERT_EQ(rows.size(), 2) << outcome.err;
     EXPECT_THAT(rows[0], AllOf(HasSubstr(",left_wrist_x,"), HasSubstr(",right_heel_world_z,")));
-    for (const std::string& row : rows) EXPECT_EQ(std::count(row.begin(), row.end(), ','), 8 + 33 * 7);
+    for (const std::string& row : rows) EXPECT_EQ(std::count(row.begin(), row.end(), ','), 9 + 33 * 7);
   }
 }
 

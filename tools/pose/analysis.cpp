@@ -61,7 +61,7 @@ Element make_analysis(const PoseOptions& options, Footage footage) {
   // The queue lets drawing and encoding overlap with the next frame's inference.
   Element bin = make_bin(
       concat("videoconvert ! videoflip name=upright video-direction=auto ! posedetect name=detector ! "
-             "queue max-size-buffers=2 max-size-bytes=0 max-size-time=0",
+             "queue name=found max-size-buffers=2 max-size-bytes=0 max-size-time=0",
              draws ? " ! poseoverlay name=overlay" : ""));
   add_probe(pad_of(child(bin.get(), "upright").get(), "src").get(), GST_PAD_PROBE_TYPE_EVENT_DOWNSTREAM,
             drop_orientation);

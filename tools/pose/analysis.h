@@ -7,7 +7,7 @@ namespace sinew::tools {
 enum class Footage { Photo, Recording, Live };
 
 /// A bin that turns frames upright, finds their poses and, if a picture is wanted, draws them. Its
-/// `posedetect` is named `detector`.
+/// `posedetect` is named `detector`, and frames that have poses but no drawing yet leave the element `found`.
 Element make_analysis(const PoseOptions& options, Footage footage);
 
 /// Gives a time and a duration to each frame at this pad that lacks them, as those of an MJPEG stream do.

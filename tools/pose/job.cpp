@@ -66,7 +66,10 @@ bool Job::is_spoiled_by_stopping() const { return !task_.is_live && options_.wri
 void Job::finish() {
   const std::string backend = backend_of(detector_.get());
   // With no file to finish, frames may still be on their way to the recorder.
-  if (!file_sink_ && winding_down_) gst_element_set_state(pipeline_.get(), GST_STATE_NULL);
+  if (!file_sink_ && winding_down_) {
+    if (look_ahead_) look_ahead_->close();
+    gst_element_set_state(pipeline_.get(), GST_STATE_NULL);
+  }
   const bool has_frames = recorder_.tally().frames > 0;
   // A photo stays in its window until that is closed.
   const bool is_stopped = winding_down_ && !(footage_ == Footage::Photo && has_frames);
@@ -156,6 +159,7 @@ void Job::build() {
   const Element analysis = has_poses_already_ ? make_bin("identity") : make_analysis(options_, footage_);
   detector_ = child(analysis.get(), "detector");
   if (task_.is_live && source_.is_multipart()) set_properties(detector_.get(), {{"mode", "live"}});
+  if (footage_ == Footage::Recording && options_.writes_results()) look_ahead_in(analysis.get());
   poses_ = batch_.outputs.poses_for(task_.input, task_.is_live);
   recorder_.listen_at(pad_of(analysis.get(), "src").get(), poses_, task_.is_live);
 
@@ -168,6 +172,15 @@ void Job::build() {
   if (footage_ == Footage::Live)
     stall_watch_.emplace(entrance.get(), std::chrono::duration<double>(options_.patience));
   for (GstPad* stream : streams.unused) discard(stream);
+}
+
+void Job::look_ahead_in(GstElement* analysis) {
+  gboolean smoothing = false;
+  int max_poses = 0;
+  g_object_get(detector_.get(), "smoothing", &smoothing, "max-poses", &max_poses, nullptr);
+  if (!smoothing) return;
+  look_ahead_.emplace(pad_of(child(analysis, "found").get(), "src").get(), max_poses,
+                      child(analysis, "overlay") != nullptr);
 }
 
 void Job::add_outputs(GstElement* analysis, const Source::Streams& streams) {
@@ -294,7 +307,7 @@ void Job::note_loss(const std::string& reason) {
 /// A camera that was unplugged, or a file that is cut short, leaves frames that are worth keeping.
 void Job::salvage() {
   wind_down();
-  ended_ |= recorder_.tally().frames == 0;
+  ended_ |= look_ahead_ ? !look_ahead_->has_results() : recorder_.tally().frames == 0;
 }
 
 void Job::wind_down() {

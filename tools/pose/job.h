@@ -3,6 +3,7 @@
 #include <atomic>
 
 #include "tools/pose/camera.h"
+#include "tools/pose/look_ahead.h"
 #include "tools/pose/outputs.h"
 #include "tools/pose/photo_detector.h"
 #include "tools/pose/recorder.h"
@@ -50,6 +51,7 @@ class Job {
   bool wait_for_streams();
   bool open_photo(const std::string& file);
   void build();
+  void look_ahead_in(GstElement* analysis);
   void add_outputs(GstElement* analysis, const Source::Streams& streams);
   void attach(GstPad* from, GstPad* to);
   void discard(GstPad* stream);
@@ -88,6 +90,7 @@ class Job {
   /// Where the source's streams enter the rest.
   std::vector<Pad> entrances_;
   std::optional<StallWatch> stall_watch_;
+  std::optional<LookAhead> look_ahead_;
 
   Footage footage_ = Footage::Recording;
   /// PhotoDetector has found the poses before the pipeline starts.

@@ -15,6 +15,7 @@ pose_sources = files(
   'input.cpp',
   'job.cpp',
   'launch.cpp',
+  'look_ahead.cpp',
   'model.cpp',
   'mp4_demuxer.cpp',
   'options.cpp',

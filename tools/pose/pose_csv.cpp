@@ -15,7 +15,7 @@ constexpr int kSecondDecimals = 6;
 
 constexpr const char* kHeaderOfAFile =
     R"re(^input,frame,time,id,score,box_x,box_y,box_width,box_height)re"
-    R"re((?:,(?:[^,"]*_(?:[xyz]|score)|"(?:[^"]|"")*_(?:[xyz]|score)"))*+$)re";
+    R"re((?:,(?:[^,"]*_(?:[xyz]|score)|"(?:[^"]|"")*_(?:[xyz]|score)"))*+(?:,filled)?$)re";
 
 bool reads_as_formula(const std::string& text) {
   const size_t first = text.find_first_not_of(" \t\r\n");
@@ -47,6 +47,7 @@ std::vector<std::string> cells_of(const Pose& pose) {
     add(pose.keypoints[i].z, kPixelDecimals);
     for (const float metres : pose.world[i]) add(metres, kMetreDecimals);
   }
+  cells.emplace_back(pose.filled ? "1" : "0");
   return cells;
 }
 
@@ -61,6 +62,7 @@ std::vector<std::string> PoseCsv::pose_columns() const {
   };
   add_for_each_joint({"_x", "_y", "_score"});
   if (skeleton_.is_3d) add_for_each_joint({"_z", "_world_x", "_world_y", "_world_z"});
+  columns.emplace_back("filled");
   return columns;
 }
 

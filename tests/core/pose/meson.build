@@ -7,6 +7,7 @@ test_programs += {'name': 'pose', 'dependencies': json_dep, 'sources': files(
   'limits_test.cpp',
   'model_info_test.cpp',
   'model_stages_test.cpp',
+  'offline_test.cpp',
   'pose_json_test.cpp',
   'steadiness_test.cpp',
   'steering_test.cpp',
