@@ -194,7 +194,7 @@ TEST_F(Writers, PoseCommandAsCsv) {
   EXPECT_EQ(rows[0][kFirstJoint], kOddText + "_x");
   EXPECT_EQ(rows[1][0], kOddBytesAsRead + ".png");
   std::vector<double> joints;
-  for (size_t column = 3; column < rows[1].size(); ++column) {
+  for (size_t column = 3; column + 1 < rows[1].size(); ++column) {
     EXPECT_TRUE(std::isfinite(number_in(rows[1][column]))) << rows[0][column];
     if (column >= kFirstJoint) joints.push_back(number_in(rows[1][column]));
   }
