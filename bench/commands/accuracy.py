@@ -1,12 +1,13 @@
 """Keypoint AP of models on COCO photos, by pycocotools, beside their time.
 
-With no MODEL, it measures each catalog entry that is at hand. A time is the least of one CPU thread's, for one
-inference.
+With no MODEL, it measures each catalog entry that is at hand. A time is the CPU time of one
+inference on one thread.
 """
 
 import argparse
 import json
 import os
+import resource
 import tempfile
 from pathlib import Path
 
@@ -29,6 +30,7 @@ evaluation.evaluate(), evaluation.accumulate(), evaluation.summarize()
 print(100 * evaluation.stats[0])
 """
 
+TIMED_RUNS = 50
 ONE_THREAD = ["--backend", "cpu", "--threads", "1"]
 
 
@@ -80,12 +82,22 @@ def catalog_stages() -> dict[str, list[str]]:
     return {e["name"]: e["files"] for e in entries if e.get("model", True) and e["files"] not in finders}
 
 
-def least_ms(sinew: Sinew, file: str) -> str:
-    return f"{json.loads(sinew('bench', file, '--seconds', '3', '--json', *ONE_THREAD))['min_ms']:.1f}"
+def cpu_ms(sinew: Sinew, file: str) -> str:
+    """The difference between two runs leaves out loading, and CPU time leaves out other programs."""
+
+    def seconds(runs: int) -> float:
+        before = resource.getrusage(resource.RUSAGE_CHILDREN)
+        sinew("bench", file, "--runs", str(runs), *ONE_THREAD)
+        after = resource.getrusage(resource.RUSAGE_CHILDREN)
+        return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
+
+    return f"{1000 * (seconds(1 + TIMED_RUNS) - seconds(1)) / TIMED_RUNS:.0f}"
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("models", nargs="*", metavar="MODEL", help="a catalog name, a file or FINDER,LANDMARKS")
+    parser.add_argument(
+        "models", nargs="*", metavar="MODEL", help="a catalog name, a file or FINDER,LANDMARKS"
+    )
     parser.add_argument("--min-score", help="default: the model family's")
 
 
@@ -103,9 +115,13 @@ def run(arguments: argparse.Namespace) -> None:
     for model in arguments.models or [name for name in stages if name in at_hand]:
         progress(f"Measuring {model}")
         results = []
-        for frame in map(json.loads, sinew("pose", "-m", model, "--poses", "-", *options, *photos).splitlines()):
+        for frame in map(
+            json.loads, sinew("pose", "-m", model, "--poses", "-", *options, *photos).splitlines()
+        ):
             results += as_results(ids[Path(frame["stream"]).name], frame)
         *finder, last = stages.get(model, model.split(","))
-        finder_ms = least_ms(sinew, stages.get(finder[0], finder)[0]) if finder else "-"
-        rows.append([f"`{model}`", f"{average_precision(labels, results):.1f}", finder_ms, least_ms(sinew, last)])
+        finder_ms = cpu_ms(sinew, stages.get(finder[0], finder)[0]) if finder else "-"
+        rows.append(
+            [f"`{model}`", f"{average_precision(labels, results):.1f}", finder_ms, cpu_ms(sinew, last)]
+        )
     print_table("Keypoint AP and time", ["Model", "AP", "Finder, ms", "Poses, ms"], rows)
