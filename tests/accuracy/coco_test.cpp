@@ -51,7 +51,7 @@ std::vector<Case> cases() {
   return all;
 }
 
-/// Decodes as the references' libjpeg does. `jpegdec` is faster and less exact, which costs up to a point.
+/// Decodes as the references' libjpeg does. `jpegdec` is faster and less exact, which costs about a point.
 /// The frame has the boxes of the people who have labelled joints, as from a foreign detector.
 GstFlowReturn show(GstPad* pad, const LabelledPhoto& photo) {
   g_autoptr(GdkPixbuf) pixels = gdk_pixbuf_new_from_file(photo.path.c_str(), nullptr);
