@@ -20,7 +20,7 @@ LookAhead::LookAhead(GstPad* pad, int max_poses, bool keeps_pixels)
   // No event may overtake the frames before it, except for tags, which some files repeat all along.
   add_probe(pad, GST_PAD_PROBE_TYPE_EVENT_DOWNSTREAM, [this](GstPadProbeInfo* info) {
     GstEvent* event = GST_PAD_PROBE_INFO_EVENT(info);
-    if (GST_EVENT_IS_SERIALIZED(event) && event->type != GST_EVENT_TAG) {
+    if ((gst_event_type_get_flags(event->type) & GST_EVENT_TYPE_SERIALIZED) && event->type != GST_EVENT_TAG) {
       const std::lock_guard lock(mutex_);
       release_all();
     }
