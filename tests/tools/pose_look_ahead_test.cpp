@@ -16,7 +16,7 @@ class PoseLookAhead : public PoseCommand {
 
   static Markers markers_at(int frame) {
     Markers markers = usual_markers(kSize);
-    for (Point& marker : markers) marker.x += 0.5f * static_cast<float>(frame - kLength / 2);
+    for (Point& marker : markers) marker.x += 0.5f * (static_cast<float>(frame) - kLength / 2.0f);
     return markers;
   }
 
