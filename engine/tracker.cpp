@@ -24,8 +24,10 @@ ParserOptions parser_options(const SinewTrackerOptions& given) {
   if (!(given.min_score >= 0 && given.min_score <= 1))
     fail("min_score is ", given.min_score, ", not from 0 to 1");
   if (given.tiles > kMaxTiles) fail("tiles is ", given.tiles, ", and the most is ", kMaxTiles);
-  ParserOptions options{
-      .smoothing = !given.no_smoothing, .prediction = !given.no_prediction, .masks = given.masks};
+  ParserOptions options{.smoothing = !given.no_smoothing,
+                        .prediction = !given.no_prediction,
+                        .masks = given.masks,
+                        .is_video = true};
   if (given.min_score > 0) options.min_score = given.min_score;
   if (given.max_age_ms > 0) options.max_age = std::chrono::milliseconds(given.max_age_ms);
   if (given.max_people > 0) options.max_poses = static_cast<int>(given.max_people);
@@ -72,10 +74,11 @@ FrameGeometry SinewTracker::geometry_of(Size size) const {
 }
 
 SinewStatus SinewTracker::submit(Size size, Time time, const Reader& read) {
-  const Frame frame{.stamp = {checked(time), time, geometry_of(size)},
-                    .format = format_,
-                    .input = {.tiles = static_cast<int>(options_.tiles)},
-                    .read = [&](const Conversion& conversion) { return read(target_.value(), conversion); }};
+  const Frame frame{
+      .stamp = {checked(time), time, geometry_of(size)},
+      .format = format_,
+      .input = {.tiles = options_.tiles > 0 ? static_cast<int>(options_.tiles) : kAutomaticTiles},
+      .read = [&](const Conversion& conversion) { return read(target_.value(), conversion); }};
   cascade_.wait(*cascade_.submit(frame).at(0).request);
   return cascade_.has_taken_frame() ? SINEW_OK : SINEW_BUSY;
 }

@@ -136,19 +136,47 @@ bool is_same_person(const Proposal& a, const Proposal& b) {
   return overlap(a.box, b.box) > kSameBox;
 }
 
+/// Each tile is one more chance for furniture to look like a person, so its finds count for less, and the
+/// more so where the finder's own threshold is lax.
+float odds_in_a_tile(const ModelDescription& finder) {
+  return finder.settings.min_score < 0.5f ? 1 / 2.5f : 1 / 1.5f;
+}
+
+/// A tile sees less round a person than the whole view does, so it may box only a part of them, or two as
+/// one.
+bool is_view_of(const Proposal& in_tile, const Proposal& in_whole) {
+  constexpr float kShared = 0.6f;
+  constexpr float kSmallestPart = 0.2f;
+  if (in_tile.axis && in_whole.axis) return false;
+  const auto area = [](const Rect& box) { return box.width * box.height; };
+  const float shared = area(intersection(in_tile.box, in_whole.box));
+  return shared > kShared * std::min(area(in_tile.box), area(in_whole.box)) &&
+         shared > kSmallestPart * area(in_whole.box);
+}
+
 }  // namespace
 
 std::vector<Proposal> find_proposals(const ModelDescription& model, const Inference& inference,
                                      const ParserOptions& options) {
+  constexpr float kOddsToBeSure = 1.5f;
   const Rect picture = inference.frame.geometry.upright_bounds();
   const std::vector<Crop>& crops = inference.selection.crops;
+  const float min_score = options.min_score.value_or(model.settings.min_score);
   Shortlist<std::pair<Proposal, int>> shortlist(kMaxPeople + kSparePeople);
+  // The whole view comes before its tiles.
+  std::vector<Proposal> sure_in_whole;
   for (int crop = 0; crop < std::ssize(crops); ++crop) {
     for (const Detection& person : decode_crop(model, inference, options, crop, 1).people) {
-      const Proposal proposal = propose(person, *model.skeleton, picture);
-      if (crops[crop].is_tile && has_area(person.pose.box) &&
-          is_cut_off(proposal.box, crops[crop].region, picture))
+      Proposal proposal = propose(person, *model.skeleton, picture);
+      if (!crops[crop].is_tile) {
+        if (proposal.score >= with_odds(min_score, kOddsToBeSure)) sure_in_whole.push_back(proposal);
+      } else if (has_area(person.pose.box) && is_cut_off(proposal.box, crops[crop].region, picture)) {
         continue;
+      } else if (inference.selection.is_automatic) {
+        proposal.score = with_odds(proposal.score, odds_in_a_tile(model));
+        const auto is_known = [&](const Proposal& known) { return is_view_of(proposal, known); };
+        if (proposal.score < min_score || std::ranges::any_of(sure_in_whole, is_known)) continue;
+      }
       shortlist.add(proposal.score, {proposal, crop});
     }
   }

@@ -40,4 +40,7 @@ Candidates find_candidates(const ModelDescription& model, const Inference& infer
 /// mean ranks as their publishers' product does, and is at least `min-score` if both scores are.
 float combined_score(const ModelDescription& model, float own, float finders);
 
+/// The score whose odds are `factor` times as good.
+inline float with_odds(float score, float factor) { return factor * score / (1 + (factor - 1) * score); }
+
 }  // namespace sinew

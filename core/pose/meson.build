@@ -23,6 +23,7 @@ core_sources += files(
   'parser.cpp',
   'pose.cpp',
   'pose_json.cpp',
+  'search.cpp',
   'selector.cpp',
   'tensor_json.cpp',
   'track_joiner.cpp',

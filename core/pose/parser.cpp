@@ -19,6 +19,22 @@ uint64_t next_search_sequence() {
   return ++last;
 }
 
+/// Whether a finder was sure of someone for whom there was no crop to spare.
+bool has_passed_over(const Selection& selection, int max_poses) {
+  // In sizes of a region.
+  constexpr float kElsewhere = 0.3f;
+  if (!selection.search || std::ssize(selection.crops) < max_poses) return false;
+  const Search& search = *selection.search;
+  const auto is_sure = [&](const Region& found) { return found.score >= with_odds(search.min_score, 2); };
+  const auto is_passed_over = [&](const Region& found) {
+    return is_sure(found) && std::ranges::all_of(selection.crops, [&](const Crop& crop) {
+             return region_distance(crop.region, found) > kElsewhere;
+           });
+  };
+  return std::ranges::count_if(search.regions, is_sure) > max_poses ||
+         std::ranges::any_of(search.regions, is_passed_over);
+}
+
 }  // namespace
 
 // Tracks are kept in units of the picture's longer side, so that they outlast a change of resolution.
@@ -32,6 +48,7 @@ struct PoseParser::State {
   std::optional<FrameStamp> source;
   Time last_search{0};
   bool has_finder = false;
+  bool is_full = false;
   std::shared_ptr<const Proposals> proposals;
   std::shared_ptr<const Guidance> guidance;
 
@@ -51,7 +68,9 @@ struct PoseParser::State {
                     .max_poses = options.max_poses,
                     .smoothing = options.smoothing,
                     .scores_joints = !model->recipe->scores_presence,
-                    .crops_are_distinct = model->role != Role::WholePicture && !has_finder});
+                    .crops_are_distinct = model->role != Role::WholePicture && !has_finder,
+                    .is_video = options.is_video});
+    is_full = tracker.is_full() || has_passed_over(inference.selection, options.max_poses);
     masks = std::move(found.masks);
   }
 
@@ -85,11 +104,23 @@ struct PoseParser::State {
     return rest;
   }
 
+  std::vector<Region> sought() const {
+    constexpr Time kWorthSeeking = std::chrono::seconds(1);
+    std::vector<Region> regions;
+    for (const Track& track : tracker.tracks()) {
+      const bool is_sought =
+          track.present ? track.missed_searches > 0 : source->time - track.motion.time() < kWorthSeeking;
+      if (is_sought && track.id != 0 && track.next) regions.push_back(scaled(*track.next, unit()));
+    }
+    return regions;
+  }
+
   void guide(const ParserOptions& options) {
     auto next = std::make_shared<Guidance>(Guidance{.time = source->time,
                                                     .geometry = source->geometry,
                                                     .max_poses = options.max_poses,
-                                                    .rest = detector_rest(options.search_interval)});
+                                                    .rest = detector_rest(options.search_interval),
+                                                    .sought = sought()});
     const float pixels = unit();
     for (const Track& track : tracker.tracks()) {
       if (!track.shown() || !track.next) continue;
@@ -174,6 +205,8 @@ PoseSet PoseParser::poses_at(const FrameStamp& frame, const ParserOptions& optio
 std::shared_ptr<const Proposals> PoseParser::proposals() const { return state_->proposals; }
 
 std::shared_ptr<const Guidance> PoseParser::guidance() const { return state_->guidance; }
+
+bool PoseParser::is_full() const { return state_->is_full; }
 
 void PoseParser::reset() {
   state_->tracker.forget();

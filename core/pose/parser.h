@@ -11,7 +11,7 @@ namespace sinew {
 struct ParserOptions {
   /// Empty means the family's own default.
   std::optional<float> min_score;
-  int max_poses = 20;
+  int max_poses = 150;
   Time max_age = std::chrono::milliseconds(1000);
   bool smoothing = true;
   /// Move the newest result forward to each frame's time, instead of holding it.
@@ -19,6 +19,8 @@ struct ParserOptions {
   bool masks = false;
   /// How often a resting detector looks for newcomers.
   Time search_interval = std::chrono::milliseconds(500);
+  /// More frames are sure to come, so the first needs as much evidence as any. A cascade sets this itself.
+  bool is_video = false;
 
   bool operator==(const ParserOptions&) const = default;
 };
@@ -38,6 +40,8 @@ struct Guidance {
   int max_poses = 1;
   /// How long after its last search a first-stage detector may rest.
   Time rest{0};
+  /// Where those are whom the detector has missed lately, or who have just been lost.
+  std::vector<Region> sought;
 };
 
 /// Everything between a model's tensors and steady, tracked poses, for one stream.
@@ -57,6 +61,8 @@ class PoseParser {
   std::shared_ptr<const Proposals> proposals() const;
   /// Null for roles that steer nothing, and before the first result.
   std::shared_ptr<const Guidance> guidance() const;
+  /// Whether `max_poses` left someone out of the newest result.
+  bool is_full() const;
 
   /// Forgets everyone, as after a seek.
   void reset();

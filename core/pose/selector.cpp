@@ -5,12 +5,11 @@
 #include "core/base/limits.h"
 #include "core/describe/family.h"
 #include "core/pose/framing.h"
+#include "core/pose/search.h"
 
 namespace sinew {
 namespace {
 
-/// The share of a tile that its neighbour also sees, so that someone on the seam is whole in one of them.
-constexpr float kTileOverlap = 1 / 3.0f;
 /// In sizes of a region. A proposal this near to someone who is being followed is that person.
 constexpr float kAlreadyFollowed = 0.15f;
 constexpr float kFollowFadeSeconds = 0.5f;
@@ -32,32 +31,10 @@ Crop crop_of_region(Region region, Size input) {
                       Affine::scale(scale, scale) * Affine::shift(input.width / -2.0f, input.height / -2.0f)};
 }
 
-/// The centres of overlapping tiles along one side of the picture.
-std::vector<float> tile_centres(float length, float tile) {
-  const int count = 1 + static_cast<int>(std::ceil((length - tile) / (tile * (1 - kTileOverlap)) - 0.25f));
-  if (count <= 1) return {length / 2};
-  std::vector<float> centres;
-  for (int i = 0; i < count; ++i) centres.push_back(tile / 2 + (length - tile) * i / (count - 1));
-  return centres;
-}
-
-std::vector<Region> tiles_of(const Rect& picture, Size input, int across) {
-  if (across < 2) return {};
-  const float side = longer_side(picture) / (across - (across - 1) * kTileOverlap);
-  const float scale = side / (picture.width >= picture.height ? input.width : input.height);
-  const std::vector<float> columns = tile_centres(picture.width, scale * input.width);
-  const std::vector<float> rows = tile_centres(picture.height, scale * input.height);
-  if (const int64_t count = std::ssize(columns) * std::ssize(rows); count > kMaxCrops) {
-    fail(ErrorKind::Settings, "an input of ", input.width, "x", input.height, " needs ", count,
-         " tiles, over the limit of ", kMaxCrops, "; set tiles lower");
-  }
-  std::vector<Region> tiles;
-  for (const float y : rows) {
-    for (const float x : columns) {
-      tiles.push_back({{x, y}, scale * input.width, scale * input.height});
-    }
-  }
-  return tiles;
+Crop crop_of_tile(const Region& tile, Size input) {
+  Crop crop = crop_of_region(tile, input);
+  crop.is_tile = true;
+  return crop;
 }
 
 /// Where the people being followed should be in this frame.
@@ -72,6 +49,15 @@ std::vector<Region> followed_regions(const Guidance* guidance, const FrameStamp&
     region.centre = {region.centre.x + shift.x, region.centre.y + shift.y};
     regions.push_back(scaled(region, *scale));
   }
+  return regions;
+}
+
+std::vector<Region> sought_regions(const Guidance* guidance, const FrameStamp& frame) {
+  if (!guidance) return {};
+  const auto scale = scale_between(guidance->geometry.upright_bounds(), frame.geometry.upright_bounds());
+  if (!scale) return {};
+  std::vector<Region> regions;
+  for (const Region& region : guidance->sought) regions.push_back(scaled(region, *scale));
   return regions;
 }
 
@@ -128,6 +114,7 @@ struct CropSelector::State {
   /// When a detector last began a search, and the tile at which it goes on.
   std::optional<Time> last_search;
   size_t next_tile = 0;
+  AutomaticSearch automatic;
   /// The last search that a second stage has acted on.
   std::optional<uint64_t> used_search;
 
@@ -145,12 +132,33 @@ struct CropSelector::State {
       selection.crops.push_back(whole);
       last_search = frame.time;
     }
-    for (size_t i = 0; i < per_pass && next_tile < tiles.size(); ++i) {
-      selection.crops.push_back(crop_of_region(tiles[next_tile++], input));
-      selection.crops.back().is_tile = true;
-    }
+    for (size_t i = 0; i < per_pass && next_tile < tiles.size(); ++i)
+      selection.crops.push_back(crop_of_tile(tiles[next_tile++], input));
     selection.partial = next_tile < tiles.size();
     if (!selection.partial) next_tile = 0;
+    return selection;
+  }
+
+  std::optional<Selection> search_automatically(const FrameStamp& frame, const Crop& whole, Size input,
+                                                const RegionSources& sources, size_t per_pass) {
+    next_tile = 0;
+    const std::vector<Region> sought = sought_regions(sources.guidance, frame);
+    const auto pass = automatic.next({.time = frame.time,
+                                      .picture = frame.geometry.upright_bounds(),
+                                      .input = input,
+                                      .followed = followed_regions(sources.guidance, frame).size(),
+                                      .crop_cost = sources.crop_cost,
+                                      .sought = sought,
+                                      .is_due = !may_rest(frame, sources.guidance),
+                                      .is_live = sources.is_live,
+                                      .tiles_per_pass = per_pass});
+    if (!pass) return std::nullopt;
+    Selection selection{.partial = pass->partial, .is_automatic = true};
+    if (pass->has_whole_picture) {
+      selection.crops.push_back(whole);
+      last_search = frame.time;
+    }
+    for (const Region& tile : pass->tiles) selection.crops.push_back(crop_of_tile(tile, input));
     return selection;
   }
 
@@ -190,10 +198,13 @@ std::optional<Selection> CropSelector::select(const FrameStamp& frame, Size inpu
   if (role == Role::None) return Selection{{whole}};
   if (role == Role::WholePicture) return state.search(frame, whole, input_size, options.tiles, SIZE_MAX);
   if (role == Role::Detector) {
+    const size_t per_pass = std::max(options.tiles_per_pass, 1);
+    // Whoever crops the picture does not want its edges searched.
+    if (options.tiles == kAutomaticTiles && options.fit != Fit::Crop)
+      return state.search_automatically(frame, whole, input_size, sources, per_pass);
     if (state.may_rest(frame, sources.guidance)) return std::nullopt;
     // A first frame may be the only one.
-    const size_t per_pass = state.last_search ? std::max(options.tiles_per_pass, 1) : SIZE_MAX;
-    return state.search(frame, whole, input_size, options.tiles, per_pass);
+    return state.search(frame, whole, input_size, options.tiles, state.last_search ? per_pass : SIZE_MAX);
   }
 
   Selection selection = state.follow(frame, input_size, sources);

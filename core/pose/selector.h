@@ -8,11 +8,14 @@
 
 namespace sinew {
 
+/// A finder chooses its own tiles. Other models get none.
+inline constexpr int kAutomaticTiles = -1;
+
 struct SelectorOptions {
   Fit fit = Fit::Letterbox;
   Placement placement = Placement::Centre;
   /// Also search in tiles, this many across the picture's longer side, to find small people. 0 is off.
-  int tiles = 0;
+  int tiles = kAutomaticTiles;
   /// For a detector. A model that finds whole poses needs every tile of every frame.
   int tiles_per_pass = 3;
 };
@@ -25,6 +28,10 @@ struct RegionSources {
   const Proposals* proposals = nullptr;
   /// Boxes from a foreign detector, when the user has named their type. They override the rest.
   std::optional<std::vector<Region>> boxes;
+  /// For a finder: the work of following one person for a frame, beside that of one of its own crops.
+  float crop_cost = 1;
+  /// More frames will come soon, and none should hold the model for long.
+  bool is_live = false;
 };
 
 /// The crops' windows as `Converter::convert` takes them. Empty if none has one.

@@ -38,8 +38,6 @@ constexpr int kNoTrack = -1;
 constexpr float kOddsToStart = 1.5f;
 constexpr float kOddsToBeSure = 4;
 
-float with_odds(float score, float factor) { return factor * score / (1 + (factor - 1) * score); }
-
 Point travel(const Track& track, Time time) {
   const Motion& motion = track.motion;
   return bounded_travel(motion.velocity(), time - motion.time(), 2, 2 * motion.size());
@@ -253,21 +251,25 @@ std::vector<int> Tracker::assign(const std::vector<Candidate>& people, Time time
 }
 
 // Those who have ids keep their places. Newcomers get what room is left, on stronger evidence, except in a
-// first result, which may be the only one.
+// first result, which may be the only one. In a video a detector's doubts count from the start.
 void Tracker::admit(const std::vector<Candidate>& people, const std::vector<int>& track_of,
                     const TrackerOptions& options) {
   int room = options.max_poses;
   for (Track& track : tracks_) {
     if (track.shown() && --room < 0) track.present = false;
   }
+  is_full_ = room < 0;
   const float needed = with_odds(options.min_score, kOddsToStart);
-  for (size_t i = 0; i < people.size() && room > 0; ++i) {
+  for (size_t i = 0; i < people.size(); ++i) {
     Track& track = tracks_[track_of[i]];
     const Candidate& person = people[i];
     const bool convincing = person.detector_score > 0
                                 ? !is_faint(person, options) && person.pose.score >= needed
                                 : person.pose.score >= needed || track.streak >= kPersuasiveStreak;
-    if (track.id != 0 || !(convincing || first_result_)) continue;
+    const bool is_only_chance = first_result_ && !(options.is_video && person.detector_score > 0);
+    if (track.id != 0 || !(convincing || is_only_chance)) continue;
+    is_full_ |= room <= 0;
+    if (room <= 0) break;
     track.id = last_id_ = last_id_ % std::numeric_limits<int>::max() + 1;
     --room;
   }

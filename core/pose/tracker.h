@@ -42,6 +42,8 @@ struct TrackerOptions {
   bool scores_joints = false;
   /// Each crop is of a box that the application gave, and so of another person.
   bool crops_are_distinct = false;
+  /// As in ParserOptions.
+  bool is_video = false;
 };
 
 /// Gives people ids that last.
@@ -51,6 +53,8 @@ class Tracker {
   void update(std::vector<Candidate> people, Time time, const Search* search, const TrackerOptions& options);
   /// Oldest first.
   const std::vector<Track>& tracks() const { return tracks_; }
+  /// Whether the last update had no room for someone.
+  bool is_full() const { return is_full_; }
   /// The next result is a first one again. Ids are not used twice.
   void forget();
 
@@ -68,6 +72,7 @@ class Tracker {
   std::vector<Track> tracks_;
   int last_id_ = 0;
   bool first_result_ = true;
+  bool is_full_ = false;
   /// The detector's score that starts or confirms a track.
   float detector_start_score_ = 0;
 };

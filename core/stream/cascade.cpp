@@ -7,6 +7,11 @@ namespace {
 
 bool takes_regions(Role role) { return role == Role::TopDown || role == Role::Follower; }
 
+/// Decoders give a photo no frame rate, or one frame a second.
+bool is_video(const StreamFormat& format) {
+  return format.is_live || (format.frame_duration && *format.frame_duration < std::chrono::seconds(1));
+}
+
 Frame with_input(Frame frame, InputSettings input) {
   frame.input = std::move(input);
   return frame;
@@ -59,6 +64,7 @@ void Cascade::start(Mode mode) {
   is_started_ = true;
   mode_ = mode;
   config_.avoids_gpu = has_finder_ = false;
+  has_reported_limit_ = false;
   finder_.reset_statistics();
   last_.reset_statistics();
   planner_.start(config_);
@@ -145,7 +151,9 @@ std::optional<Cascade::Options> Cascade::begin_frame(Frame& frame) {
 }
 
 Cascade::Options Cascade::options_for(const Plans& plans) const {
-  const StageOptions last{plans.last, mode_ == Mode::Live, settings_.pace, settings_.needs.trackers};
+  StageOptions last{plans.last, mode_ == Mode::Live, settings_.pace, settings_.needs.trackers};
+  for (auto& [number, tracker] : last.trackers)
+    tracker.is_video |= config_.stream && is_video(*config_.stream);
   Options options{last, last};
   options.finder.plan = plans.finder;
   for (auto& [number, tracker] : options.finder.trackers) tracker.masks = false;
@@ -182,6 +190,12 @@ Result Cascade::people_at(Time time) {
 }
 
 const Result& Cascade::checked(const Result& result) {
+  if (result.reached_limit && !has_reported_limit_.exchange(true)) {
+    observer_.on_warning(
+        Error(concat("there are more people than max-poses, which is ", *result.reached_limit,
+                     ", so some are left out; raise it to get them all"),
+              ErrorKind::Settings));
+  }
   if (!result.error) return result;
   try {
     failing_as(ErrorKind::Device, [&] { std::rethrow_exception(result.error); });

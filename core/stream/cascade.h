@@ -92,6 +92,7 @@ class Cascade {
   /// Held while a frame is offered.
   std::mutex submitting_;
   std::atomic<bool> has_taken_frame_ = false;
+  std::atomic<bool> has_reported_limit_ = false;
 
   /// Guards the rest, and is never held for long.
   mutable std::mutex mutex_;

@@ -29,7 +29,7 @@ struct InputSettings {
   std::optional<ChannelOrder> order;
   std::optional<std::array<float, 3>> mean;
   std::optional<std::array<float, 3>> std;
-  int tiles = 0;
+  int tiles = kAutomaticTiles;
   int tiles_per_pass = SelectorOptions().tiles_per_pass;
 
   SelectorOptions selection_for(const ImageInput& image) const;

@@ -90,9 +90,11 @@ std::shared_ptr<Request> Stage::submit(const Frame& frame, StageOptions options,
     request->images_.resize(plan->inputs.size());
     const StagePlan::Input& input =
         plan->inputs[input_to_feed(*plan, request->images_, frame.input.input).value_or(0)];
-    request->selection_ =
-        selector_.value().select(frame.stamp, input.size, {guidance.get(), proposals, regions_of(frame)},
-                                 frame.input.selection_for(*input.image));
+    const float crop_cost =
+        steering.multiply_adds() / std::max(static_cast<float>(plan->program->plan().multiply_adds), 1.0f);
+    request->selection_ = selector_.value().select(
+        frame.stamp, input.size, {guidance.get(), proposals, regions_of(frame), crop_cost, is_live},
+        frame.input.selection_for(*input.image));
   }
   feed(request, frame);
 
@@ -255,8 +257,10 @@ Result Stage::make_result(const FrameStamp& frame, const StageOptions& options) 
   newest_.may_leave_gpu = false;
   for (const auto& [number, parser_options] : options.trackers) {
     PoseSet poses{.skeleton = options.plan ? options.plan->model.description->skeleton : nullptr};
-    if (const auto parser = parsers_.find(number); parser != parsers_.end())
+    if (const auto parser = parsers_.find(number); parser != parsers_.end()) {
       poses = parser->second.poses_at(frame, parser_options);
+      if (parser->second.is_full()) result.reached_limit = parser_options.max_poses;
+    }
     result.poses[number] = std::make_shared<const PoseSet>(std::move(poses));
   }
   if (!parsers_.empty()) result.proposals = parsers_.begin()->second.proposals();
@@ -299,6 +303,11 @@ std::shared_ptr<const Guidance> Stage::guidance() const {
   // The regions that suit one model's input do not suit the next model's.
   if (parsers_.empty() || newest_.inference->model != model_) return nullptr;
   return parsers_.begin()->second.guidance();
+}
+
+float Stage::multiply_adds() const {
+  const std::lock_guard lock(mutex_);
+  return static_cast<float>(statistics_.multiply_adds);
 }
 
 Statistics Stage::statistics() const {

@@ -19,6 +19,8 @@ struct Result {
   uint64_t epoch = 0;
   /// What a finder found in its newest search.
   std::shared_ptr<const Proposals> proposals;
+  /// The `max_poses` of a tracker that had to leave someone out of its newest result.
+  std::optional<int> reached_limit;
   /// An inference has failed since the last result.
   std::exception_ptr error;
   /// That error was a GPU's, and the CPU may take over.
@@ -125,6 +127,7 @@ class Stage {
   Result make_result(const FrameStamp& frame, const StageOptions& options);
   void count_frame(const Request& request);
   std::shared_ptr<const Guidance> guidance() const;
+  float multiply_adds() const;
   void wait_for_backlog(size_t allowed) const;
   size_t backlog() const;
   std::shared_ptr<Backend> backend_to_pump() const;

@@ -62,7 +62,7 @@ typedef enum SinewRotation {
 } SinewRotation;
 
 typedef struct SinewTrackerOptions {
-  /* Zero means 20, and the model's own threshold. */
+  /* Zero means 150, and the model's own threshold. */
   uint32_t max_people;
   float min_score;
   /* A result from a frame older than this shows nobody. Zero means 1000. */
@@ -73,7 +73,7 @@ typedef struct SinewTrackerOptions {
   bool no_smoothing;
   /* Hold the newest result, instead of moving it forward to the time that is asked for. */
   bool no_prediction;
-  /* Also search for small people in tiles, this many along the longer side. */
+  /* Search for small people in this many tiles along the longer side. Zero is automatic, and 1 is off. */
   size_t tiles;
   /* Compute SinewPeople.masks too. It fails for a model that has none. */
   bool masks;

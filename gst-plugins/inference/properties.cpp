@@ -55,7 +55,7 @@ const Property<GstVideoOrientationMethod> kVideoDirection{
                                 static_cast<GParamFlags>(G_PARAM_READWRITE | GST_PARAM_MUTABLE_PLAYING));
      }}};
 const auto kTiles = int_property(
-    "tiles", "Also search for small people in tiles, this many along the longer side (0 = off)", {0, 16, 0});
+    "tiles", "Tiles along the longer side, for small people (-1 = automatic, 0 = off)", {-1, 16, -1});
 const auto kTilesPerPass = int_property("tiles-per-pass", "How many tiles each search looks at",
                                         {1, 256, SelectorOptions().tiles_per_pass});
 

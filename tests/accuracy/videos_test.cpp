@@ -106,6 +106,7 @@ double follow_visitors(const std::string& chain) {
     for (const auto& [id, count] : frames) visitors.insert(id);
   }
   EXPECT_THAT(visitors, SizeIs(6));
+  EXPECT_THAT(frames_of_ids(kEmpty[0].first, kEmpty[0].second), ::testing::IsEmpty());
   int longest = 0;
   for (const auto& [first, last] : kEmpty) {
     for (const auto& [id, count] : frames_of_ids(first, last)) longest = std::max(longest, count);

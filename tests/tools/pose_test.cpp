@@ -140,7 +140,7 @@ TEST_F(PoseCommand, ExplainsMistakesAndKeepsAnEarlierResult) {
       {{"in.mp4", "--poses", "out.trc"}, "no .trc format"},
       {{"in.mp4", "--poses", "rtsp://me:secret@camera/a"}, "cannot write to rtsp://camera/a;"},
       {{"in.mp4", "--masks", "-o", "old.mp4"}, "gives no masks"},
-      {{"in.mp4", "--tiles", "99"}, "from 0 to 16"},
+      {{"in.mp4", "--tiles", "99"}, "from -1 to 16"},
       {{"in.mp4", "--backend", "abacus"}, "one of auto, cpu"},
       {{"in.mp4", "--show"}, "cannot open a window"},
       {{"in.mp4", "--poses", "/dev/full"}, "No space left"},

@@ -37,7 +37,7 @@ PoseOptions::PoseOptions(CommandLine& line) {
   line.flag("masks", masks, "Tint each person; needs a model that gives masks");
   line.flag("boxes", boxes, "Draw a box round each person");
   line.flag("mirrored", mirrored, "The input is a mirror image");
-  property("tiles", "N", "Also search for small people, in N tiles along the longer side");
+  property("tiles", "N", "Search in N tiles along the longer side; 0 is off (default: automatic)");
   property("max-poses", "N", "The most people in a frame");
   property("min-score", "SCORE", "Leave out people who score less, from 0 to 1");
   property("interval", "N", "Infer every nth frame, and predict the others");

@@ -8,6 +8,7 @@ test_programs += {
   'dependencies': test_frames_dep,
   'sources': allocation_counter + files(
     'convert_test.cpp',
+    'exposure_test.cpp',
     'geometry_test.cpp',
     'paint_test.cpp',
   ),

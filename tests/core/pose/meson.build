@@ -9,6 +9,7 @@ test_programs += {'name': 'pose', 'dependencies': json_dep, 'sources': files(
   'model_stages_test.cpp',
   'offline_test.cpp',
   'pose_json_test.cpp',
+  'search_test.cpp',
   'steadiness_test.cpp',
   'steering_test.cpp',
 )}

@@ -33,7 +33,8 @@ class TwoStages {
 
   std::vector<Pose> step(const std::vector<Figure>& figures) {
     const FrameStamp frame = frame_at(frames_++ / 30.0, kFrame);
-    if (searching_.empty() && first_.select(frame, kInput, {.guidance = parser_.guidance().get()}, {})) {
+    if (searching_.empty() &&
+        first_.select(frame, kInput, {.guidance = parser_.guidance().get()}, {.tiles = 0})) {
       searching_.assign(delay + 1, detect(frame, figures));
     }
     if (searching_.size() == 1) proposals_ = searching_.front();
@@ -54,6 +55,8 @@ class TwoStages {
     while (--frames > 0) step(figures);
     return step(figures);
   }
+
+  bool is_full() const { return parser_.is_full(); }
 
  private:
   Proposals detect(const FrameStamp& frame, const std::vector<Figure>& figures) {
@@ -158,6 +161,13 @@ TEST(TwoStages, FurnitureIsDroppedWithinASecondAndNotTakenUpAgain) {
   }
 }
 
+TEST(TwoStages, AVideoDoesNotStartWithItsFurniture) {
+  TwoStages chain;
+  chain.options.is_video = true;
+  for (int frame = 0; frame < 30; ++frame)
+    ASSERT_THAT(chain.step({{{400, 400}, 0.55f}, {{900, 400}}}), SizeIs(1));
+}
+
 TEST(TwoStages, SomeoneWhoTurnsAwayIsKeptForLongButNotForEver) {
   TwoStages chain;
   chain.run(90, {{{400, 400}}});
@@ -188,6 +198,7 @@ TEST(TwoStages, OnlyMaxPosesLimitsThePeople) {
     TwoStages chain;
     chain.options.max_poses = limit;
     EXPECT_THAT(chain.step(crowd), SizeIs(limit));
+    EXPECT_EQ(chain.is_full(), limit < 20);
     EXPECT_EQ(chain.run(60, crowd).back().id, limit);
   }
 }

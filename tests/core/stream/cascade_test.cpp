@@ -40,6 +40,7 @@ class Loop : public ::testing::Test, public Observer {
               ++conversions_;
               std::vector<uint8_t> pixels(size_t{4} * kSize.width * kSize.height);
               gst_buffer_extract(marker_frame(kSize, markers).get(), 0, pixels.data(), pixels.size());
+              for (uint8_t& level : pixels) level /= dimming_;
               const Image image{{.components = {{{0, 0, 4}, {0, 1, 4}, {0, 2, 4}}}},
                                 {.full_range = true},
                                 kSize,
@@ -65,6 +66,7 @@ class Loop : public ::testing::Test, public Observer {
   ModelSettings refused_;
   Time time_{0};
   int conversions_ = 0;
+  uint8_t dimming_ = 1;
   Cascade cascade_{shared_sessions(), *this};
 };
 
@@ -116,6 +118,43 @@ TEST_F(Loop, AnInferenceHasThumbnailsOfThePictureAndOfEachCrop) {
   ASSERT_EQ(inference->thumbnails.size(), inference->selection.crops.size());
   const Point in_crop = inference->selection.crops.at(0).tensor_to_upright.inverse()(red);
   EXPECT_GT(red_level(inference->thumbnails[0], in_crop, inference->input_size), 200);
+}
+
+TEST_F(Loop, ADimFirstFrameIsLevelledUnlessTheUserNormalisesIt) {
+  const std::string model = write_marker_model(folder_);
+  const auto score = [&](const InputSettings& input) {
+    start(model, Mode::EveryFrame);
+    Frame first = frame();
+    first.input = input;
+    const PoseSet set = *look(first).poses.at(1);
+    cascade_.stop();
+    return set.poses.empty() ? 0 : set.poses[0].score;
+  };
+  const InputSettings given{.mean = std::array{0.0f, 0.0f, 0.0f}};
+  EXPECT_EQ(score({}), score(given));
+  dimming_ = 6;
+  EXPECT_GT(score({}), 0.6);
+  EXPECT_LT(score(given), 0.2);
+}
+
+TEST_F(Loop, ReachingMaxPosesIsReportedOnce) {
+  for (const int max_poses : {2, 1}) {
+    settings_.needs.trackers[1].max_poses = max_poses;
+    start(follower_, Mode::EveryFrame);
+    for (int i = 0; i < 3; ++i) {
+      // Both boxes show the markers that are in the first.
+      Frame two = frame({Point{20, 30}, {50, 50}, {30, 90}});
+      two.read = [left = two.read](Conversion conversion) {
+        const std::vector<Affine> maps(conversion.tensor_to_stored.size(), conversion.tensor_to_stored[0]);
+        conversion.tensor_to_stored = maps;
+        return left(conversion);
+      };
+      two.boxes = std::vector<Rect>{{5, 10, 60, 100}, {90, 10, 60, 100}};
+      EXPECT_EQ(std::ssize(look(two).poses.at(1)->poses), max_poses);
+    }
+    cascade_.stop();
+  }
+  EXPECT_THAT(warnings_, ElementsAre(HasSubstr("max-poses, which is 1")));
 }
 
 TEST_F(Loop, EachTrackerKeepsItsOwnOptions) {
