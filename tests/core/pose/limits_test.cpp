@@ -79,7 +79,7 @@ TEST(Crowds, OnOneSpotAreTrackedUpToTheLimit) {
   const Tensor people = table_of({0.5f, 0.5f, 1, 0, 0, 1, 1, 0}, 7);
   const auto model = describe_with(signature({1, 256, 256, 3}, {{"out", people.shape()}}),
                                    "[modelinfo]\nfamily=movenet-multipose\njoints=head");
-  EXPECT_THAT(follow(model, {{"out", people}}, {}).poses, SizeIs(20));
+  EXPECT_THAT(follow(model, {{"out", people}}, {}).poses, SizeIs(ParserOptions().max_poses));
   EXPECT_THAT(follow(model, {{"out", people}}, {.max_poses = kMaxPeople}).poses, SizeIs(kMaxPeople));
   EXPECT_ERROR(follow(model, {{"out", people}}, {.max_poses = kMaxPeople + 1}), "the limit of 10000");
 }

@@ -87,7 +87,8 @@ inline FrameStamp frame_at(double seconds, Size size = {640, 640}) {
 /// The result of looking at the whole of a frame.
 inline Inference whole_frame(const Model& model, const FrameStamp& frame, std::vector<NamedTensor> outputs) {
   const Size size = model->image_inputs[0].size_for(frame.geometry.upright_bounds(), {});
-  return {0, model, frame, size, *CropSelector(model).select(frame, size, {}, {}), std::move(outputs)};
+  return {
+      0, model, frame, size, *CropSelector(model).select(frame, size, {}, {.tiles = 0}), std::move(outputs)};
 }
 
 MATCHER_P3(IsAt, x, y, tolerance, concat("is within ", tolerance, " of (", x, ", ", y, ")")) {
