@@ -12,6 +12,8 @@ namespace {
 
 /// The tracker prefers people it knows, so it needs to see more of them than it may keep.
 constexpr int kSparePeople = 4;
+/// Times the odds of `min-score`.
+constexpr float kOddsOfWeak = 0.5f;
 
 /// False for NaN, and for numbers so large that later arithmetic could overflow.
 bool is_sane(float value) { return std::abs(value) < 1e6f; }
@@ -78,6 +80,14 @@ std::optional<Head> find_head(const ModelDescription& model, const Inference& in
   return Head{name, as_real_numbers(model, name, crops == 1 ? *tensor : tensor->part(crop, crops))};
 }
 
+/// The combined score that someone in this crop needs. A finder that is trusted from a lower score lowers the
+/// bar for those that it proposes.
+float bar_for(const ModelDescription& model, const Inference& inference, float min_score, int crop) {
+  const auto& search = inference.selection.search;
+  if (!search || !(inference.selection.crops[crop].region.score > 0)) return min_score;
+  return std::min(min_score, combined_score(model, min_score, search->min_score));
+}
+
 /// Gives sound people who score enough, in upright coordinates times `scale`.
 Decoded decode_crop(const ModelDescription& model, const Inference& inference, const ParserOptions& options,
                     int crop, float scale) {
@@ -99,11 +109,7 @@ Decoded decode_crop(const ModelDescription& model, const Inference& inference, c
 
   const Crop& seen = inference.selection.crops[crop];
   const Affine map = Affine::scale(scale, scale) * seen.tensor_to_upright;
-  // A finder that is trusted from a lower score lowers the bar for those that it proposes.
-  const auto& search = inference.selection.search;
-  const float bar = search && seen.region.score > 0
-                        ? std::min(min_score, combined_score(model, min_score, search->min_score))
-                        : min_score;
+  const float bar = bar_for(model, inference, min_score, crop);
   Decoded sound;
   if (decoded.mask) sound.mask = Mask{decoded.mask->coverage, map * decoded.mask->to_frame};
   for (Detection& person : decoded.people) {
@@ -154,6 +160,21 @@ bool is_view_of(const Proposal& in_tile, const Proposal& in_whole) {
          shared > kSmallestPart * area(in_whole.box);
 }
 
+void add_appearance(Candidate& person, const Inference& inference, const CandidateOptions& stream,
+                    const Rect& picture) {
+  person.trunk = trunk_box(person.pose, stream.anatomy);
+  if (person.crop >= std::ssize(inference.thumbnails)) return;
+  const Tensor& thumbnail = inference.thumbnails[person.crop];
+  const Size size{static_cast<int>(thumbnail.shape()[1]), static_cast<int>(thumbnail.shape()[0])};
+  const Affine to_picture = Affine::scale(stream.scale, stream.scale) *
+                            inference.selection.crops[person.crop].tensor_to_upright *
+                            fit_area(size, FrameGeometry::whole(inference.input_size).visible, Fit::Stretch);
+  person.appearance = Appearance(person.pose, stream.anatomy, thumbnail, to_picture.inverse(), picture);
+  // Legs and heads are cut off in many a steady view, but the sides are where people come and go.
+  person.is_at_edge =
+      person.trunk.x < picture.x || person.trunk.x + person.trunk.width > picture.x + picture.width;
+}
+
 }  // namespace
 
 std::vector<Proposal> find_proposals(const ModelDescription& model, const Inference& inference,
@@ -192,23 +213,28 @@ std::vector<Proposal> find_proposals(const ModelDescription& model, const Infere
 }
 
 Candidates find_candidates(const ModelDescription& model, const Inference& inference,
-                           const ParserOptions& options, float scale, bool has_finder) {
-  const Rect picture = Affine::scale(scale, scale)(inference.frame.geometry.upright_bounds());
+                           const ParserOptions& options, const CandidateOptions& stream) {
+  const Rect picture = Affine::scale(stream.scale, stream.scale)(inference.frame.geometry.upright_bounds());
+  const float min_score = options.min_score.value_or(model.settings.min_score);
+  ParserOptions lenient = options;
+  if (stream.wants_weak) lenient.min_score = with_odds(min_score, kOddsOfWeak);
   Candidates found;
   Shortlist<Candidate> people(kMaxPeople + kSparePeople);
   for (int index = 0; index < std::ssize(inference.selection.crops); ++index) {
     const Region& region = inference.selection.crops[index].region;
-    Decoded decoded = decode_crop(model, inference, options, index, scale);
+    Decoded decoded = decode_crop(model, inference, lenient, index, stream.scale);
     if (decoded.mask && index == 0) found.masks.push_back(*decoded.mask);
     for (Detection& person : decoded.people) {
-      const auto next = next_region(model, person, picture, has_finder);
+      const auto next = next_region(model, person, picture, stream.has_finder);
       if (!has_area(person.pose.box)) person.pose.box = box_around(person.pose.keypoints);
       const float rank = combined_score(model, person.pose.score, region.score);
-      people.add(
-          rank, {std::move(person.pose), std::move(person.mask), next, index, region.track_id, region.score});
+      const bool is_weak = rank < bar_for(model, inference, min_score, index);
+      people.add(rank, {std::move(person.pose), std::move(person.mask), next, index, region.track_id,
+                        region.score, is_weak});
     }
   }
   found.people = std::move(people).take();
+  for (Candidate& person : found.people) add_appearance(person, inference, stream, picture);
   return found;
 }
 

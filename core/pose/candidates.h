@@ -3,6 +3,7 @@
 #include <optional>
 #include <vector>
 
+#include "core/pose/appearance.h"
 #include "core/pose/decoder.h"
 #include "core/pose/parser.h"
 
@@ -18,6 +19,18 @@ struct Candidate {
   int crop = 0;
   int track_id = 0;
   float detector_score = 0;
+  /// They score less than `min-score`, which is enough to continue a track but not to start one.
+  bool is_weak = false;
+  /// The detector proposed them with too little evidence to start a track.
+  bool is_faint = false;
+
+  /// Empty if the result has no thumbnails. The rest says how far it can be trusted.
+  Appearance appearance;
+  Rect trunk;
+  bool is_at_edge = false;
+  bool is_covered = false;
+
+  bool is_clear() const { return !is_at_edge && !is_covered; }
 };
 
 struct Candidates {
@@ -31,9 +44,19 @@ struct Candidates {
 std::vector<Proposal> find_proposals(const ModelDescription& model, const Inference& inference,
                                      const ParserOptions& options);
 
-/// Decodes every crop of a result, into upright coordinates times `scale`.
+/// What the stream that a result belongs to needs of its candidates.
+struct CandidateOptions {
+  const Anatomy& anatomy;
+  /// From upright pixels to the candidates' coordinates.
+  float scale = 1;
+  bool has_finder = false;
+  /// Whether there are tracks that weak candidates could continue.
+  bool wants_weak = false;
+};
+
+/// Decodes every crop of a result.
 Candidates find_candidates(const ModelDescription& model, const Inference& inference,
-                           const ParserOptions& options, float scale, bool has_finder);
+                           const ParserOptions& options, const CandidateOptions& stream);
 
 /// A person's score, from the landmark model's and the finder's, which is zero if there is none. Most
 /// landmark models only say how well they placed the joints, and will place them on anything. The geometric

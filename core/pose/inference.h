@@ -108,7 +108,8 @@ struct Inference {
   /// The whole upright picture, squeezed into uint8 [32, 32, 3] (kThumbnailSide) on the host. These are RGB
   /// levels at single points, before any levelling of the exposure. Null if nothing ran, or for no poses.
   Tensor scene;
-  /// The same of each crop: all that its tensor shows, and black outside the picture. A finder has none.
+  /// The same of each crop: all that its tensor shows, and black outside the picture. A finder has none, and
+  /// a model that finds everyone in one crop has them four times as wide and high.
   std::vector<Tensor> thumbnails;
 };
 

@@ -14,6 +14,8 @@ struct Measurements {
   int scene = 0;
   /// The people as the model found them, under the ids of their tracks. Empty if the frame was not inferred.
   std::vector<Pose> poses;
+  /// The ids of those who look unlike everyone who had been lost when they appeared.
+  std::vector<int> strangers;
 };
 
 }  // namespace sinew

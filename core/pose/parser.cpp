@@ -6,6 +6,7 @@
 
 #include "core/base/limits.h"
 #include "core/describe/family.h"
+#include "core/pose/association.h"
 #include "core/pose/extent.h"
 #include "core/pose/limb_lengths.h"
 #include "core/pose/measurements.h"
@@ -47,6 +48,9 @@ struct PoseParser::State {
   /// The frame of the newest result.
   std::optional<FrameStamp> source;
   Time last_search{0};
+  /// The newest thumbnail of the whole picture.
+  Tensor scene;
+  int cuts = 0;
   bool has_finder = false;
   bool is_full = false;
   std::shared_ptr<const Proposals> proposals;
@@ -62,7 +66,14 @@ struct PoseParser::State {
       last_search = search->time;
       has_finder = true;
     }
-    Candidates found = find_candidates(*model, inference, options, 1 / unit(), has_finder);
+    if (inference.scene) {
+      const SceneChange change = scene ? scene_change(scene, inference.scene) : SceneChange{};
+      tracker.note(change, source->time);
+      cuts += change.is_cut;
+      scene = inference.scene;
+    }
+    Candidates found = find_candidates(
+        *model, inference, options, {tracker.anatomy(), 1 / unit(), has_finder, !tracker.tracks().empty()});
     tracker.update(std::move(found.people), source->time, search ? &*search : nullptr,
                    {.min_score = options.min_score.value_or(model->settings.min_score),
                     .max_poses = options.max_poses,
@@ -99,7 +110,9 @@ struct PoseParser::State {
     Time rest = usual;
     for (const Track& track : tracker.tracks()) {
       if (!track.present && track.motion.time() >= last_search) return Time::zero();
-      if (!track.present || track.in_doubt()) rest = usual / 3;
+      const bool is_expected =
+          source->time - track.motion.time() <= kBlindMemory || track.is_hidden(source->time);
+      if (track.present ? track.in_doubt() : is_expected) rest = usual / 3;
     }
     return rest;
   }
@@ -115,27 +128,39 @@ struct PoseParser::State {
     return regions;
   }
 
+  /// Where the track is or, if it may have slipped onto someone else, where its person should be.
+  std::optional<Guidance::Followed> place_to_look(const Track& track) const {
+    const Identity::Anchor& anchor = track.identity.anchor();
+    if (!anchor.next) return std::nullopt;
+    Region region = *anchor.next;
+    const Point shift = anchor.travel(source->time);
+    region.centre = {region.centre.x + shift.x, region.centre.y + shift.y};
+    region.track_id = track.key;
+    const Point velocity = track.is_recognised() ? track.motion.velocity() : anchor.velocity;
+    return Guidance::Followed{scaled(region, unit()), {velocity.x * unit(), velocity.y * unit()}};
+  }
+
   void guide(const ParserOptions& options) {
     auto next = std::make_shared<Guidance>(Guidance{.time = source->time,
                                                     .geometry = source->geometry,
                                                     .max_poses = options.max_poses,
                                                     .rest = detector_rest(options.search_interval),
                                                     .sought = sought()});
-    const float pixels = unit();
     for (const Track& track : tracker.tracks()) {
-      if (!track.shown() || !track.next) continue;
-      Region region = scaled(*track.next, pixels);
-      region.track_id = track.id;
-      const Point velocity = track.motion.velocity();
-      next->followed.push_back({region, {velocity.x * pixels, velocity.y * pixels}});
+      const bool is_hidden = track.is_hidden(source->time);
+      if (!track.shown() && !track.waiting_since && !is_hidden) continue;
+      if (const auto followed = place_to_look(track)) next->followed.push_back(*followed);
+      // They may come out elsewhere, so there must be crops to spare for them and for whoever hides them.
+      if (is_hidden) next->max_poses = std::min(options.max_poses + 2, kMaxPeople);
     }
     guidance = std::move(next);
   }
 };
 
-PoseParser::PoseParser(std::shared_ptr<const ModelDescription> model) : state_(std::make_unique<State>()) {
+PoseParser::PoseParser(std::shared_ptr<const ModelDescription> model) {
   if (model->role == Role::None) fail(ErrorKind::Model, model->why_not_pose);
-  state_->model = std::move(model);
+  Tracker tracker{Anatomy(*model->skeleton)};
+  state_ = std::make_unique<State>(State{.model = std::move(model), .tracker = std::move(tracker)});
 }
 
 PoseParser::~PoseParser() = default;
@@ -177,9 +202,10 @@ PoseSet PoseParser::poses_at(const FrameStamp& frame, const ParserOptions& optio
 
   set.source_pts = state.source->pts;
   if (options.masks) set.masks = state.masks;
-  Measurements measured{.picture = frame.geometry.visible};
+  Measurements measured{.picture = frame.geometry.visible, .scene = state.cuts};
   for (const Track& track : state.tracker.tracks()) {
-    if (!track.shown()) continue;
+    // Weak detections carry a track through a bad moment, but whoever sets `min-score` sees nothing below it.
+    if (!track.shown() || (options.min_score && track.strong_at < track.motion.time())) continue;
     const Pose& held = track.motion.pose();
     Pose pose = options.prediction ? track.motion.predict(frame.time) : held;
     if (options.masks && track.mask) {
@@ -188,6 +214,7 @@ PoseSet PoseParser::poses_at(const FrameStamp& frame, const ParserOptions& optio
     }
     if (options.smoothing && state.limbs.contains(track.id)) state.limbs.at(track.id).apply(pose);
     set.poses.push_back(state.reported(std::move(pose), track));
+    if (track.is_stranger) measured.strangers.push_back(track.id);
     if (track.motion.time() == frame.time)
       measured.poses.push_back(state.reported(track.motion.seen(), track));
   }

@@ -39,6 +39,7 @@ void TrackJoiner::see(const Measurements& measured, Time time, uint64_t shot) {
       tracklet.end.clear();
       tracklet.is_decided = true;
     }
+    if (std::ranges::count(measured.strangers, pose.id) > 0) tracklet.is_decided = true;
     const Place place{time, pose.box, is_at_side(pose.box, measured.picture)};
     std::deque<Place>&start = tracklet.start, &end = tracklet.end;
     if (start.empty() || (time - start.front().time <= kStretch && start.size() < kMostPlaces))

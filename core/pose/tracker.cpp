@@ -3,28 +3,32 @@
 #include <algorithm>
 #include <limits>
 
+#include "core/pose/assignment.h"
+#include "core/pose/association.h"
+
 namespace sinew {
 namespace {
 
 using namespace std::chrono_literals;
 
-/// How long a person who is out of sight keeps their id.
-constexpr Time kMemory = 1500ms;
-/// How many such people are remembered, beyond `max_poses`. Time alone is no bound, as it may stand still.
+/// How many absent people are remembered, beyond `max_poses`. Time alone is no bound, as it may stand still.
 constexpr int kSpareMemories = 100;
-/// How many of the nearest people a track is compared with, joint by joint.
-constexpr size_t kMaxRivals = 64;
 /// Without a detector, someone who scores too little to start a track at once is believed after this many
 /// results.
 constexpr int kPersuasiveStreak = 3;
 
-// Distances, in body sizes.
-constexpr float kSamePose = 0.1f;
-constexpr float kReach = 0.5f;
-constexpr float kReachPerSecond = 1.5f;
-constexpr float kMaxReach = 1.5f;
-/// In sizes of a region.
+/// The longest that a newcomer waits for an id while they may yet turn out to be someone who is remembered:
+/// in clear view, near where that person was lost and so perhaps behind the same thing, and plainly half
+/// hidden.
+constexpr Time kWaitInClearView = 80ms;
+constexpr Time kWaitNearLoss = 500ms;
+constexpr Time kWaitInPoorView = 1200ms;
+/// In body sizes.
+constexpr float kNearLoss = 0.5f;
+
+// In sizes of a region.
 constexpr float kConfirmingDistance = 0.25f;
+constexpr float kNeighbourDistance = 0.6f;
 
 /// How long a track lasts while searches miss it: longer for each time that one has confirmed it, as long
 /// as the pose model stays sure.
@@ -32,73 +36,11 @@ constexpr Time kFirstCredit = 600ms;
 constexpr Time kCreditPerConfirmation = 2s;
 constexpr Time kMaxCredit = 10s;
 
-constexpr int kNoTrack = -1;
-
 // Times the odds of the score that keeps a track.
 constexpr float kOddsToStart = 1.5f;
 constexpr float kOddsToBeSure = 4;
 
-Point travel(const Track& track, Time time) {
-  const Motion& motion = track.motion;
-  return bounded_travel(motion.velocity(), time - motion.time(), 2, 2 * motion.size());
-}
-
-/// In body sizes, from where the track should be by now.
-float distance_from(const Track& track, const Pose& pose, Point shift) {
-  return joint_distance(track.motion.pose(), pose, shift) /
-         std::max(track.motion.size(), longer_side(pose.box));
-}
-
-bool is_same_person(const Pose& a, const Pose& b) {
-  const float size = std::max(longer_side(a.box), longer_side(b.box));
-  if (squared_distance(centre(a.box), centre(b.box)) > size * size) return false;
-  // Two views may disagree on which way someone faces, which swaps left and right within the same box.
-  const float tolerance = overlap(a.box, b.box) > 0.6f ? 2 * kSamePose : kSamePose;
-  return joint_distance(a, b) <= tolerance * size;
-}
-
-/// People from left to right, so that in a crowd a track need look only at its neighbours.
-class Crowd {
- public:
-  /// Leaves out those whose crop follows a track.
-  explicit Crowd(const std::vector<Candidate>& people) {
-    for (int index = 0; index < std::ssize(people); ++index) {
-      if (people[index].track_id != 0) continue;
-      const Rect& box = people[index].pose.box;
-      members_.push_back({centre(box), longer_side(box), index});
-      largest_ = std::max(largest_, longer_side(box));
-    }
-    std::ranges::sort(members_, {}, x_of);
-  }
-
-  /// The squared distances and indices of those within `reach` times their own size or `size`.
-  std::vector<std::pair<float, int>> rivals(Point place, float size, float reach) const {
-    const float window = reach * std::max(size, largest_);
-    std::vector<std::pair<float, int>> found;
-    for (auto near = std::ranges::lower_bound(members_, place.x - window, {}, x_of);
-         near != members_.end() && near->centre.x <= place.x + window; ++near) {
-      const float limit = reach * std::max(size, near->size);
-      const float squared = squared_distance(place, near->centre);
-      if (squared <= limit * limit) found.emplace_back(squared, near->index);
-    }
-    if (found.size() > kMaxRivals) {
-      std::nth_element(found.begin(), found.begin() + kMaxRivals, found.end());
-      found.resize(kMaxRivals);
-    }
-    return found;
-  }
-
- private:
-  struct Member {
-    Point centre;
-    float size;
-    int index;
-  };
-  static float x_of(const Member& member) { return member.centre.x; }
-
-  std::vector<Member> members_;
-  float largest_ = 0;
-};
+int next_number(int& last) { return last = last % std::numeric_limits<int>::max() + 1; }
 
 void confirm(Track& track, Time time) {
   if (time <= track.confirmed_at) return;
@@ -113,41 +55,119 @@ bool is_disproved(const Track& track, Time time) {
   return track.missed_searches >= 2 && (time - track.confirmed_at > credit || doubted_for > kFirstCredit);
 }
 
+/// Someone who was lost behind another is hidden for as long as anyone stands in their place.
+void note_covers(std::vector<Track>& tracks, const std::vector<Candidate>& people,
+                 const std::vector<int>& track_of, Time time) {
+  std::vector<bool> is_seen(tracks.size());
+  for (const int index : track_of) {
+    if (index != kUnassigned) is_seen[index] = true;
+  }
+  for (size_t index = 0; index < tracks.size(); ++index) {
+    Track& track = tracks[index];
+    if (is_seen[index] || !track.identity.is_known() || !(track.shown() || track.is_hidden(time))) continue;
+    const auto hides = [&](const Candidate& person) {
+      return !person.is_at_edge && !person.is_weak && covers(person, track, time);
+    };
+    if (std::ranges::any_of(people, hides)) track.identity.note_cover(time);
+  }
+}
+
+bool is_stranger(const Candidate& person, const std::vector<Track>& tracks) {
+  bool has_compared = false;
+  for (const Track& track : tracks) {
+    if (track.present || track.id == 0) continue;
+    if (likeness_of(track.identity.difference(person)) < Likeness::Unlike) return false;
+    has_compared = true;
+  }
+  return has_compared;
+}
+
+bool is_forgotten(const Track& track, Time time) {
+  const bool is_known = track.identity.is_known();
+  // What no detector has ever agreed with is not worth remembering.
+  if (track.is_disproved && !(is_known && track.confirmations > 0)) return true;
+  return !track.present &&
+         (track.id == 0 || time - track.motion.time() > (is_known ? kMemory : kBlindMemory));
+}
+
 }  // namespace
+
+void Tracker::note(const SceneChange& change, Time time) {
+  if (change.is_cut) tracks_.clear();
+  if (!change.is_jolt) return;
+  for (Track& track : tracks_) {
+    track.identity.relight(change.gain);
+    track.identity.note_risk(time);
+  }
+}
 
 void Tracker::update(std::vector<Candidate> people, Time time, const Search* search,
                      const TrackerOptions& options) {
-  // Crops may still be under way for a track that has since been disproved.
-  std::erase_if(people,
-                [&](const Candidate& person) { return person.track_id != 0 && !find(person.track_id); });
-  if (!options.crops_are_distinct) drop_doubles(people, time);
+  // Crops may still be under way for a track that has since ended.
+  std::erase_if(people, [&](const Candidate& person) {
+    return person.track_id != 0 && !find_track(tracks_, person.track_id);
+  });
+  if (!options.crops_are_distinct) drop_doubles(people, tracks_, time);
+  mark_covered(people);
   if (search) detector_start_score_ = with_odds(search->min_score, kOddsToStart);
-  std::vector<int> track_of = assign(people, time, options);
+  for (Candidate& person : people) person.is_faint = is_faint(person, options);
 
+  std::vector<int> track_of = associate(people, tracks_, time);
+  note_covers(tracks_, people, track_of, time);
+  start_tracks(people, track_of, time);
   for (Track& track : tracks_) track.present = false;
   for (size_t i = 0; i < people.size(); ++i) {
-    if (track_of[i] == kNoTrack) {
-      track_of[i] = static_cast<int>(tracks_.size());
-      tracks_.push_back({.confirmed_at = time, .sure_at = time});
-    }
     Track& track = tracks_[track_of[i]];
-    track.present = true;
-    track.streak = std::min(track.streak + 1, kPersuasiveStreak);
-    track.motion.update(people[i].pose, time, options.smoothing);
-    track.mask = std::move(people[i].mask);
-    track.next = people[i].next;
-    if (people[i].pose.score >= with_odds(options.min_score, kOddsToBeSure)) track.sure_at = time;
-    if (people[i].detector_score > 0) track.detector_score = people[i].detector_score;
-    if (search && people[i].detector_score > 0 && !is_faint(people[i], options)) confirm(track, search->time);
+    const Candidate& person = people[i];
+    // Being found again with the same looks makes up for a detector's doubt.
+    const bool is_vouched_for =
+        !person.is_faint || (time - track.motion.time() > kBlink && track.confirmations > 0 &&
+                             likeness_of(track.identity.difference(person)) == Likeness::Alike);
+    if (search && person.detector_score > 0 && is_vouched_for) confirm(track, search->time);
+    continue_track(track, people[i], time, options);
   }
-  admit(people, track_of, options);
+  admit(people, track_of, time, options);
   if (search) check_against(*search, options);
 
-  std::erase_if(tracks_, [&](const Track& track) {
-    return track.present ? is_disproved(track, time) : track.id == 0 || time - track.motion.time() > kMemory;
-  });
+  for (Track& track : tracks_) {
+    if (!track.present) continue;
+    track.is_disproved = is_disproved(track, time);
+    track.present = !track.is_disproved;
+  }
+  std::erase_if(tracks_, [&](const Track& track) { return is_forgotten(track, time); });
   limit_memories(options.max_poses + kSpareMemories);
   first_result_ = false;
+}
+
+// Each candidate that continues no track starts one, or is dropped. A crop that followed someone into a
+// huddle shows a mixture of people rather than a new one.
+void Tracker::start_tracks(std::vector<Candidate>& people, std::vector<int>& track_of, Time time) {
+  std::vector<Candidate> kept;
+  for (size_t i = 0; i < people.size(); ++i) {
+    Candidate& person = people[i];
+    if (track_of[i] != kUnassigned) {
+      kept.push_back(std::move(person));
+    } else if (!person.is_weak && (person.track_id == 0 || person.is_clear())) {
+      track_of[i] = static_cast<int>(tracks_.size());
+      tracks_.push_back({.key = next_number(last_key_), .confirmed_at = time, .sure_at = time});
+      kept.push_back(std::move(person));
+    }
+  }
+  people = std::move(kept);
+  std::erase(track_of, kUnassigned);
+}
+
+void Tracker::continue_track(Track& track, Candidate& person, Time time, const TrackerOptions& options) {
+  track.present = true;
+  track.streak = std::min(track.streak + 1, kPersuasiveStreak);
+  if (options.smoothing) track.sides.correct(person.pose, anatomy_, time, longer_side(person.pose.box));
+  track.motion.update(person.pose, time, options.smoothing);
+  track.identity.update(person, track.motion);
+  track.mask = std::move(person.mask);
+  track.next = person.next;
+  if (!person.is_weak) track.strong_at = time;
+  if (person.pose.score >= with_odds(options.min_score, kOddsToBeSure)) track.sure_at = time;
+  if (person.detector_score > 0) track.detector_score = person.detector_score;
 }
 
 // Those who have been out of sight the longest are forgotten first.
@@ -169,109 +189,59 @@ void Tracker::forget() {
   first_result_ = true;
 }
 
-const Track* Tracker::find(int id) const {
-  if (id == 0) return nullptr;
-  const auto found =
-      std::find_if(tracks_.begin(), tracks_.end(), [&](const Track& track) { return track.id == id; });
-  return found == tracks_.end() ? nullptr : &*found;
-}
-
-// Overlapping crops show one person twice. The view that best continues a track stays, or else the best.
-void Tracker::drop_doubles(std::vector<Candidate>& people, Time time) const {
-  if (std::all_of(people.begin(), people.end(),
-                  [&](const Candidate& person) { return person.crop == people[0].crop; }))
-    return;
-  std::vector<std::pair<float, size_t>> order;
-  for (size_t i = 0; i < people.size(); ++i) {
-    const Track* track = find(people[i].track_id);
-    order.emplace_back(track ? distance_from(*track, people[i].pose, travel(*track, time)) : HUGE_VALF, i);
-  }
-  std::sort(order.begin(), order.end());
-
-  std::vector<Candidate> kept;
-  for (const auto& [unused, index] : order) {
-    Candidate& person = people[index];
-    const auto twin = std::find_if(kept.begin(), kept.end(), [&](const Candidate& other) {
-      return other.crop != person.crop && is_same_person(other.pose, person.pose);
-    });
-    if (twin == kept.end()) {
-      kept.push_back(std::move(person));
-    } else {
-      twin->detector_score = std::max(twin->detector_score, person.detector_score);
-    }
-  }
-  people = std::move(kept);
-}
-
 // Someone whom the detector proposed, with too little evidence to start a track.
 bool Tracker::is_faint(const Candidate& person, const TrackerOptions& options) const {
   if (options.scores_joints && person.pose.score >= with_odds(options.min_score, kOddsToBeSure)) return false;
   return person.detector_score > 0 && person.detector_score < detector_start_score_;
 }
 
-// A crop that follows a track continues it. The rest pair up nearest first.
-std::vector<int> Tracker::assign(const std::vector<Candidate>& people, Time time,
-                                 const TrackerOptions& options) const {
-  struct Pair {
-    float cost;
-    int track;
-    int person;
-    auto operator<=>(const Pair&) const = default;
-  };
-  std::vector<Pair> pairs;
-  for (int p = 0; p < std::ssize(people); ++p) {
-    if (const Track* track = find(people[p].track_id))
-      pairs.push_back({-1, static_cast<int>(track - tracks_.data()), p});
-  }
-  const Crowd crowd(people);
-  for (int t = 0; t < std::ssize(tracks_); ++t) {
-    const Track& track = tracks_[t];
-    const Point shift = travel(track, time);
-    const Point from = centre(track.motion.pose().box);
-    const Point expected{from.x + shift.x, from.y + shift.y};
-    const float reach = std::min(kReach + kReachPerSecond * seconds(time - track.motion.time()), kMaxReach);
-    for (const auto& [unused, p] : crowd.rivals(expected, track.motion.size(), reach)) {
-      const float cost = distance_from(track, people[p].pose, shift);
-      // What is too faint to start a track may take one up only where it was left.
-      if (cost > (is_faint(people[p], options) ? 2 * kSamePose : reach)) continue;
-      // Between equals, someone who was just seen comes before a memory or a doubt.
-      pairs.push_back({cost + (track.shown() ? 0 : kSamePose / 2), t, p});
-    }
-  }
-  std::sort(pairs.begin(), pairs.end());
-
-  std::vector<int> track_of(people.size(), kNoTrack);
-  std::vector<bool> taken(tracks_.size());
-  for (const Pair& pair : pairs) {
-    if (taken[pair.track] || track_of[pair.person] != kNoTrack) continue;
-    taken[pair.track] = true;
-    track_of[pair.person] = pair.track;
-  }
-  return track_of;
+// An id cannot be taken back, so it waits for a good enough look at someone who may have had one before.
+bool Tracker::must_wait(const Track& track, const Candidate& person, Time time) const {
+  const Time waited = time - track.waiting_since.value_or(time);
+  return std::ranges::any_of(tracks_, [&](const Track& other) {
+    if (other.present || other.id == 0 || !other.identity.is_known()) return false;
+    const std::optional<float> distance = distance_in_reach(person, other, time);
+    if (!distance) return false;
+    if (!person.is_clear()) return waited < kWaitInPoorView;
+    return waited < (*distance < kNearLoss ? kWaitNearLoss : kWaitInClearView);
+  });
 }
 
-// Those who have ids keep their places. Newcomers get what room is left, on stronger evidence, except in a
-// first result, which may be the only one. In a video a detector's doubts count from the start.
-void Tracker::admit(const std::vector<Candidate>& people, const std::vector<int>& track_of,
+// Those who have ids keep their places, even while they are hidden. Newcomers get what room is left, on
+// stronger evidence, except in a first result, which may be the only one. In a video a detector's doubts
+// count from the start.
+void Tracker::admit(const std::vector<Candidate>& people, const std::vector<int>& track_of, Time time,
                     const TrackerOptions& options) {
   int room = options.max_poses;
   for (Track& track : tracks_) {
     if (track.shown() && --room < 0) track.present = false;
   }
   is_full_ = room < 0;
+  for (const Track& track : tracks_) room -= track.is_hidden(time);
   const float needed = with_odds(options.min_score, kOddsToStart);
   for (size_t i = 0; i < people.size(); ++i) {
     Track& track = tracks_[track_of[i]];
+    if (track.id != 0) continue;
     const Candidate& person = people[i];
-    const bool convincing = person.detector_score > 0
-                                ? !is_faint(person, options) && person.pose.score >= needed
-                                : person.pose.score >= needed || track.streak >= kPersuasiveStreak;
+    bool convincing = person.pose.score >= needed || track.streak >= kPersuasiveStreak;
+    if (person.detector_score > 0) {
+      convincing = !person.is_faint && person.pose.score >= needed;
+    } else if (detector_start_score_ > 0) {
+      convincing = convincing && track.confirmations > 0;
+    }
     const bool is_only_chance = first_result_ && !(options.is_video && person.detector_score > 0);
-    if (track.id != 0 || !(convincing || is_only_chance)) continue;
-    is_full_ |= room <= 0;
-    if (room <= 0) break;
-    track.id = last_id_ = last_id_ % std::numeric_limits<int>::max() + 1;
-    --room;
+    const bool deserves_id = convincing || is_only_chance || track.waiting_since;
+    is_full_ |= deserves_id && room <= 0;
+    if (!deserves_id || room <= 0) {
+      track.waiting_since.reset();
+    } else if (must_wait(track, person, time)) {
+      track.waiting_since = track.waiting_since.value_or(time);
+    } else {
+      track.waiting_since.reset();
+      track.is_stranger = is_stranger(person, tracks_);
+      track.id = next_number(last_id_);
+      --room;
+    }
   }
 }
 
@@ -292,6 +262,10 @@ void Tracker::check_against(const Search& search, const TrackerOptions& options)
       if (search.time > track.confirmed_at) track.detector_score = found->score;
       confirm(track, search.time);
     }
+    const auto is_near = [&](const Region& region) {
+      return region_distance(region, then) < kNeighbourDistance;
+    };
+    if (std::ranges::count_if(search.regions, is_near) > 1) track.identity.note_risk(track.motion.time());
     if (!search.partial && track.confirmed_at < search.time) ++track.missed_searches;
   }
 }

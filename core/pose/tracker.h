@@ -3,35 +3,10 @@
 #include <optional>
 #include <vector>
 
-#include "core/pose/candidates.h"
-#include "core/pose/motion.h"
+#include "core/pose/scene.h"
+#include "core/pose/track.h"
 
 namespace sinew {
-
-/// One person, from result to result.
-struct Track {
-  /// Zero until there is evidence enough to show them.
-  int id = 0;
-  /// In the newest result. A track that is not is remembered for a while, in case its person comes back.
-  bool present = false;
-  /// The results in a row that had them.
-  int streak = 0;
-  Motion motion;
-  std::optional<Mask> mask;
-  std::optional<Region> next;
-
-  /// When a detector last agreed, how often it has, and how many whole searches have missed them since.
-  Time confirmed_at{0};
-  int confirmations = 0;
-  int missed_searches = 0;
-  /// What the detector last gave them, or zero.
-  float detector_score = 0;
-  /// When the pose model itself was last sure of them.
-  Time sure_at{0};
-
-  bool shown() const { return present && id != 0; }
-  bool in_doubt() const { return confirmations == 0 || (missed_searches > 0 && sure_at < motion.time()); }
-};
 
 struct TrackerOptions {
   float min_score = 0;
@@ -49,27 +24,33 @@ struct TrackerOptions {
 /// Gives people ids that last.
 class Tracker {
  public:
+  explicit Tracker(Anatomy anatomy) : anatomy_(std::move(anatomy)) {}
+
+  /// Call it before the `update` of the result that shows the change. Nobody outlasts a cut.
+  void note(const SceneChange& change, Time time);
   /// `search` is what a detector found, if it has looked since the last update.
   void update(std::vector<Candidate> people, Time time, const Search* search, const TrackerOptions& options);
   /// Oldest first.
   const std::vector<Track>& tracks() const { return tracks_; }
   /// Whether the last update had no room for someone.
   bool is_full() const { return is_full_; }
+  const Anatomy& anatomy() const { return anatomy_; }
   /// The next result is a first one again. Ids are not used twice.
   void forget();
 
  private:
-  const Track* find(int id) const;
-  void drop_doubles(std::vector<Candidate>& people, Time time) const;
-  std::vector<int> assign(const std::vector<Candidate>& people, Time time,
-                          const TrackerOptions& options) const;
+  void start_tracks(std::vector<Candidate>& people, std::vector<int>& track_of, Time time);
+  void continue_track(Track& track, Candidate& person, Time time, const TrackerOptions& options);
+  bool must_wait(const Track& track, const Candidate& person, Time time) const;
   bool is_faint(const Candidate& person, const TrackerOptions& options) const;
-  void admit(const std::vector<Candidate>& people, const std::vector<int>& track_of,
+  void admit(const std::vector<Candidate>& people, const std::vector<int>& track_of, Time time,
              const TrackerOptions& options);
   void check_against(const Search& search, const TrackerOptions& options);
   void limit_memories(int most);
 
+  Anatomy anatomy_;
   std::vector<Track> tracks_;
+  int last_key_ = 0;
   int last_id_ = 0;
   bool first_result_ = true;
   bool is_full_ = false;

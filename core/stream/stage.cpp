@@ -33,6 +33,9 @@ std::optional<std::vector<Region>> regions_of(const Frame& frame) {
   return regions;
 }
 
+/// A crop that holds many people needs a larger thumbnail, which is made of this many pieces each way.
+int pieces_across(Role role) { return role == Role::WholePicture ? 4 : 1; }
+
 /// The whole picture and then, unless the model is a finder, each crop.
 Thumbnails thumbnails_for(const FrameGeometry& geometry, const InputSettings& settings, Role role, Size input,
                           std::span<const Affine> crops) {
@@ -41,18 +44,35 @@ Thumbnails thumbnails_for(const FrameGeometry& geometry, const InputSettings& se
   Thumbnails order{{geometry.upright_to_stored() * fit_area(size, geometry.upright_bounds(), Fit::Stretch)},
                    !settings.mean && !settings.std};
   if (role == Role::Detector) return order;
-  const Affine to_tensor = fit_area(size, FrameGeometry::whole(input).visible, Fit::Stretch);
-  for (const Affine& crop : crops) order.to_stored.push_back(crop * to_tensor);
+  const int across = pieces_across(role);
+  const int side = across * kThumbnailSide;
+  const Affine to_tensor = fit_area({side, side}, FrameGeometry::whole(input).visible, Fit::Stretch);
+  for (const Affine& crop : crops) {
+    for (int y = 0; y < side; y += kThumbnailSide) {
+      for (int x = 0; x < side; x += kThumbnailSide)
+        order.to_stored.push_back(crop * to_tensor *
+                                  Affine::shift(static_cast<float>(x), static_cast<float>(y)));
+    }
+  }
   return order;
 }
 
 void add_thumbnails(Inference& inference, const Tensor& thumbnails) {
   const int64_t count = thumbnails.shape()[0];
-  const auto picture = [&](int64_t index) {
-    return thumbnails.part(index, count).reshaped({kThumbnailSide, kThumbnailSide, 3});
-  };
-  inference.scene = picture(0);
-  for (int64_t index = 1; index < count; ++index) inference.thumbnails.push_back(picture(index));
+  inference.scene = thumbnails.part(0, count).reshaped({kThumbnailSide, kThumbnailSide, 3});
+  const int64_t across = pieces_across(inference.model->role);
+  const int64_t side = across * kThumbnailSide;
+  constexpr int64_t kRowBytes = int64_t{3} * kThumbnailSide;
+  for (int64_t first = 1; first < count; first += across * across) {
+    const Tensor& whole = inference.thumbnails.emplace_back(TensorType{DType::UInt8, {side, side, 3}});
+    for (int64_t y = 0; y < side; ++y) {
+      for (int64_t column = 0; column < across; ++column) {
+        const int64_t piece = first + y / kThumbnailSide * across + column;
+        std::copy_n(thumbnails.data<uint8_t>() + (piece * kThumbnailSide + y % kThumbnailSide) * kRowBytes,
+                    kRowBytes, whole.data<uint8_t>() + (y * across + column) * kRowBytes);
+      }
+    }
+  }
 }
 
 }  // namespace

@@ -3,6 +3,7 @@ test_programs += {'name': 'pose', 'dependencies': json_dep, 'sources': files(
   'description_test.cpp',
   'extent_test.cpp',
   'finders_test.cpp',
+  'identity_test.cpp',
   'limb_lengths_test.cpp',
   'limits_test.cpp',
   'model_info_test.cpp',
@@ -12,4 +13,5 @@ test_programs += {'name': 'pose', 'dependencies': json_dep, 'sources': files(
   'search_test.cpp',
   'steadiness_test.cpp',
   'steering_test.cpp',
+  'tracking_parts_test.cpp',
 )}

@@ -156,6 +156,12 @@ std::set<int> ids_after(int first, const std::function<std::vector<Pose>(int)>& 
 TEST(Offline, JoinsNobodyWhoMayBeSomeoneElse) {
   EXPECT_THAT(ids_in(smooth(90, walker(10, 2, 1))), ElementsAre(1, 2)) << "across a cut";
   EXPECT_THAT(ids_in(smooth(180, walker(100, 2))), ElementsAre(1, 2)) << "much later";
+  const auto looks_different = [](int frame) {
+    Measurements measured = walker(10, 2)(frame);
+    measured.strangers = {2};
+    return measured;
+  };
+  EXPECT_THAT(ids_in(smooth(90, looks_different)), ElementsAre(1, 2));
   const auto turns_back = [](int frame) { return std::vector{person(2, 550 - 4.0f * frame)}; };
   EXPECT_THAT(ids_after(50, turns_back), ElementsAre(1, 2));
   const auto pair = [](int frame) {
