@@ -28,7 +28,7 @@ def use_plugin(build: Path) -> None:
     )
 
 
-def quoted(path: Path) -> str:
+def quoted(path: Path | str) -> str:
     return shlex.quote(str(path))
 
 
