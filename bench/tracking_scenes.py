@@ -24,7 +24,8 @@ Script = list[tuple[float, float]]
 
 
 def place_at(script: Script, time: float) -> float:
-    return float(np.interp(time, *zip(*script, strict=True)))
+    times, places = zip(*script, strict=True)
+    return float(np.interp(time, times, places))
 
 
 @dataclass
