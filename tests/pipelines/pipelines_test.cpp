@@ -100,12 +100,14 @@ TEST_F(Pipelines, FileToFileWritesTheVideoAndItsPoses) {
   EXPECT_THAT(frames_drawn_on(folder_ / "poses.mp4"), ElementsAre(true, true, true));
 }
 
-TEST_F(Pipelines, FileScriptsNeverWriteOverTheirInput) {
+TEST_F(Pipelines, FileScriptsWriteOverNothingUnlessForcedAndNeverTheirInput) {
   const std::string input = folder_ / "poses.mp4";
   write_file_atomically(input, "the only copy");
-  for (const char* name : {"file-to-file.sh", "cuda.sh"})
-    EXPECT_ERROR(output_of(concat("cd ", folder_.path(), "; INPUT=", input, " ", script(name))),
-                 "overwritten");
+  for (const char* name : {"file-to-file.sh", "cuda.sh"}) {
+    for (const std::string& variables : {"FORCE=1 INPUT=" + input, std::string("INPUT=other.mp4")})
+      EXPECT_ERROR(output_of(concat("cd ", folder_.path(), "; ", variables, " ", script(name))),
+                   "overwritten");
+  }
   EXPECT_EQ(text_in(input), "the only copy");
 }
 
