@@ -37,13 +37,38 @@ class Error : public std::runtime_error {
   ErrorKind kind_;
 };
 
+/// A reference to anything printable. With its type erased, one function joins the parts of every message,
+/// where a template would be compiled again for each list of types.
+class Printable {
+ public:
+  template <typename T>
+  explicit Printable(const T& value)
+      : value_(&value),
+        print_([](std::ostream& out, const void* erased) { out << *static_cast<const T*>(erased); }) {}
+  template <size_t kLength>
+  explicit Printable(const char (&text)[kLength])  // NOLINT(*-avoid-c-arrays): the type of a string literal
+      : value_(text), print_(print_text) {}
+
+  void print(std::ostream& out) const { print_(out, value_); }
+
+ private:
+  static void print_text(std::ostream& out, const void* text) { out << static_cast<const char*>(text); }
+
+  const void* value_;
+  void (*print_)(std::ostream&, const void*);
+};
+
+[[gnu::noinline]] inline std::string concat_parts(std::initializer_list<Printable> parts) {
+  std::ostringstream text;
+  text.imbue(std::locale::classic());
+  for (const Printable& part : parts) part.print(text);
+  return text.str();
+}
+
 /// Joins anything printable, with a decimal point whatever the host program's locale.
 template <typename... Parts>
 std::string concat(const Parts&... parts) {
-  std::ostringstream text;
-  text.imbue(std::locale::classic());
-  (text << ... << parts);
-  return text.str();
+  return concat_parts({Printable(parts)...});
 }
 
 template <typename Range>

@@ -33,7 +33,7 @@ std::string to_text(const DeviceInfo& device) {
 }
 
 std::string with_decimals(double number, int decimals) {
-  return concat(std::fixed, std::setprecision(decimals), number);
+  return concat(&std::fixed, std::setprecision(decimals), number);
 }
 
 }  // namespace sinew::tools
