@@ -17,7 +17,7 @@ tool_sources = pose_sources + files(
   'originals.cpp',
   'pose.cpp',
   'profile.cpp',
-  'public_name.cpp',
+  'terminal/public_name.cpp',
   'run.cpp',
   'terminal/command_line.cpp',
   'terminal/progress.cpp',

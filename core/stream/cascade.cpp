@@ -62,6 +62,7 @@ void Cascade::check(const InputSettings& input) const {
 void Cascade::start(Mode mode) {
   const std::scoped_lock lock(submitting_, mutex_);
   is_started_ = true;
+  has_reported_lone_finder_ = false;
   mode_ = mode;
   config_.avoids_gpu = has_finder_ = false;
   has_reported_limit_ = false;
@@ -160,14 +161,21 @@ Cascade::Options Cascade::options_for(const Plans& plans) const {
   return options;
 }
 
-std::vector<NextCascade> Cascade::followers(const StageOptions& own) const {
+std::vector<NextCascade> Cascade::followers(const StageOptions& own) {
   if (!own.plan || own.plan->model.description->role != Role::Detector) return {};
   std::unique_lock lock(mutex_);
   std::vector<NextCascade> next = settings_.needs.cascades;
   lock.unlock();
+  std::erase_if(next, [](const NextCascade& each) { return !each.input; });
+  if (next.empty() && own.plan->gives_poses && !has_reported_lone_finder_.exchange(true)) {
+    observer_.on_warning(Error(
+        concat(own.plan->model.path, " only finds people, so there will be no poses. Put a second chain ",
+               "with a landmark model after it, or use posedetect model=FINDER,LANDMARKS"),
+        ErrorKind::Pipeline));
+  }
   std::erase_if(next, [&](const NextCascade& each) {
     const Planner& planner = each.cascade->planner_;
-    return !each.input || !takes_regions((own.is_live ? planner.newest() : planner.settled()).role);
+    return !takes_regions((own.is_live ? planner.newest() : planner.settled()).role);
   });
   return next;
 }

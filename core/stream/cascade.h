@@ -77,7 +77,7 @@ class Cascade {
 
   std::optional<Options> begin_frame(Frame& frame);
   Options options_for(const Plans& plans) const;
-  std::vector<NextCascade> followers(const StageOptions& own) const;
+  std::vector<NextCascade> followers(const StageOptions& own);
   Submission follow(Frame frame, const Result& found);
   bool is_mirrored() const;
   const Result& checked(const Result& result);
@@ -92,6 +92,7 @@ class Cascade {
   /// Held while a frame is offered.
   std::mutex submitting_;
   std::atomic<bool> has_taken_frame_ = false;
+  std::atomic<bool> has_reported_lone_finder_ = false;
   std::atomic<bool> has_reported_limit_ = false;
 
   /// Guards the rest, and is never held for long.

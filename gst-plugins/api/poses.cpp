@@ -1,6 +1,6 @@
 #include "gst-plugins/api/boxes.h"
 #include "gst-plugins/links/metas.h"
-#include "gst-plugins/links/pose_message.h"
+#include "gst-plugins/links/payload.h"
 
 using sinew::DType;
 using sinew::Tensor;

@@ -2,7 +2,7 @@
 
 #include "core/pose/pose_json.h"
 #include "gst-plugins/inference/properties.h"
-#include "gst-plugins/links/pose_message.h"
+#include "gst-plugins/links/payload.h"
 
 namespace sinew::gst {
 

@@ -36,6 +36,12 @@ struct PoseMeta {
   std::shared_ptr<FrameCounters> counters;
 };
 
+/// The payload of the element message that `poseparse` can post for each frame.
+struct PoseMessage {
+  static constexpr const char* kName = "sinew-poses";
+  std::shared_ptr<const PoseSet> poses;
+};
+
 /// The buffer must be writable, and is about to leave by `src_pad`.
 template <typename Meta>
 void attach(GstBuffer* buffer, Meta meta, GstPad* src_pad);

@@ -103,6 +103,13 @@ TEST_F(Reports, WantingMasksOfAModelWithNoneIsOneWarning) {
   EXPECT_THAT(pipeline.warnings(), ElementsAre(HasSubstr("gives none")));
 }
 
+TEST_F(Reports, AFinderWithNoSecondStageIsOneWarning) {
+  Pipeline pipeline(concat(kBall, "tensorconvert ! infer model=", write_centre_detector(folder_),
+                           " ! poseparse ! ", kSink));
+  pipeline.run_or_throw();
+  EXPECT_THAT(pipeline.warnings(), ElementsAre(HasSubstr("only finds people")));
+}
+
 TEST_F(Reports, StatisticsPileUpOnNoBusButKeepComingToOneThatIsRead) {
   for (const bool is_read : {false, true}) {
     Pipeline pipeline(concat("videotestsrc is-live=true ! video/x-raw,width=96,height=64,framerate=200/1 ! ",

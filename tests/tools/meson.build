@@ -10,7 +10,7 @@ test_programs += {
 test_programs += {
   'name': 'one-command',
   'sources': files('fetch_test.cpp', 'json_test.cpp',
-    'program.cpp', 'public_name_test.cpp', 'web_server.cpp', '../../tools/public_name.cpp'),
+    'program.cpp', 'public_name_test.cpp', 'web_server.cpp', '../../tools/terminal/public_name.cpp'),
   'dependencies': [pipeline_dep, archive_writer_dep, declare_dependency(compile_args: [
     '-DSINEW_TOOL="@0@"'.format(sinew_tool.full_path()),
     '-DSINEW_TOOL_REGISTRY="@0@"'.format(meson.current_build_dir() / 'registry.bin'),

@@ -1,4 +1,4 @@
-#include "tools/public_name.h"
+#include "tools/terminal/public_name.h"
 
 #include <gtest/gtest.h>
 

@@ -8,8 +8,8 @@
 #include <thread>
 
 #include "core/base/error.h"
-#include "tools/public_name.h"
 #include "tools/terminal/progress.h"
+#include "tools/terminal/public_name.h"
 #include "tools/terminal/report.h"
 
 namespace sinew::tools {

@@ -8,7 +8,7 @@
 #include "core/model/archive.h"
 #include "tools/fetch/download.h"
 #include "tools/fetch/packages.h"
-#include "tools/public_name.h"
+#include "tools/terminal/public_name.h"
 
 namespace sinew::tools {
 namespace {

@@ -9,7 +9,7 @@
 #include "tools/pose/camera.h"
 #include "tools/pose/paths.h"
 #include "tools/pose/provenance.h"
-#include "tools/public_name.h"
+#include "tools/terminal/public_name.h"
 
 namespace sinew::tools {
 namespace {

@@ -1,7 +1,7 @@
 #include "tools/pose/launch.h"
 
 #include "core/base/error.h"
-#include "tools/public_name.h"
+#include "tools/terminal/public_name.h"
 
 namespace sinew::tools {
 namespace {

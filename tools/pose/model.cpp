@@ -6,7 +6,7 @@
 #include "core/describe/description.h"
 #include "core/describe/model_stages.h"
 #include "core/model/load.h"
-#include "tools/public_name.h"
+#include "tools/terminal/public_name.h"
 
 namespace sinew::tools {
 

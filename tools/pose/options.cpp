@@ -4,7 +4,7 @@
 #include <cstdlib>
 
 #include "core/base/error.h"
-#include "tools/public_name.h"
+#include "tools/terminal/public_name.h"
 
 namespace sinew::tools {
 namespace {
