@@ -228,6 +228,22 @@ void drop_doubles(std::vector<Candidate>& people, std::span<const Track> tracks,
   people = std::move(kept);
 }
 
+void drop_body_parts(std::vector<Candidate>& people, float sure_score) {
+  constexpr float kLargestPart = 1 / 3.0f;
+  std::vector<Rect> bodies;
+  for (const Candidate& person : people) {
+    if (person.pose.score >= sure_score) bodies.push_back(person.pose.box);
+  }
+  std::erase_if(people, [&](const Candidate& person) {
+    if (person.track_id != 0 || person.pose.score >= sure_score) return false;
+    const Point middle = centre(person.pose.box);
+    return std::ranges::any_of(bodies, [&](const Rect& body) {
+      return longer_side(person.pose.box) < kLargestPart * longer_side(body) && middle.x >= body.x &&
+             middle.x <= body.x + body.width && middle.y >= body.y && middle.y <= body.y + body.height;
+    });
+  });
+}
+
 void mark_covered(std::span<Candidate> people) {
   const Crowd crowd(people);
   for (Candidate& person : people) {

@@ -20,6 +20,9 @@ const Track* find_track(std::span<const Track> tracks, int key);
 
 /// Overlapping crops show one person twice. The view that best continues a track stays, or else the best.
 void drop_doubles(std::vector<Candidate>& people, std::span<const Track> tracks, Time time);
+/// Seen close up in a tile, a foot or a hand can pass for a whole person. This drops the small newcomers who
+/// lie within someone who scores `sure_score`, unless they score that too.
+void drop_body_parts(std::vector<Candidate>& people, float sure_score);
 
 /// Sets each candidate's `is_covered`.
 void mark_covered(std::span<Candidate> people);

@@ -108,6 +108,7 @@ void Tracker::update(std::vector<Candidate> people, Time time, const Search* sea
     return person.track_id != 0 && !find_track(tracks_, person.track_id);
   });
   if (!options.crops_are_distinct) drop_doubles(people, tracks_, time);
+  if (search && !options.scores_joints) drop_body_parts(people, with_odds(options.min_score, 4));
   mark_covered(people);
   if (search) detector_start_score_ = with_odds(search->min_score, kOddsToStart);
   for (Candidate& person : people) person.is_faint = is_faint(person, options);

@@ -114,7 +114,11 @@ TEST_F(PipelineOnStandIn, AFrameCostsOneGraphLaunchAndNoCopyOfOurs) {
   EXPECT_EQ(counts.graph_launches, kFrames);
   EXPECT_EQ(counts.contexts, 1) << "only GStreamer's";
   const size_t frame_bytes = kFrame.width * kFrame.height * 3 / 2;
-  EXPECT_LT(counts.linear_bytes_copied, kFrames * frame_bytes / 4) << "only weights and tables";
+  // Whatever the frame's size, the tracker gets one thumbnail of the scene, and 16 that make up the crop.
+  const size_t thumbnail_bytes = size_t{17} * 32 * 32 * 3;
+  ASSERT_GE(counts.linear_bytes_copied, kFrames * thumbnail_bytes);
+  EXPECT_LT(counts.linear_bytes_copied - kFrames * thumbnail_bytes, kFrames * frame_bytes / 4)
+      << "only weights and tables";
 }
 
 struct Route {

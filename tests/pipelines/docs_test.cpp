@@ -54,6 +54,7 @@ class DocsExamples : public RealVideoTest {
     if (IsSkipped()) return;
     fs::create_symlink(data_path("models/posenet_mobilenet_075.onnx"), folder_ / "posenet.onnx");
     fs::create_symlink(data_path("modern/rtmpose-s-halpe26.onnx"), folder_ / "rtmpose-m.onnx");
+    fs::create_symlink(data_path("modern/yolox_nano.onnx"), folder_ / "yolox_nano.onnx");
     fs::create_symlink("clip.mp4", folder_ / "dance.mp4");
     GraphBuilder style;
     style.output(style.node("Relu", {style.input("image", {1, 3, 180, 320})}), "styled");
