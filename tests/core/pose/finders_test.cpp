@@ -221,8 +221,9 @@ class BoxChain {
             Point{110.f + 40 * (joint % 2), 60.f + 10 * joint});
         // Only the head and shoulders are in view.
         const float score = joint <= 6 ? joint_score : 1e-5f;
-        at(x, {crop, joint, std::lround(2 * place.x)}) = at(y, {crop, joint, std::lround(2 * place.y)}) =
-            score;
+        // A joint beyond the crop peaks at its edge.
+        at(x, {crop, joint, std::clamp(std::lround(2 * place.x), 0L, 383L)}) = score;
+        at(y, {crop, joint, std::clamp(std::lround(2 * place.y), 0L, 511L)}) = score;
       }
     }
     landmarks_.update({0, landmark_model_, frame, {192, 256}, selection, {{"simcc_x", x}, {"simcc_y", y}}},
