@@ -52,7 +52,10 @@ std::optional<Affine> map_of(GQuark type, gpointer data, GstPad* origin) {
   if (GST_VIDEO_META_TRANSFORM_IS_MATRIX(type)) {
     const auto& [in_info, from, out_info, to, m] = *static_cast<GstVideoMetaTransformMatrix*>(data);
     if (m[2][0] != 0 || m[2][1] != 0 || m[2][2] != 1) return std::nullopt;
-    return Affine::shift(to.x, to.y) * Affine{m[0][0], m[0][1], m[0][2], m[1][0], m[1][1], m[1][2]} *
+    // The matrix maps the indices of pixels, so a reversed axis starts one pixel short of the edge.
+    const auto offset = [](const float* row) { return row[2] - std::min(row[0] + row[1], 0.0f); };
+    return Affine::shift(to.x, to.y) *
+           Affine{m[0][0], m[0][1], offset(m[0]), m[1][0], m[1][1], offset(m[1])} *
            Affine::shift(-from.x, -from.y);
   }
 #endif
