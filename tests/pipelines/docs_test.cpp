@@ -99,6 +99,7 @@ TEST_F(DocsExamples, PipelinesRunToTheirEnd) {
 TEST_F(DocsExamples, PoseCommandsWriteTheirResults) {
   fs::create_directory(folder_ / "photos");
   fs::copy_file(data_path("coco/images/000000000785.jpg"), folder_ / "photos/skier.jpg");
+  fs::copy_file(folder_ / "photos/skier.jpg", folder_ / "group.jpg");
   RtspServer camera(folder_ / "clip.mp4");
   const std::set<std::string> examples = examples_like("sinew pose .*");
   EXPECT_THAT(examples, SizeIs(Ge(3)));

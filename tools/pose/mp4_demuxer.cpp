@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "tools/pose/byte_order.h"
+
 namespace sinew::tools {
 namespace {
 
@@ -50,8 +52,8 @@ class LengthHider {
     gst_buffer_memset(GST_PAD_PROBE_INFO_BUFFER(info), from - earlier, 0, to - from);
     if (to < start + header.end()) return;
     const char* field = window_.data() + start + header.length_offset;
-    const uint32_t timescale = GST_READ_UINT32_BE(field - 4);
-    const uint64_t length = header.length_size == 4 ? GST_READ_UINT32_BE(field) : GST_READ_UINT64_BE(field);
+    const uint64_t timescale = big_endian(field - 4, 4);
+    const uint64_t length = big_endian(field, header.length_size);
     if (timescale > 0 && length > 0)
       found_length_(Time(gst_util_uint64_scale(length, GST_SECOND, timescale)));
   }

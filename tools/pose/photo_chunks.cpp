@@ -2,6 +2,8 @@
 
 #include <gst/gst.h>
 
+#include "tools/pose/byte_order.h"
+
 namespace sinew::tools {
 namespace {
 
@@ -14,14 +16,14 @@ PhotoChunks read_jpeg(std::string_view bytes) {
   constexpr char kStartOfScan = '\xda';
   size_t at = 2;
   while (at + 4 <= bytes.size() && bytes[at] == '\xff' && bytes[at + 1] != kStartOfScan)
-    at += bytes[at + 1] == '\xff' ? 1 : 2 + GST_READ_UINT16_BE(&bytes[at + 2]);
+    at += bytes[at + 1] == '\xff' ? 1 : 2 + big_endian(&bytes[at + 2], 2);
   return {.is_cut_short = bytes.find("\xff\xd9", at) == std::string_view::npos};
 }
 
 PhotoChunks read_png(std::string_view bytes) {
   PhotoChunks found{.is_cut_short = true};
   for (uint64_t at = 8; at + 8 <= bytes.size() && found.is_cut_short;) {
-    const uint64_t size = GST_READ_UINT32_BE(&bytes[at]);
+    const uint64_t size = big_endian(&bytes[at], 4);
     const std::string_view name = bytes.substr(at + 4, 4);
     if (name == "eXIf") found.exif = bytes.substr(at + 8, size);
     found.is_cut_short = name != "IEND";
@@ -31,10 +33,10 @@ PhotoChunks read_png(std::string_view bytes) {
 }
 
 PhotoChunks read_webp(std::string_view bytes) {
-  const uint64_t end = uint64_t{8} + GST_READ_UINT32_LE(&bytes[4]);
+  const uint64_t end = uint64_t{8} + little_endian(&bytes[4], 4);
   PhotoChunks found{.is_cut_short = end > bytes.size()};
   for (uint64_t at = 12; at + 8 <= end && !found.is_cut_short;) {
-    const uint64_t size = GST_READ_UINT32_LE(&bytes[at + 4]);
+    const uint64_t size = little_endian(&bytes[at + 4], 4);
     const std::string_view name = bytes.substr(at, 4);
     if (name == "EXIF") found.exif = bytes.substr(at + 8, size);
     found.is_animated_webp |= name == "ANIM";
@@ -45,9 +47,9 @@ PhotoChunks read_webp(std::string_view bytes) {
 
 /// The decoder follows the boxes that turn and mirror the picture. Some converters write only EXIF.
 PhotoChunks read_heif(std::string_view bytes) {
-  const uint64_t start = GST_READ_UINT32_BE(bytes.data());
+  const uint64_t start = big_endian(bytes.data(), 4);
   if (start + 8 > bytes.size() || bytes.substr(start + 4, 4) != "meta") return {};
-  const std::string_view meta = bytes.substr(start, GST_READ_UINT32_BE(&bytes[start]));
+  const std::string_view meta = bytes.substr(start, big_endian(&bytes[start], 4));
   const auto has = [&](std::string_view name) { return meta.find(name) != std::string_view::npos; };
   if (has("irot") || has("imir") || !has("Exif")) return {};
   const size_t exif = std::min(bytes.find("MM\0*\0\0\0\x08"sv), bytes.find("II*\0\x08\0\0\0"sv));
@@ -64,7 +66,7 @@ PhotoChunks read_photo_chunks(std::string_view media_type, std::string_view byte
   if (media_type == "image/png") found = read_png(bytes);
   if (media_type == "image/webp") found = read_webp(bytes);
   if (media_type == "image/heif" || media_type == "image/avif") found = read_heif(bytes);
-  if (media_type == "image/bmp") found.is_cut_short = GST_READ_UINT32_LE(&bytes[2]) > bytes.size();
+  if (media_type == "image/bmp") found.is_cut_short = little_endian(&bytes[2], 4) > bytes.size();
   // Some programs copy the prefix that it has in a JPEG file.
   if (constexpr auto kPrefix = "Exif\0\0"sv; found.exif.starts_with(kPrefix))
     found.exif.remove_prefix(kPrefix.size());

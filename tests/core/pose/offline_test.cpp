@@ -71,7 +71,9 @@ TEST(Offline, IsNearerToTheTruthThanTheModelOrALiveFilter) {
     Motion live;
     float model_error = 0, live_error = 0, error = 0;
     const auto sets = smooth(300, [&](int frame) {
-      const Pose seen = person(1, truth(frame) + noise(random), 200 + noise(random));
+      // Compilers differ in the order in which they evaluate arguments.
+      const float y = 200 + noise(random);
+      const Pose seen = person(1, truth(frame) + noise(random), y);
       live.update(seen, frame_at(static_cast<double>(frame) / kRate).time, true);
       model_error += std::abs(seen.keypoints[0].x - truth(frame));
       live_error += std::abs(live.pose().keypoints[0].x - truth(frame));
