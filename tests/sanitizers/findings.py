@@ -12,6 +12,7 @@ SYSTEM_LIBRARY = re.compile(r"\((?:/usr)?/lib/.*/(?P<name>[^/]+)\.so\b")
 ALLOCATES_FOR_SINEW = re.compile(r"lib(c|stdc\+\+|glib-2\.0|gobject-2\.0|gstreamer-1\.0|curl|archive|z)")
 QUARK_BLOCK_BYTES = 2048 * 8
 TRACER_BYTES = 256
+LOG_LIST_BYTES = 48
 
 
 def is_foreign(leak: re.Match[str], program: str) -> bool:
@@ -19,7 +20,9 @@ def is_foreign(leak: re.Match[str], program: str) -> bool:
     caller = next((frame for frame in leak["callers"].splitlines() if " operator new" not in frame), "")
     # GLib abandons its table of quarks each time it grows, and the leak tracer leaves a little of itself.
     if " g_malloc " in caller:
-        return int(leak["bytes"]) % QUARK_BLOCK_BYTES <= TRACER_BYTES
+        # GStreamer also abandons its list of log functions when that changes, as it does in the command.
+        allowed = TRACER_BYTES + (LOG_LIST_BYTES if program == "sinew" else 0)
+        return int(leak["bytes"]) % QUARK_BLOCK_BYTES <= allowed
     # Only this program runs GStreamer's Vulkan elements, with which GLib arrays leak. Sinew makes none.
     if program == "memory-test" and re.search(r" g_(malloc0|realloc) ", caller):
         return True
