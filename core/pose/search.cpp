@@ -141,8 +141,8 @@ std::optional<Pass> AutomaticSearch::next(const Situation& now) {
   earn_credit(now);
 
   if (unseen_tiles_ > 0) {
-    // The first frame of a file may be the only one.
-    sweep(now.is_live ? std::min(unseen_tiles_, now.tiles_per_pass) : unseen_tiles_, pass);
+    // The first frame of a file may be the only one. A live stream's first result should not wait for tiles.
+    sweep(now.is_live ? std::min(unseen_tiles_, is_first ? 0 : now.tiles_per_pass) : unseen_tiles_, pass);
     unseen_tiles_ -= pass.tiles.size();
     credit_ -= static_cast<float>(pass.tiles.size());
     pass.partial = unseen_tiles_ > 0 || !pass.has_whole_picture;

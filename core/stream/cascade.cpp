@@ -2,6 +2,8 @@
 
 #include <utility>
 
+#include "core/describe/family.h"
+
 namespace sinew {
 namespace {
 
@@ -15,6 +17,14 @@ bool is_video(const StreamFormat& format) {
 Frame with_input(Frame frame, InputSettings input) {
   frame.input = std::move(input);
   return frame;
+}
+
+/// A landmark model rests until its finder has a result. One that can tell whether it sees anybody looks at
+/// the whole picture meanwhile, which finds a lone person sooner.
+void await_finder(StageOptions& landmarks, const Result& found) {
+  if (found.proposals || !landmarks.plan) return;
+  const Family* family = landmarks.plan->model.description->recipe;
+  if (!landmarks.is_live || !family || !family->scores_presence) landmarks.plan.reset();
 }
 
 }  // namespace
@@ -99,7 +109,7 @@ std::vector<Cascade::Submission> Cascade::submit(Frame frame) {
   if (options->finder.plan) {
     const auto search = finder_.submit(with_input(frame, frame.input.for_finder()), options->finder, last_);
     const Result& found = checked(finder_.wait(*search));
-    if (!found.proposals) options->last.plan.reset();
+    await_finder(options->last, found);
     const auto request = last_.submit(with_input(frame, frame.input.for_landmarks()), options->last, last_,
                                       found.proposals.get());
     has_taken_frame_ = search->is_inferred() || request->is_inferred();
@@ -123,7 +133,7 @@ Cascade::Submission Cascade::follow(Frame frame, const Result& found) {
   frame.boxes.reset();
   std::optional<Options> options = begin_frame(frame);
   if (!options) return {};
-  if (!found.proposals) options->last.plan.reset();
+  await_finder(options->last, found);
   return {this, last_.submit(frame, options->last, last_, found.proposals.get())};
 }
 

@@ -65,6 +65,13 @@ TEST(AutomaticSearch, TheScalesFollowThePicturesDetail) {
   EXPECT_THAT(first_tiles(1280, 720, {16384, 1}), IsEmpty());
 }
 
+TEST(AutomaticSearch, ALiveStreamsFirstResultWaitsForNoTile) {
+  Stream live;
+  live.now.is_live = true;
+  const Pass pass = live.step().value();
+  EXPECT_TRUE(pass.has_whole_picture && pass.partial && pass.tiles.empty());
+}
+
 TEST(AutomaticSearch, ALiveStreamSpreadsTheFirstSweep) {
   Stream live;
   live.now.is_live = true;
