@@ -25,6 +25,9 @@ if meson.is_subproject() and get_option('optimization') in ['0', 'g']
   warning('Sinew is many times slower without optimisation. Configure with --buildtype=debugoptimized or release.')
 endif
 
+# The engine's own code is called from the plugin, the C API and the command.
+engine_args = ['-fvisibility=default', '-fno-semantic-interposition']
+
 root_include = include_directories('.')
 glib_dep = dependency('glib-2.0', version: '>= 2.72', include_type: 'system')
 highway_dep = dependency('libhwy', version: '>= 1.0', include_type: 'system')

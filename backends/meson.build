@@ -18,6 +18,7 @@ subdir('cuda')
 
 module_loader = static_library('sinew-modules', 'modules.cpp',
   cpp_args: [
+    engine_args,
     '-DSINEW_BUILD_ROOT="@0@"'.format(meson.global_build_root()),
     '-DSINEW_BUILT_MODULES="@0@"'.format(meson.current_build_dir()),
     '-DSINEW_PREFIX="@0@"'.format(get_option('prefix')),
@@ -28,5 +29,5 @@ module_loader = static_library('sinew-modules', 'modules.cpp',
 # Core with the CPU back end, the layer that all GPUs share, and the registry, which loads their modules.
 engine_dep = declare_dependency(
   link_with: static_library('sinew-engine', cpu_sources, gpu_sources, 'race.cpp', 'registry.cpp', 'sessions.cpp',
-    link_whole: cpu_kernels, link_with: module_loader, dependencies: core_dep),
+    cpp_args: engine_args, link_whole: cpu_kernels, link_with: module_loader, dependencies: core_dep),
   dependencies: core_dep)

@@ -13,6 +13,6 @@ subdir('stream')
 
 core_dep = declare_dependency(
   link_with: static_library('sinew-core', core_sources,
-    include_directories: root_include, dependencies: core_deps),
+    cpp_args: engine_args, include_directories: root_include, dependencies: core_deps),
   include_directories: root_include,
   dependencies: core_deps)

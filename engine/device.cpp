@@ -11,7 +11,7 @@ constexpr uint32_t kMaxThreads = 1024;
 
 BackendOptions backend_options(const std::string& name, const SinewDeviceOptions& options,
                                std::shared_ptr<SharedDevice> shared) {
-  constexpr std::array kPrecisions{Precision::Auto, Precision::Fp32, Precision::Fp16};
+  constexpr std::array kPrecisions{Precision::Auto, Precision::Fp32, Precision::Fp16, Precision::Int8};
   const auto precision = static_cast<uint32_t>(options.precision);
   if (precision >= kPrecisions.size()) fail("there is no precision ", precision);
   if (options.threads > kMaxThreads) fail("threads is ", options.threads, ", and the most is ", kMaxThreads);

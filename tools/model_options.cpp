@@ -62,7 +62,7 @@ ModelOptions::ModelOptions(CommandLine& line, bool offers_gemm) {
   line.option("input-size", "WxH", input_size, "The picture's size, for a model with free sides");
   line.option("backend", "NAME", backend, "auto, cpu, vulkan, opencl or cuda");
   line.option("threads", "N", threads, "CPU threads; 0 is one for each big core");
-  line.option("precision", "NAME", precision, "auto, fp32 or fp16");
+  line.option("precision", "NAME", precision, "auto, fp32, fp16 or int8");
   line.flag("json", json, "Print JSON");
   if (offers_gemm) line.option("gemm", "M,N,K", gemm, "In place of a model: M x K times a constant K x N");
   path = join(line.parse(!offers_gemm, 1));
@@ -74,10 +74,10 @@ std::shared_ptr<const Graph> ModelOptions::load() const {
 }
 
 BackendOptions ModelOptions::backend_options() const {
-  for (const Precision candidate : {Precision::Auto, Precision::Fp32, Precision::Fp16}) {
+  for (const Precision candidate : {Precision::Auto, Precision::Fp32, Precision::Fp16, Precision::Int8}) {
     if (precision == name_of(candidate)) return {backend, threads, candidate};
   }
-  fail("--precision takes auto, fp32 or fp16, not '", precision, "'");
+  fail("--precision takes auto, fp32, fp16 or int8, not '", precision, "'");
 }
 
 std::vector<std::string> ModelOptions::outputs(const Graph& model) const {

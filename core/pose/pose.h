@@ -4,6 +4,7 @@
 #include <chrono>
 #include <memory>
 #include <optional>
+#include <string>
 #include <vector>
 
 #include "core/describe/skeleton.h"
@@ -24,6 +25,20 @@ struct Keypoint {
   float score = 0;
 };
 
+/// A hand or the face of one person.
+struct Part {
+  /// `left_hand`, `right_hand` or `face`. Sides are the person's own.
+  std::string name;
+  std::shared_ptr<const Skeleton> skeleton;
+  float score = 0;
+  std::vector<Keypoint> keypoints;
+};
+
+struct Angle {
+  std::string name;
+  float degrees = 0;
+};
+
 struct Pose {
   /// From 1, and the same from frame to frame.
   int id = 0;
@@ -35,6 +50,11 @@ struct Pose {
   std::vector<std::array<float, 3>> world;
   /// The model did not see the person in this frame, and the pose was made from other frames.
   bool filled = false;
+  /// Those that were asked for and are seen.
+  std::vector<Part> parts;
+  /// Those whose joints are seen, in the picture and from `world`. Empty unless they were asked for.
+  std::vector<Angle> angles;
+  std::vector<Angle> world_angles;
 };
 
 struct Measurements;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <chrono>
 #include <cstdint>
 #include <memory>
@@ -11,7 +12,12 @@
 
 namespace sinew {
 
-enum class Precision { Auto, Fp32, Fp16 };
+enum class Precision { Auto, Fp32, Fp16, Int8 };
+
+constexpr const char* name_of(Precision precision) {
+  constexpr std::array kNames{"auto", "fp32", "fp16", "int8"};
+  return kNames[static_cast<size_t>(precision)];
+}
 
 /// A device that the host program already has open. Each GPU back end derives its own.
 class SharedDevice {
@@ -20,7 +26,7 @@ class SharedDevice {
 };
 
 struct BackendOptions {
-  /// `auto`, `cpu`, `vulkan`, `opencl` or `cuda`.
+  /// `auto`, `cpu`, `vulkan`, `opencl`, `cuda` or `onnxruntime`.
   std::string name = "auto";
   /// Zero means one for each big core.
   int threads = 0;
@@ -28,12 +34,14 @@ struct BackendOptions {
   /// The longest that one submission should hold a GPU. Zero means no limit.
   std::chrono::microseconds slice_budget{0};
   std::shared_ptr<SharedDevice> shared_device;
+  /// ONNX Runtime's execution provider, with its options.
+  std::string provider;
 };
 
 struct DeviceInfo {
   std::string backend;
   std::string device;
-  /// Never Auto.
+  /// Auto only where the arithmetic is chosen layer by layer.
   Precision precision = Precision::Fp32;
   /// A GPU API that runs on the CPU, such as lavapipe or PoCL.
   bool is_software = false;

@@ -50,6 +50,10 @@ struct ModelSettings {
   /// Zero means one for each big core.
   int threads = 0;
   Precision precision = Precision::Auto;
+  /// ONNX Runtime's execution provider, with its options.
+  std::string provider;
+  /// The parts to find beside the body: `hands`, `face`.
+  std::vector<std::string> parts;
   /// Tensors to compute beside those that consumers need.
   std::vector<std::string> outputs;
   /// `WxH`, for a model with free sides.

@@ -29,7 +29,9 @@ typedef struct SinewDevice SinewDevice;
 typedef enum SinewPrecision {
   SINEW_PRECISION_AUTO,
   SINEW_PRECISION_FP32,
-  SINEW_PRECISION_FP16
+  SINEW_PRECISION_FP16,
+  /* On the CPU only. */
+  SINEW_PRECISION_INT8
 } SinewPrecision;
 
 typedef struct SinewDeviceOptions {

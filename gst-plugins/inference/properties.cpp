@@ -77,9 +77,10 @@ const auto kInterval = int_property("interval", "Infer every nth frame", {1, G_M
 const auto kMaxRate = real_property("max-rate", "The most inferences a second (0 = no limit)", {0, 1e6, 0});
 const auto kPrecision =
     choice_property<Precision>("precision", "The numbers that the model is computed in", "SinewPrecision",
-                               {{Precision::Auto, "auto", "fp16 where it is faster"},
+                               {{Precision::Auto, "auto", "The fastest arithmetic that keeps the accuracy"},
                                 {Precision::Fp32, "fp32", "32-bit floats"},
-                                {Precision::Fp16, "fp16", "16-bit floats"}});
+                                {Precision::Fp16, "fp16", "16-bit floats"},
+                                {Precision::Int8, "int8", "8-bit integers, on the CPU"}});
 const auto kSliceBudget = real_property(
     "slice-budget",
     "Milliseconds for which inference may hold a GPU at a stretch (-1 = half a frame time, 0 = no limit)",

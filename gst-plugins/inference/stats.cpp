@@ -19,7 +19,7 @@ void add_figures(GstStructure* stats, const std::string& prefix, const Statistic
   text("model", stage.model);
   text("backend", stage.device.backend);
   text("device", stage.device.device);
-  text("precision", stage.device.precision == Precision::Fp16 ? "fp16" : "fp32");
+  text("precision", name_of(stage.device.precision));
   text("mode", cascade.is_live() ? "live" : "every-frame");
   count("frames-seen", stage.frames_seen);
   count("frames-inferred", stage.frames_inferred);

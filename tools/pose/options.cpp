@@ -43,7 +43,7 @@ PoseOptions::PoseOptions(CommandLine& line) {
   property("interval", "N", "Infer every nth frame, and predict the others");
   property("input-size", "WxH", "For a model with free sides");
   property("backend", "NAME", "auto, cpu, vulkan, opencl or cuda");
-  property("precision", "NAME", "auto, fp32 or fp16");
+  property("precision", "NAME", "auto, fp32, fp16 or int8");
   property("threads", "N", "CPU threads (default: one for each big core)");
   line.flag("list-cameras", list_cameras, "List the cameras; the input `camera` means the first");
   const std::vector<std::string> operands = line.parse(0, SIZE_MAX);

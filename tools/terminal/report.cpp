@@ -6,11 +6,6 @@
 
 namespace sinew::tools {
 
-const char* name_of(Precision precision) {
-  if (precision == Precision::Auto) return "auto";
-  return precision == Precision::Fp16 ? "fp16" : "fp32";
-}
-
 Json to_json(const std::string& name, const TensorType& type) {
   return {
       {"name", name}, {"dtype", concat(type.dtype)}, {"shape", Ints(type.shape.begin(), type.shape.end())}};

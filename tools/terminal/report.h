@@ -16,7 +16,6 @@ Json to_json(const DeviceInfo& device);
 /// Names from a model need not be UTF-8, so stray bytes are replaced.
 void print_json(const Json& json);
 
-const char* name_of(Precision precision);
 /// The back end, the device and the precision.
 std::string to_text(const DeviceInfo& device);
 std::string with_decimals(double number, int decimals);
