@@ -12,7 +12,7 @@ namespace {
 // Lengths are shares of an adult's height.
 
 /// A straight part of the body, on either side. `to` is the joint further from the trunk.
-struct Part {
+struct Segment {
   std::string_view from;
   std::string_view to;
   float length;
@@ -22,12 +22,12 @@ struct Part {
   float overhang = 0;
 };
 
-constexpr std::array<Part, 6> kParts{{{"hip", "shoulder", 0.3f, 0.05f},
-                                      {"shoulder", "elbow", 0.17f, 0.035f},
-                                      {"elbow", "wrist", 0.15f, 0.03f, 0.3f},
-                                      {"shoulder", "hip", 0.3f, 0.07f},
-                                      {"hip", "knee", 0.24f, 0.04f},
-                                      {"knee", "ankle", 0.24f, 0.04f, 0.1f}}};
+constexpr std::array<Segment, 6> kSegments{{{"hip", "shoulder", 0.3f, 0.05f},
+                                            {"shoulder", "elbow", 0.17f, 0.035f},
+                                            {"elbow", "wrist", 0.15f, 0.03f, 0.3f},
+                                            {"shoulder", "hip", 0.3f, 0.07f},
+                                            {"hip", "knee", 0.24f, 0.04f},
+                                            {"knee", "ankle", 0.24f, 0.04f, 0.1f}}};
 constexpr float kShoulderWidth = 0.21f;
 constexpr float kEarToNose = 0.08f;
 constexpr float kHeadRadius = 0.075f;
@@ -93,7 +93,8 @@ class Body {
     measure(find("left_", "shoulder"), find("right_", "shoulder"), kShoulderWidth);
     for (const std::string_view side : kSides) {
       measure(find(side, "ear"), find("", "nose"), kEarToNose);
-      for (const Part& part : kParts) measure(find(side, part.from), find(side, part.to), part.length);
+      for (const Segment& segment : kSegments)
+        measure(find(side, segment.from), find(side, segment.to), segment.length);
     }
     return second > 0 ? (first + second) / 2 : first;
   }
@@ -128,9 +129,10 @@ Rect person_box(const Pose& pose, const Skeleton& skeleton, const Rect& picture)
     if (!is_inside(joint, picture)) include(position(joint), 0);
   }
   for (const std::string_view side : kSides) {
-    for (const Part& part : kParts) {
-      if (const auto to = body.find(side, part.to))
-        include(along(body.find(side, part.from).value_or(*to), *to, 1 + part.overhang), part.radius);
+    for (const Segment& segment : kSegments) {
+      if (const auto to = body.find(side, segment.to))
+        include(along(body.find(side, segment.from).value_or(*to), *to, 1 + segment.overhang),
+                segment.radius);
     }
   }
   if (const auto face = body.middle({"eye", "ear"})) {
