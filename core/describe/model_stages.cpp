@@ -7,6 +7,7 @@
 #include "core/base/error.h"
 #include "core/describe/catalog.h"
 #include "core/describe/family.h"
+#include "core/describe/not_fetched.h"
 #include "core/model/load.h"
 
 namespace sinew {
@@ -37,8 +38,8 @@ Catalog catalog_of_models() {
 
 std::string path_of(const CatalogEntry& entry, const CatalogFile& file) {
   if (const auto path = find_model_file(file.name)) return *path;
-  fail(ErrorKind::NotFound, "the model ", entry.name, " has not been fetched (", file.name,
-       " is neither in SINEW_MODEL_PATH nor in the cache). Run: sinew fetch ", entry.name);
+  fail_to_find(entry.name, "the model ", entry.name, " has not been fetched (", file.name,
+               " is neither in SINEW_MODEL_PATH nor in the cache). Run:");
 }
 
 const CatalogEntry& best_installed(const Catalog& catalog, StageNeeds needs) {
@@ -48,12 +49,9 @@ const CatalogEntry& best_installed(const Catalog& catalog, StageNeeds needs) {
     if (needs.finder ? is_installed(*entry) : find_model_file(entry->files.back().name).has_value())
       return *entry;
   }
-  if (needs.masks && !entries.empty()) {
-    fail(ErrorKind::NotFound, "no model that gives masks has been fetched. Run: sinew fetch ",
-         entries.front()->name);
-  }
-  fail(ErrorKind::NotFound, "no model is named, and the default has not been fetched. Run: sinew fetch ",
-       kAutoModel);
+  if (needs.masks && !entries.empty())
+    fail_to_find(entries.front()->name, "no model that gives masks has been fetched. Run:");
+  fail_to_find(kAutoModel, "no model is named, and the default has not been fetched. Run:");
 }
 
 std::shared_ptr<const ModelDescription> describe_pose_model(const std::string& path) {
@@ -102,8 +100,8 @@ std::string blazepose_detector_for(const std::string& landmarks) {
     if (std::string beside = concat(folder, "/", name); is_file(beside)) return beside;
   }
   if (const auto fetched = find_model_file(kBlazePoseDetectors.front())) return *fetched;
-  fail(ErrorKind::NotFound, landmarks, " needs BlazePose's detector. Put ", kBlazePoseDetectors.front(),
-       " beside it, or run: sinew fetch blazepose-detector");
+  fail_to_find("blazepose-detector", landmarks, " needs BlazePose's detector. Put ",
+               kBlazePoseDetectors.front(), " beside it, or run:");
 }
 
 Paths from_file(const std::string& model, const std::string& path, StageNeeds needs) {
