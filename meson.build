@@ -25,7 +25,7 @@ if meson.is_subproject() and get_option('optimization') in ['0', 'g']
   warning('Sinew is many times slower without optimisation. Configure with --buildtype=debugoptimized or release.')
 endif
 
-# The engine's own code is called from the plugin, the C API and the command.
+# The engine's own code is called from outside the library that holds it.
 engine_args = ['-fvisibility=default', '-fno-semantic-interposition']
 
 root_include = include_directories('.')
@@ -41,17 +41,17 @@ subdir('backends')
 # scripts/test-gstreamer compiles only what depends on GStreamer, and takes the rest from another build.
 engine_from = get_option('engine_from')
 if engine_from != ''
-  core_dep = declare_dependency(
-    link_args: engine_from / 'core/libsinew-core.a', include_directories: root_include, dependencies: core_deps)
   engine_dep = declare_dependency(
-    link_args: [engine_from / 'backends/libsinew-engine.a', engine_from / 'backends/libsinew-modules.a'],
+    link_args: [engine_from / 'backends/libsinew-private.so', '-Wl,-rpath,' + engine_from / 'backends'],
     dependencies: core_dep)
 endif
 
-subdir('gst-plugins')
 subdir('engine')
-subdir('tools')
-if get_option('tests') and not meson.is_subproject()
-  subdir('bench')
-  subdir('tests')
+if get_option('gstreamer')
+  subdir('gst-plugins')
+  subdir('tools')
+  if get_option('tests') and not meson.is_subproject()
+    subdir('bench')
+    subdir('tests')
+  endif
 endif

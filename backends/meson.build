@@ -1,6 +1,28 @@
 subdir('cpu')
 subdir('gpu')
 
+module_loader = static_library('sinew-modules', 'modules.cpp',
+  cpp_args: [
+    engine_args,
+    '-DSINEW_BUILD_ROOT="@0@"'.format(meson.project_build_root()),
+  ],
+  dependencies: [core_dep, cpp.find_library('dl', required: false)])
+
+# The CPU back end, the layer that all GPUs share, and the registry, which loads their modules.
+backends_library = static_library('sinew-engine', cpu_sources, gpu_sources, 'race.cpp', 'registry.cpp', 'sessions.cpp',
+  cpp_args: engine_args, link_whole: cpu_kernels, dependencies: core_dep)
+
+# The plugin, the libraries, the command and the modules share this one copy of the engine. It has no stable
+# interface, so it lies beside the modules, off the loader's path.
+private_folder = get_option('libdir') / 'sinew'
+private_library = shared_library('sinew-private',
+  link_whole: [core_library, backends_library, module_loader],
+  link_args: ['-Wl,--version-script=' + meson.current_source_dir() / 'private.map', '-Wl,-Bsymbolic-functions'],
+  dependencies: core_dep,
+  install: true,
+  install_dir: private_folder)
+engine_dep = declare_dependency(link_with: private_library, dependencies: core_dep)
+
 # A GPU back end is only a device, in a module of its own, so that a missing driver breaks nothing else.
 gpu_modules = []
 gpu_module_options = {
@@ -10,24 +32,9 @@ gpu_module_options = {
     get_option('b_lundef') ? ['-Wl,--no-undefined'] : [],
   ],
   'install': true,
-  'install_dir': get_option('libdir') / 'sinew',
+  'install_dir': private_folder,
+  'install_rpath': '$ORIGIN',
 }
 subdir('vulkan')
 subdir('opencl')
 subdir('cuda')
-
-module_loader = static_library('sinew-modules', 'modules.cpp',
-  cpp_args: [
-    engine_args,
-    '-DSINEW_BUILD_ROOT="@0@"'.format(meson.global_build_root()),
-    '-DSINEW_BUILT_MODULES="@0@"'.format(meson.current_build_dir()),
-    '-DSINEW_PREFIX="@0@"'.format(get_option('prefix')),
-    '-DSINEW_LIBDIR="@0@"'.format(get_option('libdir')),
-  ],
-  dependencies: [core_dep, cpp.find_library('dl', required: false)])
-
-# Core with the CPU back end, the layer that all GPUs share, and the registry, which loads their modules.
-engine_dep = declare_dependency(
-  link_with: static_library('sinew-engine', cpu_sources, gpu_sources, 'race.cpp', 'registry.cpp', 'sessions.cpp',
-    cpp_args: engine_args, link_whole: cpu_kernels, link_with: module_loader, dependencies: core_dep),
-  dependencies: core_dep)

@@ -3,36 +3,28 @@
 #include <dlfcn.h>
 #include <glib.h>
 #include <glob.h>
-#include <link.h>
+
+#include <filesystem>
+#include <sstream>
 
 namespace sinew {
 namespace {
 
-std::string real_path(const char* path) {
-  const std::unique_ptr<char, void (*)(void*)> resolved(realpath(path, nullptr), std::free);
-  return resolved ? resolved.get() : path;
+namespace fs = std::filesystem;
+
+/// Where the private library lies. Installed modules are beside it, so an installation can be moved.
+const fs::path& own_folder() {
+  static const fs::path folder = [] {
+    Dl_info library{};
+    dladdr(reinterpret_cast<void*>(&own_folder), &library);
+    return fs::weakly_canonical(library.dli_fname).parent_path();
+  }();
+  return folder;
 }
 
-/// The program, library or plugin that this code is part of.
-std::string own_file() {
-  Dl_info info{};
-  link_map* map = nullptr;
-  dladdr1(reinterpret_cast<void*>(&own_file), &info, reinterpret_cast<void**>(&map), RTLD_DL_LINKMAP);
-  return real_path(map && map->l_name[0] != '\0' ? map->l_name : "/proc/self/exe");
-}
-
-bool is_in_build_tree() { return own_file().starts_with(real_path(SINEW_BUILD_ROOT) + "/"); }
-
-/// As seen from the library, the plugin and the command, so that an installation can be moved.
-std::vector<std::string> installed_folders() {
-  const std::string own = own_file();
-  std::vector<std::string> folders;
-  for (const char* relative : {"/sinew", "/../sinew", "/../" SINEW_LIBDIR "/sinew"}) {
-    g_autofree char* path = g_canonicalize_filename((own.substr(0, own.rfind('/')) + relative).c_str(), "/");
-    folders.emplace_back(path);
-  }
-  folders.emplace_back(SINEW_PREFIX "/" SINEW_LIBDIR "/sinew");
-  return folders;
+bool is_in_build_tree() {
+  std::error_code is_gone;
+  return fs::equivalent(own_folder().parent_path(), SINEW_BUILD_ROOT, is_gone);
 }
 
 std::vector<std::string> module_folders(std::string_view backend) {
@@ -44,19 +36,17 @@ std::vector<std::string> module_folders(std::string_view backend) {
     }
   }
   if (is_in_build_tree()) {
-    folders.push_back(concat(real_path(SINEW_BUILT_MODULES), "/", backend));
-    folders.push_back(concat(real_path(SINEW_BUILD_ROOT), "/gst-plugins/memory/", backend));
+    folders.push_back(own_folder() / backend);
+    folders.push_back(own_folder().parent_path() / "gst-plugins/memory" / backend);
   }
-  std::ranges::move(installed_folders(), std::back_inserter(folders));
+  folders.push_back(own_folder());
   return folders;
 }
 
 [[noreturn]] void fail_for_lack_of(const std::string& name) {
   if (is_in_build_tree())
-    fail(ErrorKind::Device, name, " is not installed, and was not built in ", real_path(SINEW_BUILD_ROOT));
-  const std::vector<std::string> folders = installed_folders();
-  const auto is_home = [](const std::string& folder) { return folder.ends_with(SINEW_LIBDIR "/sinew"); };
-  fail(ErrorKind::Device, name, " is not installed; it belongs in ", *std::ranges::find_if(folders, is_home),
+    fail(ErrorKind::Device, name, " is not installed, and was not built in ", SINEW_BUILD_ROOT);
+  fail(ErrorKind::Device, name, " is not installed; it belongs in ", own_folder().string(),
        " or a folder of SINEW_MODULE_PATH");
 }
 

@@ -11,8 +11,6 @@ subdir('describe')
 subdir('pose')
 subdir('stream')
 
-core_dep = declare_dependency(
-  link_with: static_library('sinew-core', core_sources,
-    cpp_args: engine_args, include_directories: root_include, dependencies: core_deps),
-  include_directories: root_include,
-  dependencies: core_deps)
+# Only the headers. Whatever calls the code takes engine_dep.
+core_dep = declare_dependency(include_directories: root_include, dependencies: core_deps)
+core_library = static_library('sinew-core', core_sources, cpp_args: engine_args, dependencies: core_dep)

@@ -17,7 +17,8 @@ engine_library = shared_library('sinew-engine-1.0', engine_sources,
   dependencies: [engine_dep, engine_gpu_headers, cpp.find_library('dl', required: false)],
   link_args: '-Wl,--version-script=' + meson.current_source_dir() / 'exports.map',
   soversion: 0,
-  install: true)
+  install: true,
+  install_rpath: '$ORIGIN/sinew')
 install_headers(engine_headers, subdir: 'sinew-1.0' / 'sinew')
 
 sinew_engine_dep = declare_dependency(link_with: engine_library, include_directories: '.')

@@ -15,8 +15,8 @@ gst_links_dep = declare_dependency(
     'links/metas.cpp',
     'links/needs.cpp',
     'links/neighbours.cpp',
-    dependencies: [core_dep, gst_deps]),
-  dependencies: [core_dep, gst_deps])
+    dependencies: [engine_dep, gst_deps]),
+  dependencies: [engine_dep, gst_deps])
 
 plugin_sources = files(
   'element/element.cpp',
@@ -55,7 +55,8 @@ plugin = shared_library('gstsinew', plugin_sources,
   dependencies: [engine_dep, gst_links_dep, gst_analytics_dep],
   link_args: '-Wl,--version-script=' + meson.current_source_dir() / 'exports.map',
   install: true,
-  install_dir: get_option('libdir') / 'gstreamer-1.0')
+  install_dir: get_option('libdir') / 'gstreamer-1.0',
+  install_rpath: '$ORIGIN/../sinew')
 
 # A kind of GPU memory is a module, so that the plugin needs none of its libraries.
 subdir('memory/cuda')

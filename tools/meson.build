@@ -30,7 +30,8 @@ sinew_tool = executable('sinew', tool_sources,
     '..' / get_option('libdir') / 'gstreamer-1.0'),
   dependencies: [engine_dep, pose_deps, curl_dep],
   override_options: ['optimization=s'],
-  install: true)
+  install: true,
+  install_rpath: '$ORIGIN/..' / private_folder)
 
 # All that a user needs, without the tests.
 alias_target('product', sinew_tool, plugin, gpu_modules)

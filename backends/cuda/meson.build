@@ -1,5 +1,5 @@
 # It is always built, as it needs no toolkit: the driver and NVRTC are loaded at run time.
-cuda_deps = [core_dep, cpp.find_library('dl', required: false)]
+cuda_deps = [engine_dep, cpp.find_library('dl', required: false)]
 cuda_library = static_library('sinew-cuda-device',
   'api.cpp', 'buffer.cpp', 'command_list.cpp', 'compiler.cpp', 'context.cpp', 'device.cpp', 'program.cpp',
   dependencies: cuda_deps)

@@ -8,6 +8,6 @@ if have_opencl
     dependencies: [opencl_loader, cpp.find_library('dl', required: false)])
   gpu_modules += shared_module('sinew-opencl',
     'api.cpp', 'buffer.cpp', 'command_list.cpp', 'connection.cpp', 'device.cpp', 'driver.cpp', 'program.cpp',
-    dependencies: [core_dep, opencl_dep],
+    dependencies: [engine_dep, opencl_dep],
     kwargs: gpu_module_options)
 endif

@@ -7,6 +7,6 @@ if have_vulkan
   gpu_modules += shared_module('sinew-vulkan',
     'buffer.cpp', 'command_list.cpp', 'connection.cpp', 'device.cpp', 'driver.cpp', 'glsl.cpp',
     'no_optimiser.cpp', 'program.cpp',
-    dependencies: [core_dep, vulkan_dep, glslang_dep, spirv_dep],
+    dependencies: [engine_dep, vulkan_dep, glslang_dep, spirv_dep],
     kwargs: gpu_module_options)
 endif

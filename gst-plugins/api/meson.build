@@ -3,7 +3,8 @@ api_library = shared_library('sinew-1.0', 'poses.cpp', 'tensors.cpp', 'want.cpp'
   dependencies: gst_links_dep,
   link_args: '-Wl,--version-script=' + meson.current_source_dir() / 'exports.map',
   soversion: 0,
-  install: true)
+  install: true,
+  install_rpath: '$ORIGIN/sinew')
 install_headers(api_header, subdir: 'sinew-1.0' / 'sinew')
 
 sinew_dep = declare_dependency(link_with: api_library, include_directories: '.', dependencies: gst_deps[0])

@@ -69,8 +69,9 @@ TEST_F(Packages, TheMainJobRunsFromThemAlone) {
       installed(
           "/usr/bin/python3 -W ignore -c 'from gi.repository import Sinew; print(Sinew.Poses.__gtype__)'"),
       HasSubstr("SinewPoses"));
-  EXPECT_THAT(installed("readelf --dynamic root/usr/bin/sinew $(find $lib -name '*.so')"),
-              Not(HasSubstr("PATH")));
+  EXPECT_THAT(matches_of(R"(PATH.*\[(.*)\])",
+                         installed("readelf --dynamic root/usr/bin/sinew $(find $lib -name '*.so')")),
+              AllOf(Not(IsEmpty()), Each(ContainsRegex("^\\$ORIGIN[^:]*$"))));
 }
 
 TEST_F(Packages, TheRenderLoopBuildsFromThemWithoutGStreamer) {
@@ -90,7 +91,7 @@ TEST_F(Packages, EachGpuBackEndHasItsOwnAndIsFoundThere) {
   EXPECT_THAT(installed("dpkg-deb --field sinew-vulkan_*.deb Depends"), HasSubstr("libvulkan1"));
   EXPECT_THAT(installed("dpkg-deb --contents sinew-cuda_*.deb"), HasSubstr("/sinew/sinew-cuda.so"));
   EXPECT_THAT(installed("sinew devices"), HasSubstr("llvmpipe"));
-  EXPECT_THAT(installed("mv $lib/sinew aside; sinew devices; mv aside $lib/sinew"),
+  EXPECT_THAT(installed("mv $lib/sinew/sinew-vulkan.so .; sinew devices; mv sinew-vulkan.so $lib/sinew"),
               HasSubstr("sinew-vulkan.so is not installed"));
 }
 
@@ -101,7 +102,7 @@ TEST_F(Packages, OnlyThePublicApiIsExported) {
   EXPECT_THAT(exports_of("$lib/libsinew*.so"), UnorderedElementsAreArray(declared));
   EXPECT_THAT(exports_of("$lib/gstreamer-1.0/libgstsinew.so"),
               UnorderedElementsAre("gst_plugin_sinew_get_desc", "gst_plugin_sinew_register"));
-  EXPECT_THAT(exports_of("$lib/sinew/*.so"), AllOf(Not(IsEmpty()), Each(StartsWith("sinew_"))));
+  EXPECT_THAT(exports_of("$lib/sinew/sinew-*.so"), AllOf(Not(IsEmpty()), Each(StartsWith("sinew_"))));
 }
 
 TEST_F(Packages, AllTogetherTakeUnder15Megabytes) {

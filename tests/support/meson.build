@@ -26,7 +26,7 @@ allocation_counter = files('allocations.cpp')
 
 archive_writer_dep = declare_dependency(
   link_with: static_library('sinew-test-archive', 'archive_writer.cpp',
-    dependencies: core_dep, override_options: test_options))
+    dependencies: engine_dep, override_options: test_options))
 
 # For tests that run scripts or read docs.
 folders_dep = declare_dependency(compile_args: [

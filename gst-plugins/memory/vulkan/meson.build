@@ -3,6 +3,6 @@ have_vulkan_frames = have_vulkan and gst_vulkan_dep.found()
 
 if have_vulkan_frames
   gpu_modules += shared_module('sinew-vulkan-frames', 'image_use.cpp', 'shared_queue.cpp', 'vulkan_frames.cpp',
-    dependencies: [core_dep, gst_deps, gst_vulkan_dep, vulkan_dep],
+    dependencies: [engine_dep, gst_deps, gst_vulkan_dep, vulkan_dep],
     kwargs: gpu_module_options)
 endif

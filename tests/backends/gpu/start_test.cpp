@@ -228,10 +228,11 @@ TEST(Modules, AMissingOneIsNamed) {
 
 TEST(Modules, BelongWhereTheInstallationHasBeenMovedTo) {
   const ScratchFolder moved;
-  fs::create_directory(moved / "bin");
-  fs::copy_file(own_program(), moved / "bin/program");
-  EXPECT_THAT(output_of(moved / "bin/program --gtest_filter=Modules.AMissingOneIsNamed"),
-              HasSubstr(concat("it belongs in ", fs::canonical(moved.path()).string(), "/lib")));
+  fs::copy_file(fs::path(own_program()).parent_path() / "../backends/libsinew-private.so",
+                moved / "libsinew-private.so");
+  EXPECT_THAT(output_of(concat("LD_LIBRARY_PATH=", moved.path(), ":$LD_LIBRARY_PATH ", own_program(),
+                               " --gtest_filter=Modules.AMissingOneIsNamed")),
+              HasSubstr("it belongs in " + fs::canonical(moved.path()).string()));
 }
 
 }  // namespace

@@ -1,6 +1,6 @@
 model_writers_dep = declare_dependency(
   link_with: static_library('sinew-test-models', 'raw_files.cpp', 'tflite_samples.cpp', 'tflite_writer.cpp',
-    dependencies: [core_dep, folders_dep, cpp.find_library('flatbuffers'), dependency('zlib')],
+    dependencies: [engine_dep, folders_dep, cpp.find_library('flatbuffers'), dependency('zlib')],
     override_options: test_options))
 
 test_programs += {
