@@ -4,6 +4,8 @@
 #define GROUP (p.first_group + GROUP_ID_X)
 #define WHOLE(at) to_int(LOAD(table, at))
 #define REAL(at) float_from_bits(LOAD(table, at))
+// In a list of channels, for a byte of a cell at which no sample starts.
+#define NO_CHANNEL 15
 
 FUNCTION float within(float x, float low, float high) { return fmin(fmax(x, low), high); }
 

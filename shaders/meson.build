@@ -13,6 +13,7 @@ shader_files = files(
   'frame.inc',
   'frame_convert.kernel',
   'frame_exposure.kernel',
+  'frame_means.kernel',
   'frame_paint.kernel',
   'frame_show.kernel',
   'functions.inc',

@@ -35,6 +35,9 @@ struct Mask {
 struct Tint {
   Mask mask;
   Color color;
+  /// If this is positive, the ink is not the colour but the frame itself, blurred until nothing smaller than
+  /// about this many pixels is left. The colour's alpha still counts.
+  float blur = 0;
 };
 
 /// Painted in order, tints first. Every number in it is finite.
@@ -58,6 +61,8 @@ std::optional<Stroke> clipped(Stroke stroke, Size frame);
 ///   where spacing is the mean of the component's subsampling across and down
 ///   (1 for luma, 1.5 for 4:2:2 chroma, 2 for 4:2:0);
 /// - of a tint, its mask / 255, sampled as Converter does with Filter::Bilinear and Border::Fill.
+///
+/// The ink of a blurring tint is defined in core/image/blur.h, from the frame as it was before any painting.
 void paint(const DrawList& list, const Image& image);
 
 }  // namespace sinew

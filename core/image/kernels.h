@@ -49,4 +49,14 @@ void blend_stroke(const Grid& grid, const Stroke& stroke, const Ink& ink);
 /// Blends some cells of a row, each by its coverage from 0 to 255.
 void blend_row(const Grid& grid, int row, Interval cells, const float* coverage, const Ink& ink);
 
+/// An ink that differs from cell to cell: the weighted sum of three rows of samples.
+struct RowInk {
+  /// For each, the samples of the grid's first field from cell 0 on, then those of the next field.
+  std::array<const float*, 3> rows;
+  int field_stride;
+  std::array<float, 3> weights;
+  float opacity;
+};
+void blend_row(const Grid& grid, int row, Interval cells, const float* coverage, const RowInk& ink);
+
 }  // namespace sinew::image_kernels

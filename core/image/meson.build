@@ -1,4 +1,5 @@
 core_sources += files(
+  'blur.cpp',
   'color.cpp',
   'convert.cpp',
   'convert_reference.cpp',
@@ -8,6 +9,7 @@ core_sources += files(
   'geometry.cpp',
   'grid.cpp',
   'host_frame.cpp',
+  'lettering.cpp',
   'paint.cpp',
   'paint_kernels.cpp',
   'sample_kernels.cpp',

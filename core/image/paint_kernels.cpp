@@ -32,16 +32,28 @@ HWY_INLINE void store_cells(Words cells, uint8_t* to) {
   }
 }
 
+HWY_INLINE Floats samples_of(const Ink& ink, const Grid& grid, int field, int /*column*/) {
+  return splat(ink.samples[grid.fields[field].channel]);
+}
+
+HWY_INLINE Floats samples_of(const RowInk& ink, const Grid& /*grid*/, int field, int column) {
+  const int at = field * ink.field_stride + column;
+  Floats sum = splat(0);
+  for (int i = 0; i < 3; ++i)
+    sum = hn::MulAdd(hn::LoadU(kFloats, ink.rows[i] + at), splat(ink.weights[i]), sum);
+  return sum;
+}
+
 /// Moves the samples of one vector of cells towards the ink.
-template <int kCellBytes>
-HWY_INLINE void blend(const Grid& grid, uint8_t* row, int column, Floats share, const Ink& ink) {
+template <int kCellBytes, typename AnyInk>
+HWY_INLINE void blend(const Grid& grid, uint8_t* row, int column, Floats share, const AnyInk& ink) {
   uint8_t* const start = row + column * kCellBytes;
   const int bytes_left = grid.row_bytes - column * kCellBytes;
   const Words mask = hn::Set(kWords, grid.sample_mask);
   Words cells = load_cells<kCellBytes>(start, bytes_left);
   for (int i = 0; i < grid.field_count; ++i) {
-    const auto [channel, shift] = grid.fields[i];
-    const Floats change = (splat(ink.samples[channel]) - sample_of(cells, shift, mask)) * share;
+    const int shift = grid.fields[i].shift;
+    const Floats change = (samples_of(ink, grid, i, column) - sample_of(cells, shift, mask)) * share;
     // The sum stays in the sample's range, so nothing carries into the next field.
     cells += hn::ShiftLeftSame(hn::BitCast(kWords, rounded(change)), shift);
   }
@@ -129,14 +141,21 @@ void blend_capsule(const Grid& shared_grid, const Stroke& stroke, const Ink& sha
   }
 }
 
-template <int kCellBytes>
-void blend_covered(const Grid& grid, int row, Interval cells, const float* coverage, const Ink& ink) {
+template <int kCellBytes, typename AnyInk>
+void blend_covered(const Grid& grid, int row, Interval cells, const float* coverage, const AnyInk& ink) {
   for (int column = cells.begin; column < cells.end; column += kLanes) {
     const Floats covered = hn::IfThenElseZero(hn::FirstN(kFloats, cells.end - column),
                                               hn::LoadU(kFloats, coverage + (column - cells.begin)));
     if (hn::AllTrue(kFloats, covered == splat(0))) continue;
     blend<kCellBytes>(grid, grid.row(row), column, covered * splat(ink.opacity / 255), ink);
   }
+}
+
+template <typename AnyInk>
+void blend_any_row(const Grid& grid, int row, Interval cells, const float* coverage, const AnyInk& ink) {
+  constexpr std::array kByCellBytes{blend_covered<1, AnyInk>, blend_covered<2, AnyInk>,
+                                    blend_covered<3, AnyInk>, blend_covered<4, AnyInk>};
+  kByCellBytes[grid.cell_bytes - 1](grid, row, cells, coverage, ink);
 }
 
 }  // namespace
@@ -147,8 +166,11 @@ void stroke_grid(const Grid& grid, const Stroke& stroke, const Ink& ink) {
 }
 
 void tint_row(const Grid& grid, int row, Interval cells, const float* coverage, const Ink& ink) {
-  constexpr std::array kByCellBytes{blend_covered<1>, blend_covered<2>, blend_covered<3>, blend_covered<4>};
-  kByCellBytes[grid.cell_bytes - 1](grid, row, cells, coverage, ink);
+  blend_any_row(grid, row, cells, coverage, ink);
+}
+
+void blur_row(const Grid& grid, int row, Interval cells, const float* coverage, const RowInk& ink) {
+  blend_any_row(grid, row, cells, coverage, ink);
 }
 
 }  // namespace sinew::image_kernels::HWY_NAMESPACE
@@ -159,6 +181,7 @@ namespace sinew::image_kernels {
 
 HWY_EXPORT(stroke_grid);
 HWY_EXPORT(tint_row);
+HWY_EXPORT(blur_row);
 
 void blend_stroke(const Grid& grid, const Stroke& stroke, const Ink& ink) {
   HWY_DYNAMIC_DISPATCH(stroke_grid)(grid, stroke, ink);
@@ -166,6 +189,10 @@ void blend_stroke(const Grid& grid, const Stroke& stroke, const Ink& ink) {
 
 void blend_row(const Grid& grid, int row, Interval cells, const float* coverage, const Ink& ink) {
   HWY_DYNAMIC_DISPATCH(tint_row)(grid, row, cells, coverage, ink);
+}
+
+void blend_row(const Grid& grid, int row, Interval cells, const float* coverage, const RowInk& ink) {
+  HWY_DYNAMIC_DISPATCH(blur_row)(grid, row, cells, coverage, ink);
 }
 
 }  // namespace sinew::image_kernels

@@ -50,5 +50,6 @@ bool is_addressable(const DeviceImage& image, const Limits& limits);
 KernelSpec convert_kernel(bool from_textures);
 KernelSpec exposure_kernel();
 KernelSpec paint_kernel();
+KernelSpec block_means_kernel();
 
 }  // namespace sinew::gpu

@@ -2,6 +2,7 @@
 
 #include "backends/gpu/frames/device_grids.h"
 #include "backends/gpu/frames/frame_kernels.h"
+#include "core/image/blur.h"
 #include "core/image/figures.h"
 
 namespace sinew::gpu {
@@ -11,11 +12,18 @@ constexpr int kTileWords = 16;
 constexpr int kTileRows = 16;
 constexpr int kTileRecordWords = 4;
 constexpr uint32_t kNoChannels = 0xffff;
+constexpr int kMeansGroup = 64;
+
+/// As the kernel numbers them.
+enum class ShapeKind { Stroke, Tint, Blur };
 
 /// A figure, and the word of the table where the kernel finds it.
 struct Shape {
   Sweep sweep;
   int record;
+  /// For a blurring tint: how many blocks it has, and the word where their description starts.
+  int blocks = 0;
+  int blur_record = 0;
 };
 
 /// The tiles of one row that a shape may touch.
@@ -24,26 +32,35 @@ struct Run {
   int record;
 };
 
-int add_ink(Table& table, Color color, const DeviceImage& image, bool is_tint) {
+int add_ink(Table& table, Color color, const DeviceImage& image, ShapeKind kind) {
   const Ink ink = ink_of(color, image.format, image.colorimetry);
-  return table.add(ink.samples[0], ink.samples[1], ink.samples[2], ink.samples[3], ink.opacity, is_tint);
+  return table.add(ink.samples[0], ink.samples[1], ink.samples[2], ink.samples[3], ink.opacity,
+                   static_cast<int>(kind));
 }
 
 std::vector<Shape> add_shapes(Table& table, const DrawList& list, const DeviceImage& image) {
   std::vector<Shape> shapes;
-  for (const auto& [mask, color] : list.tints) {
+  for (const Tint& tint : list.tints) {
+    const Mask& mask = tint.mask;
     const std::optional<Sweep> sweep = sweep_of(mask);
-    if (!sweep) continue;
+    if (!sweep || sweep->pixels(image.size).empty()) continue;
+    const std::optional<Blur> blur = Blur::of(tint, image.size);
     const int bytes = table.add_bytes({mask.coverage.data(), mask.coverage.bytes()});
-    shapes.push_back({*sweep, add_ink(table, color, image, true)});
+    shapes.push_back({*sweep, add_ink(table, tint.color, image, blur ? ShapeKind::Blur : ShapeKind::Tint)});
     const Affine map = mask.to_frame.inverse();
     table.add(map.xx, map.xy, map.x0, map.yx, map.yy, map.y0, mask.coverage.shape()[1],
               mask.coverage.shape()[0], 4 * bytes);
+    if (!blur) continue;
+    const auto [x, y] = *blur;
+    shapes.back().blocks = x.blocks * y.blocks;
+    shapes.back().blur_record =
+        table.add(x.pixels.begin, x.pixels.size(), x.blocks, y.pixels.begin, y.pixels.size(), y.blocks);
+    table.add_zeros(std::tuple_size_v<BlockMean> * shapes.back().blocks);
   }
   for (const Stroke& whole : list.strokes) {
     const std::optional<Stroke> stroke = clipped(whole, image.size);
     if (!stroke) continue;
-    shapes.push_back({sweep_of(*stroke), add_ink(table, stroke->color, image, false)});
+    shapes.push_back({sweep_of(*stroke), add_ink(table, stroke->color, image, ShapeKind::Stroke)});
     const auto [from, to] = std::pair(stroke->from, stroke->to);
     table.add(from.x, from.y, to.x - from.x, to.y - from.y, stroke->radius);
   }
@@ -126,6 +143,11 @@ KernelSpec paint_kernel() {
       .file = "frame_paint.kernel", .slots = {Slot::Buffer, Slot::Buffer}, .group_size = {kTileWords, 4, 1}};
 }
 
+KernelSpec block_means_kernel() {
+  return {
+      .file = "frame_means.kernel", .slots = {Slot::Buffer, Slot::Buffer}, .group_size = {kMeansGroup, 1, 1}};
+}
+
 std::shared_ptr<Fence> FrameKernels::paint(const DrawList& list, const DeviceImage& image,
                                            Handover handover) {
   check_paintable(image.format);
@@ -133,7 +155,16 @@ std::shared_ptr<Fence> FrameKernels::paint(const DrawList& list, const DeviceIma
   Table& table = launcher_.begin();
   const std::vector<Shape> shapes = add_shapes(table, list, image);
   const PixelBox frame{{0, image.size.width}, {0, image.size.height}};
+  // Grids that share a plane own different bytes of it, so each can be averaged just before it is painted.
   for (const DeviceGrid& grid : grids_of(image, frame, Alpha::Include, backend()->device()->traits())) {
+    for (const Shape& shape : shapes) {
+      if (shape.blocks == 0) continue;
+      launcher_.dispatch(block_means_kernel(), {{}, binding_of(image.planes[grid.plane])},
+                         parameter_words(shape.blur_record, Blur::kSamples, grid.start, grid.stride,
+                                         grid.cell_bytes, channel_nibbles(grid), image.format.bit_shift,
+                                         grid.sample_mask, grid.x.spacing, grid.y.spacing),
+                         (shape.blocks + kMeansGroup - 1) / kMeansGroup);
+    }
     Tiling tiling(grid, image.size);
     for (const Shape& shape : shapes) tiling.add(shape);
     const Interval records = tiling.write(table);

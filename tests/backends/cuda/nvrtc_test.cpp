@@ -118,6 +118,7 @@ const std::vector<gpu::KernelSpec>& variants() {
                             gpu::convert_kernel(true),
                             gpu::exposure_kernel(),
                             gpu::paint_kernel(),
+                            gpu::block_means_kernel(),
                             {.file = "frame_show.kernel"}});
     return covering_variants(device->kernels);
   }();
