@@ -9,6 +9,7 @@ subdir('runtime')
 subdir('image')
 subdir('describe')
 subdir('pose')
+subdir('motion')
 subdir('stream')
 
 # Only the headers. Whatever calls the code takes engine_dep.

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <vector>
 
 #include "core/pose/pose.h"
@@ -16,6 +17,8 @@ struct Measurements {
   std::vector<Pose> poses;
   /// The ids of those who look unlike everyone who had been lost when they appeared.
   std::vector<int> strangers;
+  /// What the model took to make the picture upright. Empty once the frame has been turned or flipped.
+  std::optional<Orientation> orientation;
 };
 
 }  // namespace sinew

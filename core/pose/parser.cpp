@@ -202,7 +202,8 @@ PoseSet PoseParser::poses_at(const FrameStamp& frame, const ParserOptions& optio
 
   set.source_pts = state.source->pts;
   if (options.masks) set.masks = state.masks;
-  Measurements measured{.picture = frame.geometry.visible, .scene = state.cuts};
+  Measurements measured{
+      .picture = frame.geometry.visible, .scene = state.cuts, .orientation = frame.geometry.orientation};
   for (const Track& track : state.tracker.tracks()) {
     // Weak detections carry a track through a bad moment, but whoever sets `min-score` sees nothing below it.
     if (!track.shown() || (options.min_score && track.strong_at < track.motion.time())) continue;

@@ -21,6 +21,7 @@ void transform(PoseSet& set, const Affine& map) {
   if (!set.measurements) return;
   auto moved = std::make_shared<Measurements>(*set.measurements);
   moved->picture = map(moved->picture);
+  if (!(map.xx > 0 && map.yy > 0)) moved->orientation.reset();
   for (Pose& pose : moved->poses) transform(pose, map);
   set.measurements = std::move(moved);
 }

@@ -61,6 +61,8 @@ std::string pose_json_line(const FrameLabel& frame, const PoseSet& set) {
             {"width", frame.size.width},
             {"height", frame.size.height}};
   if (frame.orientation) line["orientation"] = orientation_tag(*frame.orientation);
+  if (const auto& crop = frame.crop) line["crop"] = {crop->x, crop->y, crop->width, crop->height};
+  if (frame.pixel_aspect != 1) line["pixel_aspect"] = frame.pixel_aspect;
   if (!frame.stream.empty()) line["stream"] = frame.stream;
   if (frame.time) line["time"] = iso_8601(*frame.time);
   if (frame.position) line["position"] = in_seconds(*frame.position);

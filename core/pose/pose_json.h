@@ -19,7 +19,15 @@ struct FrameLabel {
   std::optional<Time> position;
   /// The camera is out of reach, so the lack of poses does not mean that nobody is there.
   bool camera_lost = false;
+  /// The part of the buffer that is picture, if not all of it, and a pixel's width over its height.
+  std::optional<Rect> crop;
+  float pixel_aspect = 1;
 };
+
+inline FrameGeometry geometry_of(const FrameLabel& frame) {
+  return {frame.size, frame.crop.value_or(FrameGeometry::whole(frame.size).visible), frame.pixel_aspect,
+          frame.orientation.value_or(Orientation::Identity)};
+}
 
 /// UTC to the millisecond, as in `2023-11-14T22:13:20.042Z`.
 std::string iso_8601(std::chrono::system_clock::time_point time);
