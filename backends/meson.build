@@ -9,7 +9,8 @@ module_loader = static_library('sinew-modules', 'modules.cpp',
   dependencies: [core_dep, cpp.find_library('dl', required: false)])
 
 # The CPU back end, the layer that all GPUs share, and the registry, which loads their modules.
-backends_library = static_library('sinew-engine', cpu_sources, gpu_sources, 'race.cpp', 'registry.cpp', 'sessions.cpp',
+backends_library = static_library('sinew-engine', cpu_sources, gpu_sources,
+  'events.cpp', 'race.cpp', 'registry.cpp', 'sessions.cpp',
   cpp_args: engine_args, link_whole: cpu_kernels, dependencies: core_dep)
 
 # The plugin, the libraries, the command and the modules share this one copy of the engine. It has no stable
@@ -38,3 +39,4 @@ gpu_module_options = {
 subdir('vulkan')
 subdir('opencl')
 subdir('cuda')
+subdir('mqtt')
