@@ -20,6 +20,7 @@ gst_links_dep = declare_dependency(
 
 plugin_sources = files(
   'element/element.cpp',
+  'element/frame_labeller.cpp',
   'element/json_lines.cpp',
   'element/property.cpp',
   'infer.cpp',
@@ -40,6 +41,7 @@ plugin_sources = files(
   'memory/system_memory.cpp',
   'plugin.cpp',
   'posedetect.cpp',
+  'poseevents.cpp',
   'posejson.cpp',
   'poseoverlay.cpp',
   'poseparse.cpp',

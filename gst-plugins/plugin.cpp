@@ -6,7 +6,7 @@ namespace {
 gboolean register_elements(GstPlugin* plugin) {
   GST_DEBUG_CATEGORY_INIT(sinew_debug, "sinew", 0, "Sinew's elements");
   for (const auto spec : {tensorconvert_spec, infer_spec, poseparse_spec, posedetect_spec, poseoverlay_spec,
-                          posejson_spec, tensorjson_spec, tensorvideo_spec}) {
+                          poseevents_spec, posejson_spec, tensorjson_spec, tensorvideo_spec}) {
     if (!register_element(plugin, spec())) return false;
   }
   return true;

@@ -165,6 +165,9 @@ Cascade::Options Cascade::options_for(const Plans& plans) const {
   StageOptions last{plans.last, mode_ == Mode::Live, settings_.pace, settings_.needs.trackers};
   for (auto& [number, tracker] : last.trackers)
     tracker.is_video |= config_.stream && is_video(*config_.stream);
+  for (auto& [number, tracker] : last.trackers) {
+    if (settings_.needs.searches_always) tracker.search_interval = Time::zero();
+  }
   Options options{last, last};
   options.finder.plan = plans.finder;
   for (auto& [number, tracker] : options.finder.trackers) tracker.masks = false;

@@ -42,6 +42,7 @@ Needs& Needs::operator+=(const Needs& more) {
   append(outputs.pictures, more.outputs.pictures);
   trackers.insert(more.trackers.begin(), more.trackers.end());
   mirrored |= more.mirrored;
+  searches_always |= more.searches_always;
   append(cascades, more.cascades);
   return *this;
 }

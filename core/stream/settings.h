@@ -115,6 +115,8 @@ struct Needs {
   /// The picture is a mirror image.
   bool mirrored = false;
   std::vector<NextCascade> cascades;
+  /// Newcomers must be found at once, as when people are to be hidden, so a finder never rests.
+  bool searches_always = false;
 
   Needs& operator+=(const Needs& more);
   bool operator==(const Needs&) const = default;

@@ -1,7 +1,6 @@
 #pragma once
 
-#include "core/pose/pose_json.h"
-#include "gst-plugins/element/element.h"
+#include "gst-plugins/element/frame_labeller.h"
 
 namespace sinew::gst {
 
@@ -16,15 +15,14 @@ class JsonLines : public Element {
  protected:
   virtual std::string line_for(GstBuffer* frame, const FrameLabel& label) = 0;
 
-  void stop() override { live_.reset(); }
+  void stop() override { labeller_.reset(); }
   bool sink_event(Event event) override;
   bool sink_query(GstQuery* query) override;
 
  private:
   GstFlowReturn chain(Buffer frame) override;
-  std::chrono::system_clock::time_point capture_time(GstBuffer* frame) const;
 
-  std::optional<bool> live_;
+  FrameLabeller labeller_{*this};
 };
 
 }  // namespace sinew::gst

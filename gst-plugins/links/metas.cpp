@@ -140,6 +140,7 @@ void detach(GstBuffer* buffer, const Meta* content) {
 SINEW_INSTANTIATE_META(InputMeta);
 SINEW_INSTANTIATE_META(TensorMeta);
 SINEW_INSTANTIATE_META(PoseMeta);
+SINEW_INSTANTIATE_META(RulesMeta);
 
 std::pair<std::shared_ptr<Request>, Affine> find_request(GstBuffer* buffer, const Cascade& cascade) {
   for (const InputMeta* meta : find_all<InputMeta>(buffer)) {

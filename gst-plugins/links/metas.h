@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/motion/event.h"
 #include "core/stream/cascade.h"
 #include "gst-plugins/base/handles.h"
 
@@ -34,6 +35,14 @@ struct PoseMeta {
   static constexpr const char* kName = "SinewPoseMeta";
   std::shared_ptr<const PoseSet> poses;
   std::shared_ptr<FrameCounters> counters;
+};
+
+/// From each `poseevents` that has rules, on every frame.
+struct RulesMeta {
+  static constexpr const char* kName = "SinewRulesMeta";
+  std::vector<RuleStatus> rules;
+  /// From fractions of the upright picture to the pixels of this frame.
+  Affine to_frame;
 };
 
 /// The payload of the element message that `poseparse` can post for each frame.
