@@ -1,5 +1,9 @@
 #pragma once
 
+#include <deque>
+#include <map>
+#include <mutex>
+
 #include "backends/gpu/frames/tensor_target.h"
 #include "core/stream/cascade.h"
 #include "engine/device.h"
@@ -17,24 +21,36 @@ struct SinewTracker final : private sinew::Observer {
   using Reader = std::function<sinew::Tensor(sinew::gpu::TensorTarget&, const sinew::Conversion&)>;
   SinewStatus submit(sinew::Size size, sinew::Time time, const Reader& read);
   const SinewPeople* poll(sinew::Time time);
+  const char* next_warning();
 
  private:
-  void on_error(const std::exception& error) override { problem_ = error.what(); }
-  void on_warning(const sinew::Error& warning) override { problem_ = warning.what(); }
+  /// A skeleton's names and bones, as the C API has them.
+  struct Layout {
+    explicit Layout(const sinew::Skeleton& skeleton);
+
+    std::vector<const char*> joint_names;
+    std::vector<SinewBone> bones;
+  };
+
+  void on_error(const std::exception& error) override;
+  void on_warning(const sinew::Error& warning) override;
+  const Layout& layout_of(const std::shared_ptr<const sinew::Skeleton>& skeleton);
   sinew::FrameGeometry geometry_of(sinew::Size size) const;
 
   const std::shared_ptr<sinew::engine::Device> device_;
   const SinewTrackerOptions options_;
   sinew::StreamFormat format_;
-  /// Why the models could not be planned.
-  std::string problem_;
+  /// Errors and warnings that have not been read. The planner's thread adds to them too.
+  std::mutex messages_mutex_;
+  std::deque<std::string> messages_;
+  std::string last_warning_;
   sinew::Cascade cascade_;
   std::optional<sinew::gpu::TensorTarget> target_;
 
   /// What `view_` points to.
   std::shared_ptr<const sinew::PoseSet> set_;
-  std::vector<const char*> joint_names_;
-  std::vector<SinewBone> bones_;
+  std::map<std::shared_ptr<const sinew::Skeleton>, Layout> layouts_;
+  std::vector<SinewPart> parts_;
   std::vector<SinewPerson> people_;
   std::vector<SinewMask> masks_;
   SinewPeople view_{};

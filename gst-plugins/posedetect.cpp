@@ -12,6 +12,10 @@ const auto kModel = text_property("model",
                                   "MediaPipe .task bundle, or FINDER,LANDMARKS",
                                   "auto");
 
+const auto kParts = text_property("parts",
+                                  "What to find beside each body, comma-separated: hands, face, another part "
+                                  "from `sinew fetch --list`, or a MediaPipe .task bundle");
+
 /// Does the work of `tensorconvert ! infer ! poseparse` for all the stages of a pose model.
 class PoseDetect final : public CascadeElement {
  public:
@@ -41,8 +45,11 @@ class PoseDetect final : public CascadeElement {
 
   void adjust(Cascade::Settings& settings) const override {
     settings.naming = get(kRoiType).empty() ? Naming::PoseStages : Naming::LandmarksOnly;
+    settings.model.parts = split_list(get(kParts));
     settings.needs = with_poses(std::move(settings.needs), *this, publisher_.tracker());
   }
+
+  void restore(const ModelSettings& kept) override { set(kParts, join(kept.parts, ",")); }
 
   bool sink_event(Event event) override {
     if (GstCaps* caps = caps_in(event.get())) {
@@ -100,7 +107,8 @@ const ElementSpec& posedetect_spec() {
       .description = "Finds and tracks people's poses, with any pose model",
       .sink_caps = FormatConverter::sink_caps(),
       .src_caps = readable_caps(),
-      .properties = joined({{&kModel}, convert_properties(), infer_properties(), parse_properties()}),
+      .properties =
+          joined({{&kModel, &kParts}, convert_properties(), infer_properties(), parse_properties()}),
       .hears_needs = true,
       .create = create_element<PoseDetect>,
       .extend_class = PoseDetect::add_signals};

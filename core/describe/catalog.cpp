@@ -46,6 +46,7 @@ Catalog parse_catalog(std::string_view text) {
   for (const Json& given : json.at("entries")) {
     CatalogEntry entry{given.at("name"), given.value("about", ""), given.at("licence"),
                        given.value("model", true), given.value("masks", true)};
+    entry.is_part = given.value("part", false);
     for (const Json& name : given.at("files")) entry.files.push_back(read_catalog_file(json, name));
     if (entry.files.empty()) fail(entry.name, " has no files");
     catalog.push_back(std::move(entry));

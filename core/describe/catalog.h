@@ -43,6 +43,8 @@ struct CatalogEntry {
   bool masks = true;
   /// For a model in two stages, the finder comes first.
   std::vector<CatalogFile> files;
+  /// Its files are the stages that find hands or faces, which `parts` names and `model` does not.
+  bool is_part = false;
 };
 
 using Catalog = std::vector<CatalogEntry>;

@@ -160,7 +160,7 @@ void adopt(ModelDescription& description, const Graph& model, const Recognition&
   description.family = family.name;
   description.recipe = &family;
   description.settings = {.min_score = family.min_score, .values_per_joint = found.values_per_joint};
-  description.skeleton = skeleton_with(static_cast<int>(found.joints));
+  description.skeleton = (family.part ? part_skeleton : skeleton_with)(static_cast<int>(found.joints));
   description.pose_tensors = found.heads;
   if (found.mask) description.mask_tensors = {*found.mask};
   if (family.decoder == Decoder::Ssd) description.settings.anchors = read_anchors(model, found);
@@ -176,6 +176,19 @@ void adopt(ModelDescription& description, const Graph& model, const Recognition&
     return std::count(outputs.begin(), outputs.end(), name) == 0;
   };
   if (std::any_of(found.heads.begin(), found.heads.end(), is_inner)) outputs = found.heads;
+}
+
+/// What does not depend on whether the model finds poses.
+std::shared_ptr<ModelDescription> describe_tensors(const Graph& model, const ImageInput& usual,
+                                                   const ModelInfo& info) {
+  auto description = std::make_shared<ModelDescription>();
+  description->path = model.path;
+  for (const ValueId id : model.outputs) description->default_outputs.push_back(model.values[id].name);
+  for (const ValueId id : model.inputs) {
+    if (const auto input = describe_input(model.values[id], usual, info))
+      description->image_inputs.push_back(*input);
+  }
+  return description;
 }
 
 }  // namespace
@@ -210,19 +223,16 @@ std::shared_ptr<const ModelDescription> describe(const Graph& model, const Model
   if (named && !found) reject_family(*named, model);
   const bool is_pose = found && found->joints <= kMaxJoints;
 
-  auto description = std::make_shared<ModelDescription>();
-  description->path = model.path;
-  for (const ValueId id : model.outputs) description->default_outputs.push_back(model.values[id].name);
-  for (const ValueId id : model.inputs) {
-    const auto input = describe_input(model.values[id], is_pose ? found->family->input : kPlainInput, info);
-    if (input) description->image_inputs.push_back(*input);
-  }
-
+  const auto description = describe_tensors(model, is_pose ? found->family->input : kPlainInput, info);
   if (description->image_inputs.empty()) {
     description->why_not_pose =
         concat(model.path,
                " takes no picture: expected an input of [N, H, W, 3] or [N, 3, H, W] with sides of at most ",
                kMaxInputSide, ", but its inputs are ", list_tensors(model, model.inputs));
+  } else if (!found && recognise(model, "", {}, part_families())) {
+    description->why_not_pose =
+        concat(model.path,
+               " is a model of hands or faces, not of whole people. Ask for those with parts=hands,face");
   } else if (!found) {
     description->why_not_pose =
         concat(model.path, " is not a pose model that Sinew knows: its outputs are ",
@@ -237,6 +247,17 @@ std::shared_ptr<const ModelDescription> describe(const Graph& model, const Model
   info.apply(*description);
   if (description->recipe) mark_depth(*description);
   if (description->role == Role::Detector) choose_person_class(*description, model);
+  return description;
+}
+
+std::shared_ptr<const ModelDescription> describe_part(const Graph& model) {
+  const ModelInfo info = ModelInfo::beside(model);
+  const auto found = recognise(model, "", info.tensor_of_id(), part_families());
+  if (!found) return nullptr;
+  const auto description = describe_tensors(model, found->family->input, info);
+  if (description->image_inputs.size() != 1) return nullptr;
+  adopt(*description, model, *found);
+  info.apply(*description);
   return description;
 }
 

@@ -30,10 +30,15 @@ struct HeadPattern {
 enum class Decoder {
   BlazePose,
   BlazePoseDetector,
+  FaceDetector,
+  FaceMesh,
+  HandLandmarks,
+  HandRecrop,
   Heatmaps,
   MmDeploy,
   MoveNet,
   MoveNetMultiPose,
+  PalmDetector,
   PoseNet,
   Rtmo,
   SimCc,
@@ -51,6 +56,19 @@ enum class Framing {
   Spine,
   /// Upright, and centred on the hips once they are known.
   Torso
+};
+
+enum class PartKind { Hands, Face };
+
+/// A finder searches a picture for parts, a refiner corrects a rough crop of one, and the last finds its
+/// joints.
+enum class PartStep { Finder, Refiner, Landmarks };
+
+struct PartRole {
+  PartKind kind = PartKind::Hands;
+  PartStep step = PartStep::Landmarks;
+
+  bool operator==(const PartRole&) const = default;
 };
 
 /// Models that are fed and decoded alike. A family has a row for each form that it is exported in.
@@ -86,10 +104,17 @@ struct Family {
   Framing framing = Framing::Box;
   /// How much larger than a person's box the crop round it is.
   float margin = 1.25f;
+  /// Empty for a model of whole people.
+  std::optional<PartRole> part;
 };
 
 /// In the order in which they are tried.
 std::span<const Family> families();
+/// The families of hands and faces, which only `describe_part` tries.
+std::span<const Family> part_families();
+
+/// The model as a stage that finds hands or faces. Null if it is of none of `part_families`.
+std::shared_ptr<const ModelDescription> describe_part(const Graph& model);
 
 /// A family, and the tensors of one model that are its heads.
 struct Recognition {
@@ -104,6 +129,7 @@ struct Recognition {
 /// With a `family` name, only its rows are tried, and with less suspicion. `tensor_of_id` binds heads
 /// outright, to inner tensors too.
 std::optional<Recognition> recognise(const Graph& model, std::string_view family,
-                                     const std::map<std::string, std::string>& tensor_of_id);
+                                     const std::map<std::string, std::string>& tensor_of_id,
+                                     std::span<const Family> rows = families());
 
 }  // namespace sinew

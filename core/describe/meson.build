@@ -6,6 +6,8 @@ core_sources += files(
   'layers.cpp',
   'model_info.cpp',
   'model_stages.cpp',
+  'part_families.cpp',
+  'part_models.cpp',
   'recognise.cpp',
   'skeleton_keys.cpp',
   'skeletons.cpp',

@@ -27,11 +27,14 @@ std::optional<std::string> find_file(const std::string& name) {
 
 Catalog catalog_of_models() {
   Catalog catalog = load_catalog();
-  std::erase_if(catalog, [](const CatalogEntry& entry) { return !entry.is_model; });
+  std::erase_if(catalog, [](const CatalogEntry& entry) { return !entry.is_model || entry.is_part; });
   return catalog;
 }
 
 [[noreturn]] void reject_name(const std::string& name, const Catalog& catalog) {
+  const Catalog whole = load_catalog();
+  if (const CatalogEntry* entry = find_entry(whole, name); entry && entry->is_part)
+    fail(ErrorKind::Settings, name, " is a part, not a model of whole people. Ask for it with parts=", name);
   fail(ErrorKind::NotFound, "the model '", name,
        "' is neither a file nor one of the catalog's: ", entry_names(catalog));
 }
@@ -76,11 +79,22 @@ Paths finder_first(const std::string& model, const Paths& paths) {
        " is not one person detector and one model that finds a pose in each of its regions");
 }
 
+/// The body's two stages. A holistic bundle also holds models of hands and faces.
+Paths from_bundle(const std::string& path, Paths bundled) {
+  if (bundled.size() > 2)
+    std::erase_if(bundled,
+                  [](const std::string& each) { return describe(*load_model(each))->role == Role::None; });
+  if (bundled.empty())
+    fail(ErrorKind::Model, path,
+         " holds no model of whole people. If it is for hands or faces, name it in parts");
+  return finder_first(path, bundled);
+}
+
 /// The first or the last stage of what one item of `FINDER,LANDMARKS` names.
 std::string stage_of(const std::string& name, bool first, const Catalog& catalog) {
   if (const auto path = find_file(name)) {
     const Paths bundled = bundled_models(*path);
-    return bundled.empty() ? *path : finder_first(*path, bundled)[first ? 0 : 1];
+    return bundled.empty() ? *path : from_bundle(*path, bundled)[first ? 0 : 1];
   }
   const CatalogEntry* entry = find_entry(catalog, name);
   return entry ? path_of(*entry, first ? entry->files.front() : entry->files.back()) : find_model(name);
@@ -105,7 +119,7 @@ std::string blazepose_detector_for(const std::string& landmarks) {
 }
 
 Paths from_file(const std::string& model, const std::string& path, StageNeeds needs) {
-  if (const Paths bundled = bundled_models(path); !bundled.empty()) return finder_first(path, bundled);
+  if (const Paths bundled = bundled_models(path); !bundled.empty()) return from_bundle(path, bundled);
   const auto description = describe_pose_model(path);
   if (description->role == Role::Detector) {
     fail(ErrorKind::Model, model, " only finds people. Name a landmark model after it, as in ", model,

@@ -164,7 +164,8 @@ std::optional<Attempt> try_family(const Graph& model, const Family& family,
 }  // namespace
 
 std::optional<Recognition> recognise(const Graph& model, std::string_view family,
-                                     const std::map<std::string, std::string>& tensor_of_id) {
+                                     const std::map<std::string, std::string>& tensor_of_id,
+                                     std::span<const Family> rows) {
   const bool named = !family.empty();
   // Families share ids, so one whose shapes fit comes first. BodyPix is PoseNet with a mask, so after that
   // a later row wins if it explains more of the model.
@@ -172,7 +173,7 @@ std::optional<Recognition> recognise(const Graph& model, std::string_view family
     return std::pair(each.shapes_fit, each.found.mask.has_value());
   };
   std::optional<Attempt> best;
-  for (const Family& row : families()) {
+  for (const Family& row : rows) {
     if (named ? row.name != family : row.only_when_named) continue;
     auto attempt = try_family(model, row, tensor_of_id, named);
     if (attempt && (!best || merit(*attempt) > merit(*best))) best = std::move(attempt);

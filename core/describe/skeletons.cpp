@@ -1,5 +1,7 @@
 #include "core/describe/skeletons.h"
 
+#include <array>
+
 #include "core/base/error.h"
 
 namespace sinew {
@@ -79,6 +81,49 @@ Skeleton whole_body() {
   return skeleton;
 }
 
+Skeleton hand() {
+  Skeleton skeleton{.name = "hand-21",
+                    .joints = {"wrist", "thumb_cmc", "thumb_mcp", "thumb_ip", "thumb_tip"}};
+  for (const char* finger : {"index_finger_", "middle_finger_", "ring_finger_", "pinky_"}) {
+    for (const char* joint : {"mcp", "pip", "dip", "tip"}) skeleton.joints.push_back(concat(finger, joint));
+  }
+  add_chains(skeleton, {{0, 1, 2, 3, 4}, {0, 5, 9, 13, 17, 0}});
+  for (int knuckle = 5; knuckle < 21; knuckle += 4)
+    add_chains(skeleton, {{knuckle, knuckle + 1, knuckle + 2, knuckle + 3}});
+  return skeleton;
+}
+
+/// The points are numbered as in MediaPipe's canonical face.
+Skeleton face(bool has_irises) {
+  const int points = has_irises ? 478 : 468;
+  Skeleton skeleton{.name = concat("face-", points)};
+  add_numbered(skeleton, "point_", points);
+  // clang-format off
+  add_chains(skeleton, {
+      // The oval.
+      {10, 338, 297, 332, 284, 251, 389, 356, 454, 323, 361, 288, 397, 365, 379, 378, 400, 377, 152, 148, 176,
+       149, 150, 136, 172, 58, 132, 93, 234, 127, 162, 21, 54, 103, 67, 109, 10},
+      // The lips, outside and inside.
+      {61, 146, 91, 181, 84, 17, 314, 405, 321, 375, 291, 409, 270, 269, 267, 0, 37, 39, 40, 185, 61},
+      {78, 95, 88, 178, 87, 14, 317, 402, 318, 324, 308, 415, 310, 311, 312, 13, 82, 81, 80, 191, 78},
+      // The left eye and its brow, and then the right.
+      {263, 249, 390, 373, 374, 380, 381, 382, 362, 398, 384, 385, 386, 387, 388, 466, 263},
+      {276, 283, 282, 295, 285}, {300, 293, 334, 296, 336},
+      {33, 7, 163, 144, 145, 153, 154, 155, 133, 173, 157, 158, 159, 160, 161, 246, 33},
+      {46, 53, 52, 65, 55}, {70, 63, 105, 66, 107},
+      // The nose, down its ridge and across its base.
+      {168, 6, 197, 195, 5, 4}, {98, 97, 2, 326, 327}});
+  // clang-format on
+  if (has_irises) add_chains(skeleton, {{469, 470, 471, 472, 469}, {474, 475, 476, 477, 474}});
+  return skeleton;
+}
+
+std::shared_ptr<const Skeleton> numbered_points(int joint_count) {
+  Skeleton numbered{.name = concat("points-", joint_count)};
+  add_numbered(numbered, "point_", joint_count);
+  return std::make_shared<Skeleton>(std::move(numbered));
+}
+
 const auto& built_in() {
   static const auto kSkeletons = [] {
     std::vector<std::shared_ptr<const Skeleton>> all;
@@ -109,9 +154,17 @@ std::shared_ptr<const Skeleton> skeleton_with(int joint_count) {
   for (const auto& skeleton : built_in()) {
     if (std::ssize(skeleton->joints) == joint_count) return skeleton;
   }
-  Skeleton numbered{.name = concat("points-", joint_count)};
-  add_numbered(numbered, "point_", joint_count);
-  return std::make_shared<Skeleton>(std::move(numbered));
+  return numbered_points(joint_count);
+}
+
+std::shared_ptr<const Skeleton> part_skeleton(int joint_count) {
+  static const std::array kSkeletons{std::make_shared<const Skeleton>(hand()),
+                                     std::make_shared<const Skeleton>(face(false)),
+                                     std::make_shared<const Skeleton>(face(true))};
+  for (const auto& skeleton : kSkeletons) {
+    if (std::ssize(skeleton->joints) == joint_count) return skeleton;
+  }
+  return numbered_points(joint_count);
 }
 
 }  // namespace sinew

@@ -88,40 +88,6 @@ float bar_for(const ModelDescription& model, const Inference& inference, float m
   return std::min(min_score, combined_score(model, min_score, search->min_score));
 }
 
-/// Gives sound people who score enough, in upright coordinates times `scale`.
-Decoded decode_crop(const ModelDescription& model, const Inference& inference, const ParserOptions& options,
-                    int crop, float scale) {
-  std::vector<Head> heads;
-  for (const std::string& name : model.pose_tensors) {
-    auto head = find_head(model, inference, name, crop);
-    if (!head)
-      fail(ErrorKind::Model, model.path, ": poses need the tensor '", name, "', which was not computed");
-    heads.push_back(std::move(*head));
-  }
-  std::optional<Head> mask;
-  if (options.masks && !model.mask_tensors.empty())
-    mask = find_head(model, inference, model.mask_tensors[0], crop);
-  // A detector's `max_poses` is not that of the second stage.
-  const int max_poses = model.role == Role::Detector ? kMaxPeople : options.max_poses + kSparePeople;
-  const float min_score = options.min_score.value_or(model.settings.min_score);
-  Decoded decoded =
-      decode({model, heads, mask ? &*mask : nullptr, inference.input_size, min_score, max_poses});
-
-  const Crop& seen = inference.selection.crops[crop];
-  const Affine map = Affine::scale(scale, scale) * seen.tensor_to_upright;
-  const float bar = bar_for(model, inference, min_score, crop);
-  Decoded sound;
-  if (decoded.mask) sound.mask = Mask{decoded.mask->coverage, map * decoded.mask->to_frame};
-  for (Detection& person : decoded.people) {
-    // A window hides joints, which says nothing against the person in it.
-    if (seen.region.window) person.pose.score = presence_score(person.pose.keypoints);
-    if (!repair(person) || !(combined_score(model, person.pose.score, seen.region.score) >= bar)) continue;
-    move_to_picture(person, map, seen.region.angle);
-    sound.people.push_back(std::move(person));
-  }
-  return sound;
-}
-
 /// Whether a box ends at an edge of its tile beyond which the picture goes on. Another tile, or the view of
 /// the whole picture, then shows that person better.
 bool is_cut_off(const Rect& box, const Region& tile, const Rect& picture) {
@@ -176,6 +142,39 @@ void add_appearance(Candidate& person, const Inference& inference, const Candida
 }
 
 }  // namespace
+
+Decoded decode_crop(const ModelDescription& model, const Inference& inference, const ParserOptions& options,
+                    int crop, float scale) {
+  std::vector<Head> heads;
+  for (const std::string& name : model.pose_tensors) {
+    auto head = find_head(model, inference, name, crop);
+    if (!head)
+      fail(ErrorKind::Model, model.path, ": poses need the tensor '", name, "', which was not computed");
+    heads.push_back(std::move(*head));
+  }
+  std::optional<Head> mask;
+  if (options.masks && !model.mask_tensors.empty())
+    mask = find_head(model, inference, model.mask_tensors[0], crop);
+  // A detector's `max_poses` is not that of the second stage.
+  const int max_poses = model.role == Role::Detector ? kMaxPeople : options.max_poses + kSparePeople;
+  const float min_score = options.min_score.value_or(model.settings.min_score);
+  Decoded decoded =
+      decode({model, heads, mask ? &*mask : nullptr, inference.input_size, min_score, max_poses});
+
+  const Crop& seen = inference.selection.crops[crop];
+  const Affine map = Affine::scale(scale, scale) * seen.tensor_to_upright;
+  const float bar = bar_for(model, inference, min_score, crop);
+  Decoded sound;
+  if (decoded.mask) sound.mask = Mask{decoded.mask->coverage, map * decoded.mask->to_frame};
+  for (Detection& person : decoded.people) {
+    // A window hides joints, which says nothing against the person in it.
+    if (seen.region.window) person.pose.score = presence_score(person.pose.keypoints);
+    if (!repair(person) || !(combined_score(model, person.pose.score, seen.region.score) >= bar)) continue;
+    move_to_picture(person, map, seen.region.angle);
+    sound.people.push_back(std::move(person));
+  }
+  return sound;
+}
 
 std::vector<Proposal> find_proposals(const ModelDescription& model, const Inference& inference,
                                      const ParserOptions& options) {

@@ -40,6 +40,10 @@ struct Candidates {
   std::vector<Mask> masks;
 };
 
+/// What one crop of a result shows: sound detections that score enough, in upright coordinates times `scale`.
+Decoded decode_crop(const ModelDescription& model, const Inference& inference, const ParserOptions& options,
+                    int crop, float scale);
+
 /// What a finder saw in every crop of a result, best first, and each person once.
 std::vector<Proposal> find_proposals(const ModelDescription& model, const Inference& inference,
                                      const ParserOptions& options);

@@ -116,9 +116,14 @@ Decoded decode(const DecoderInput& input) {
   switch (input.model.recipe->decoder) {
     case Decoder::BlazePose: return decode_blazepose(input);
     case Decoder::BlazePoseDetector: return decode_blazepose_detector(input);
+    case Decoder::FaceDetector: return decode_face_detector(input);
+    case Decoder::FaceMesh: return decode_face_mesh(input);
+    case Decoder::HandLandmarks: return decode_hand_landmarks(input);
+    case Decoder::HandRecrop: return decode_hand_recrop(input);
     case Decoder::MmDeploy: return decode_mmdeploy(input);
     case Decoder::MoveNet: return decode_movenet_single(input);
     case Decoder::MoveNetMultiPose: return decode_movenet_multi(input);
+    case Decoder::PalmDetector: return decode_palm_detector(input);
     case Decoder::PoseNet: return decode_posenet(input);
     case Decoder::Rtmo: return decode_rtmo(input);
     case Decoder::SimCc: return decode_simcc(input);

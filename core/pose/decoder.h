@@ -16,6 +16,8 @@ struct Detection {
   /// For models that say where to look next.
   std::optional<BodyAxis> axis;
   std::optional<Mask> mask;
+  /// For a hand: how likely it is to be a right one.
+  float rightness = 0.5f;
 };
 
 struct Decoded {
@@ -115,5 +117,10 @@ Decoded decode_ssd(const DecoderInput& input);
 Decoded decode_rtmo(const DecoderInput& input);
 Decoded decode_simcc(const DecoderInput& input);
 Decoded decode_heatmaps(const DecoderInput& input);
+Decoded decode_palm_detector(const DecoderInput& input);
+Decoded decode_hand_recrop(const DecoderInput& input);
+Decoded decode_hand_landmarks(const DecoderInput& input);
+Decoded decode_face_detector(const DecoderInput& input);
+Decoded decode_face_mesh(const DecoderInput& input);
 
 }  // namespace sinew

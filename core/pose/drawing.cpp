@@ -32,12 +32,22 @@ constexpr float kJointScale = 1.8f;
 constexpr float kJointCoreScale = 1.0f;
 constexpr float kBoxScale = 0.4f;
 
+// The width of a part's lines, as a share of the diagonal of its own box.
+constexpr float kHandWidthShare = 1 / 45.0f;
+constexpr float kFaceWidthShare = 1 / 140.0f;
+constexpr float kMeshScale = 0.7f;
+constexpr float kThinnestPartLine = 1;
+/// In pixels. On a face with a shorter diagonal, the mesh's points would merge and hide it.
+constexpr float kSmallestMesh = 140;
+
 /// How a joint is drawn.
 struct Look {
   enum class Side { Middle, Left, Right };
   Side side = Side::Middle;
   /// On the face or a hand, where joints lie close together.
   bool fine = false;
+  /// The part that shows it better, if that is seen.
+  std::string_view part;
 };
 
 Look look_of(std::string_view joint) {
@@ -47,6 +57,8 @@ Look look_of(std::string_view joint) {
   Look look{.fine = std::ranges::any_of(kFineParts, has) && !has("foot")};
   if (has("left")) look.side = Look::Side::Left;
   if (has("right")) look.side = Look::Side::Right;
+  const bool is_on_hand = has("pinky") || has("thumb") || has("finger") || has("index") || has("hand");
+  if (look.fine) look.part = !is_on_hand ? "face" : has("left") ? "left_hand" : "right_hand";
   return look;
 }
 
@@ -90,9 +102,31 @@ class Figure {
     for (int joint = 0; joint < std::ssize(looks); ++joint) {
       if (!shows(joint, looks)) continue;
       const Point centre = place(joint);
-      const auto [side, fine] = looks[joint];
+      const auto [side, fine, part] = looks[joint];
       add(centre, centre, fine ? kJointScale * kFineScale : kJointScale, color_of(side));
       if (!fine) add(centre, centre, kJointCoreScale, kJointCore);
+    }
+  }
+
+  void add_part(const Part& part) {
+    const std::vector<Keypoint>& points = part.keypoints;
+    const bool is_face = part.name == "face";
+    const float size = diagonal_round(points);
+    const float width = style_.line_width > 0 ? style_.line_width * kFineScale
+                                              : size * (is_face ? kFaceWidthShare : kHandWidthShare);
+    const float radius = std::max(std::min(width, largest_side()), kThinnestPartLine) / 2;
+    const Color color = color_of(look_of(part.name).side);
+    const auto line = [&](size_t from, size_t to, float scale, Color ink) {
+      if (std::max(from, to) < points.size() && is_drawable(points[from]) && is_drawable(points[to]))
+        add({{points[from].x, points[from].y}, {points[to].x, points[to].y}, radius * scale, ink});
+    };
+    if (part.skeleton) {
+      for (const auto [from, to] : part.skeleton->bones) line(from, to, 1, color);
+    }
+    if (is_face && size < kSmallestMesh) return;
+    for (size_t point = 0; point < points.size(); ++point) {
+      if (!is_face) line(point, point, kJointScale, color);
+      line(point, point, is_face ? kMeshScale : kJointCoreScale, kJointCore);
     }
   }
 
@@ -103,7 +137,8 @@ class Figure {
 
   bool shows(int joint, std::span<const Look> looks) const {
     return joint >= 0 && joint < std::min(std::ssize(looks), std::ssize(pose_.keypoints)) &&
-           is_drawable(pose_.keypoints[joint]);
+           is_drawable(pose_.keypoints[joint]) &&
+           std::ranges::count(pose_.parts, looks[joint].part, &Part::name) == 0;
   }
 
   Point place(int joint) const { return {pose_.keypoints[joint].x, pose_.keypoints[joint].y}; }
@@ -111,9 +146,13 @@ class Figure {
   /// The diagonal of the pose's box or, if it has none, of the box round its joints.
   float extent() const {
     if (pose_.box.width > 0 && pose_.box.height > 0) return std::hypot(pose_.box.width, pose_.box.height);
+    return diagonal_round(pose_.keypoints);
+  }
+
+  float diagonal_round(std::span<const Keypoint> points) const {
     Point low{INFINITY, INFINITY};
     Point high{-INFINITY, -INFINITY};
-    for (const Keypoint& point : pose_.keypoints) {
+    for (const Keypoint& point : points) {
       if (!is_drawable(point)) continue;
       low = {std::min(low.x, point.x), std::min(low.y, point.y)};
       high = {std::max(high.x, point.x), std::max(high.y, point.y)};
@@ -123,13 +162,17 @@ class Figure {
 
   float line_width() const {
     if (style_.line_width > 0) return style_.line_width;
-    const auto largest = static_cast<float>(std::max(frame_.width, frame_.height));
-    return std::max(std::min(extent(), largest) * kWidthShare, kThinnestLine);
+    return std::max(std::min(extent(), largest_side()) * kWidthShare, kThinnestLine);
   }
 
+  float largest_side() const { return static_cast<float>(std::max(frame_.width, frame_.height)); }
+
   void add(Point from, Point to, float scale, Color color) {
-    const float radius = std::max(radius_ * scale, std::min(radius_, 0.5f));
-    if (const auto stroke = clipped({from, to, radius, color}, frame_)) list_.strokes.push_back(*stroke);
+    add({from, to, std::max(radius_ * scale, std::min(radius_, 0.5f)), color});
+  }
+
+  void add(const Stroke& whole) {
+    if (const auto stroke = clipped(whole, frame_)) list_.strokes.push_back(*stroke);
   }
 
   const Pose& pose_;
@@ -175,6 +218,7 @@ void draw_poses(const PoseSet& set, const DrawStyle& style, Size frame, DrawList
     if (style.boxes) figure.add_box();
     if (set.skeleton) figure.add_bones(set.skeleton->bones, looks);
     figure.add_joints(looks);
+    for (const Part& part : pose.parts) figure.add_part(part);
   }
 }
 

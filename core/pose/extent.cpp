@@ -150,9 +150,13 @@ void confine(Pose& pose, const Rect& picture) {
   };
   const auto [x, y, width, height] = pose.box;
   pose.box = from_corners(nearest_inside(x, y), nearest_inside(x + width, y + height));
-  for (Keypoint& joint : pose.keypoints) {
-    if (!is_inside(joint, picture)) joint.score = 0;
-  }
+  const auto discount = [&](std::vector<Keypoint>& joints) {
+    for (Keypoint& joint : joints) {
+      if (!is_inside(joint, picture)) joint.score = 0;
+    }
+  };
+  discount(pose.keypoints);
+  for (Part& part : pose.parts) discount(part.keypoints);
 }
 
 }  // namespace sinew

@@ -2,6 +2,7 @@
 
 // Plane geometry of poses and regions.
 
+#include <algorithm>
 #include <cmath>
 #include <optional>
 #include <span>
@@ -23,6 +24,12 @@ inline float squared_distance(Point a, Point b) {
   return (a.x - b.x) * (a.x - b.x) + (a.y - b.y) * (a.y - b.y);
 }
 inline float distance(Point a, Point b) { return std::sqrt(squared_distance(a, b)); }
+
+/// False for someone of whom only a close-up of the hands or the face is seen.
+inline bool has_body(const Pose& pose) {
+  return pose.parts.empty() ||
+         std::ranges::any_of(pose.keypoints, [](const Keypoint& joint) { return joint.score > 0; });
+}
 
 /// The part of `a` that is inside `b`. It has no area if there is none.
 Rect intersection(const Rect& a, const Rect& b);

@@ -95,17 +95,19 @@ Pose Motion::smooth(const Pose& seen, float elapsed) {
     const float before = elapsed > 0 ? pose_.keypoints[i].score : joint.score;
     joint = {smoothed(i).x, smoothed(i).y, joint.z, before + score_share * (joint.score - before)};
   }
-  if (seen.world.empty()) return pose;
+  if (seen.world.empty() &&
+      std::ranges::all_of(seen.keypoints, [](const Keypoint& joint) { return joint.z == 0; }))
+    return pose;
 
   samples.resize(joints);
   for (size_t i = 0; i < joints; ++i) samples[i].value = {seen.keypoints[i].z};
   depths_.update(samples, elapsed, size_);
+  for (size_t i = 0; i < joints; ++i) pose.keypoints[i].z = depths_[i][0];
+  if (seen.world.empty()) return pose;
+
   for (size_t i = 0; i < joints; ++i) samples[i].value = seen.world[i];
   world_.update(samples, elapsed, kBodyMetres);
-  for (size_t i = 0; i < joints; ++i) {
-    pose.keypoints[i].z = depths_[i][0];
-    pose.world[i] = world_[i];
-  }
+  for (size_t i = 0; i < joints; ++i) pose.world[i] = world_[i];
   return pose;
 }
 

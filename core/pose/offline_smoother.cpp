@@ -62,8 +62,11 @@ PoseSet OfflineSmoother::pop() {
   for (Pose& pose : set.poses) {
     // A frame that was not inferred keeps its prediction, where there is nothing better.
     pose.id = joiner_.id_of(pose.id);
-    pose.filled = true;
-    if (auto better = smoothed.extract(pose.id)) pose = std::move(better.mapped());
+    pose.filled = has_body(pose);
+    auto better = smoothed.extract(pose.id);
+    if (!better) continue;
+    if (better.mapped().filled) better.mapped().parts = std::move(pose.parts);
+    pose = std::move(better.mapped());
   }
   for (auto& [id, pose] : smoothed) fill(set, std::move(pose));
 

@@ -236,6 +236,8 @@ std::shared_ptr<const Guidance> PoseParser::guidance() const { return state_->gu
 
 bool PoseParser::is_full() const { return state_->is_full; }
 
+int PoseParser::new_id() { return state_->tracker.new_id(); }
+
 void PoseParser::reset() {
   state_->tracker.forget();
   *state_ = {.model = state_->model, .tracker = std::move(state_->tracker)};

@@ -19,7 +19,8 @@ struct ParserOptions {
   bool masks = false;
   /// How often a resting detector looks for newcomers.
   Time search_interval = std::chrono::milliseconds(500);
-  /// More frames are sure to come, so the first needs as much evidence as any. A cascade sets this itself.
+  /// More frames are sure to come, so the first needs as much evidence as any. A cascade sets it from the
+  /// frame.
   bool is_video = false;
 
   bool operator==(const ParserOptions&) const = default;
@@ -63,6 +64,8 @@ class PoseParser {
   std::shared_ptr<const Guidance> guidance() const;
   /// Whether `max_poses` left someone out of the newest result.
   bool is_full() const;
+  /// An id that no track has had or will have, for someone who is found by other means.
+  int new_id();
 
   /// Forgets everyone, as after a seek.
   void reset();

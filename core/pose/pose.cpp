@@ -8,10 +8,14 @@ namespace sinew {
 
 void transform(Pose& pose, const Affine& map) {
   const float depth_scale = std::sqrt(std::abs(map.xx * map.yy - map.xy * map.yx));
-  for (Keypoint& joint : pose.keypoints) {
-    const Point moved = map(Point{joint.x, joint.y});
-    joint = {moved.x, moved.y, joint.z * depth_scale, joint.score};
-  }
+  const auto move = [&](std::vector<Keypoint>& joints) {
+    for (Keypoint& joint : joints) {
+      const Point moved = map(Point{joint.x, joint.y});
+      joint = {moved.x, moved.y, joint.z * depth_scale, joint.score};
+    }
+  };
+  move(pose.keypoints);
+  for (Part& part : pose.parts) move(part.keypoints);
   pose.box = map(pose.box);
 }
 

@@ -20,18 +20,35 @@ double in_seconds(Time time) { return rounded(std::chrono::duration<double>(time
 
 Json nanoseconds(std::optional<Time> time) { return time ? Json(time->count()) : Json(); }
 
+Json points_of(const std::vector<Keypoint>& joints) {
+  Json points = Json::array();
+  for (const Keypoint& joint : joints)
+    points.push_back({pixels(joint.x), pixels(joint.y), fine(joint.score)});
+  return points;
+}
+
+Json depths_of(const std::vector<Keypoint>& joints) {
+  Json depths = Json::array();
+  for (const Keypoint& joint : joints) depths.push_back(pixels(joint.z));
+  return depths;
+}
+
 Json pose_to_json(const Pose& pose) {
   const Rect& box = pose.box;
   Json json{{"id", pose.id},
             {"score", fine(pose.score)},
             {"box", {pixels(box.x), pixels(box.y), pixels(box.width), pixels(box.height)}},
-            {"keypoints", Json::array()}};
-  for (const Keypoint& joint : pose.keypoints)
-    json["keypoints"].push_back({pixels(joint.x), pixels(joint.y), fine(joint.score)});
+            {"keypoints", points_of(pose.keypoints)}};
   if (pose.filled) json["filled"] = true;
-  if (pose.world.empty()) return json;
-  for (const Keypoint& joint : pose.keypoints) json["depth"].push_back(pixels(joint.z));
+  if (!pose.world.empty()) json["depth"] = depths_of(pose.keypoints);
   for (const auto& [x, y, z] : pose.world) json["world"].push_back({fine(x), fine(y), fine(z)});
+  for (const Part& part : pose.parts) {
+    json["parts"][part.name] = {{"score", fine(part.score)},
+                                {"keypoints", points_of(part.keypoints)},
+                                {"depth", depths_of(part.keypoints)}};
+  }
+  for (const auto& [name, degrees] : pose.angles) json["angles"][name] = rounded(degrees, 10);
+  for (const auto& [name, degrees] : pose.world_angles) json["world_angles"][name] = rounded(degrees, 10);
   return json;
 }
 

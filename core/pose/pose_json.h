@@ -2,6 +2,7 @@
 
 #include <optional>
 #include <string>
+#include <string_view>
 
 #include "core/pose/pose.h"
 
@@ -34,5 +35,14 @@ std::string iso_8601(std::chrono::system_clock::time_point time);
 
 /// One line of JSON, with its newline. `set.skeleton` is null while no model has loaded.
 std::string pose_json_line(const FrameLabel& frame, const PoseSet& set);
+
+struct PoseRecord {
+  FrameLabel frame;
+  PoseSet set;
+};
+
+/// Reads such a line back, and passes over fields that it does not know. A skeleton that is not built in
+/// keeps its name, and gets numbered joints. Throws an error that names the field at fault.
+PoseRecord parse_pose_json_line(std::string_view line);
 
 }  // namespace sinew

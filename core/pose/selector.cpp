@@ -22,15 +22,6 @@ Crop crop_of_area(const Rect& area, Size input, Fit fit, Placement placement) {
   return {{centre(seen), seen.width, seen.height}, map};
 }
 
-/// Widens or heightens the region to the tensor's shape.
-Crop crop_of_region(Region region, Size input) {
-  const float scale = std::max(region.width / input.width, region.height / input.height);
-  region.width = scale * input.width;
-  region.height = scale * input.height;
-  return {region, Affine::shift(region.centre.x, region.centre.y) * Affine::rotation(region.angle) *
-                      Affine::scale(scale, scale) * Affine::shift(input.width / -2.0f, input.height / -2.0f)};
-}
-
 Crop crop_of_tile(const Region& tile, Size input) {
   Crop crop = crop_of_region(tile, input);
   crop.is_tile = true;
@@ -99,6 +90,14 @@ Selection select_boxes(const std::vector<Region>& boxes, const Rect& picture, Si
 }
 
 }  // namespace
+
+Crop crop_of_region(Region region, Size input) {
+  const float scale = std::max(region.width / input.width, region.height / input.height);
+  region.width = scale * input.width;
+  region.height = scale * input.height;
+  return {region, Affine::shift(region.centre.x, region.centre.y) * Affine::rotation(region.angle) *
+                      Affine::scale(scale, scale) * Affine::shift(input.width / -2.0f, input.height / -2.0f)};
+}
 
 std::vector<Rect> windows_of(const Selection& selection, const FrameGeometry& geometry) {
   const auto has_window = [](const Crop& crop) { return crop.region.window.has_value(); };

@@ -34,6 +34,9 @@ struct RegionSources {
   bool is_live = false;
 };
 
+/// Widens or heightens the region to the tensor's shape.
+Crop crop_of_region(Region region, Size input);
+
 /// The crops' windows as `Converter::convert` takes them. Empty if none has one.
 std::vector<Rect> windows_of(const Selection& selection, const FrameGeometry& geometry);
 

@@ -190,6 +190,8 @@ void Tracker::forget() {
   first_result_ = true;
 }
 
+int Tracker::new_id() { return next_number(last_id_); }
+
 // Someone whom the detector proposed, with too little evidence to start a track.
 bool Tracker::is_faint(const Candidate& person, const TrackerOptions& options) const {
   if (options.scores_joints && person.pose.score >= with_odds(options.min_score, kOddsToBeSure)) return false;
@@ -240,7 +242,7 @@ void Tracker::admit(const std::vector<Candidate>& people, const std::vector<int>
     } else {
       track.waiting_since.reset();
       track.is_stranger = is_stranger(person, tracks_);
-      track.id = next_number(last_id_);
+      track.id = new_id();
       --room;
     }
   }

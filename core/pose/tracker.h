@@ -37,6 +37,7 @@ class Tracker {
   const Anatomy& anatomy() const { return anatomy_; }
   /// The next result is a first one again. Ids are not used twice.
   void forget();
+  int new_id();
 
  private:
   void start_tracks(std::vector<Candidate>& people, std::vector<int>& track_of, Time time);

@@ -72,6 +72,29 @@ void place(Pose& pose, std::span<const TimedPose> track) {
   }
 }
 
+/// Likewise for a part that was seen at offset 0. A face has many points, so only the nearer frames count.
+void place(Part& part, std::span<const TimedPose> track) {
+  constexpr Time kPartReach = std::chrono::milliseconds(250);
+  std::vector<const Part*> sightings;
+  std::vector<TimedPoint> points;
+  for (const auto& [offset, pose] : track) {
+    const auto seen = std::ranges::find(pose->parts, part.name, &Part::name);
+    if (std::chrono::abs(offset) > kPartReach || seen == pose->parts.end() || seen->skeleton != part.skeleton)
+      continue;
+    sightings.push_back(&*seen);
+    points.push_back({.seconds = seconds(offset)});
+  }
+  const float size = longer_side(box_around(part.keypoints));
+  for (size_t index = 0; index < part.keypoints.size(); ++index) {
+    for (size_t i = 0; i < points.size(); ++i) {
+      const Keypoint& seen = sightings[i]->keypoints[index];
+      points[i].value = {seen.x, seen.y, seen.z};
+    }
+    const auto [x, y, z] = smooth_without_lag(points, size);
+    part.keypoints[index] = {x, y, z, part.keypoints[index].score};
+  }
+}
+
 }  // namespace
 
 std::optional<Pose> pose_on(std::span<const TimedPose> track) {
@@ -89,6 +112,8 @@ std::optional<Pose> pose_on(std::span<const TimedPose> track) {
     score = pose.filled ? std::min(score, before.keypoints[index].score) : mean_score(track, index);
   }
   place(pose, track);
+  if (pose.filled) pose.parts.clear();
+  for (Part& part : pose.parts) place(part, track);
   return pose;
 }
 

@@ -106,12 +106,16 @@ void PreparedProgram::check_inputs(const Job& job) const {
   }
 }
 
-Executable* PreparedProgram::executable_for(int items) {
+Executable* PreparedProgram::executable_for(int items, bool is_urgent) {
   if (items == 1) return executable_.get();
   if (!backend_->prefers_batches()) return nullptr;
   const auto [entry, is_new] = batches_.try_emplace(items);
-  if (is_new) entry->second = prepare_batch(items);
-  return entry->second.get();
+  auto& prepared = entry->second;
+  if (is_new)
+    prepared = std::async(is_urgent ? std::launch::async : std::launch::deferred,
+                          [this, items] { return prepare_batch(items); });
+  if (is_urgent && prepared.wait_for(std::chrono::seconds(0)) == std::future_status::timeout) return nullptr;
+  return prepared.get().get();
 }
 
 std::unique_ptr<Executable> PreparedProgram::prepare_batch(int items) const try {
@@ -137,7 +141,7 @@ bool PreparedProgram::can_join(std::span<Job* const> jobs, const Job& next) cons
 bool PreparedProgram::run_together(std::span<Job* const> jobs, OutputPools& pools) {
   for (const Job* job : jobs) check_inputs(*job);
   const int items = items_in(jobs);
-  Executable* executable = executable_for(items);
+  Executable* executable = executable_for(items, std::ranges::any_of(jobs, &Job::is_urgent));
   if (!executable) return false;
 
   const Graph& graph = plan_->graph;
@@ -184,7 +188,8 @@ Tensor PreparedProgram::join_input(std::span<Job* const> jobs, size_t index, int
 }
 
 void PreparedProgram::run_items(const Job& job, int first, int count) {
-  if (Executable* executable = executable_for(count)) return run_on(*executable, job, first, count);
+  if (Executable* executable = executable_for(count, job.is_urgent))
+    return run_on(*executable, job, first, count);
   for (int item = first; item < first + count; ++item) run_on(*executable_, job, item, 1);
 }
 

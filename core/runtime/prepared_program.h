@@ -1,5 +1,7 @@
 #pragma once
 
+#include <future>
+
 #include "core/runtime/session.h"
 #include "core/runtime/tensor_pool.h"
 
@@ -41,7 +43,7 @@ class PreparedProgram final : public Program {
 
   void check_inputs(const Job& job) const;
   /// Null if the items have to run one by one.
-  Executable* executable_for(int items);
+  Executable* executable_for(int items, bool is_urgent);
   std::unique_ptr<Executable> prepare_batch(int items) const;
   Tensor batch_tensor(ValueId value, int items, bool on_host);
   Tensor join_input(std::span<Job* const> jobs, size_t index, int items);
@@ -56,8 +58,8 @@ class PreparedProgram final : public Program {
   ExecutableInfo info_;
   /// For one item.
   double result_bytes_ = 0;
-  /// By size. None is forgotten, because making one holds up every stream.
-  std::map<int, std::unique_ptr<Executable>> batches_;
+  /// By size. None is forgotten, because each takes long to make.
+  std::map<int, std::shared_future<std::unique_ptr<Executable>>> batches_;
   std::map<ValueId, BatchBuffer> batch_buffers_;
   std::vector<Tensor> parts_;
   std::vector<Tensor> item_inputs_;

@@ -41,6 +41,8 @@ struct Job {
   /// Tells streams apart. Where the back end prefers batches, waiting jobs of one program and different
   /// streams run as one batch, and `duration` is that of the batch.
   const void* stream = nullptr;
+  /// It must not wait for a batch of a new size to be prepared. Its items run one by one until that is done.
+  bool is_urgent = false;
 };
 
 /// A model on a back end: its plans, which share one copy of the weights, and the thread that runs them.

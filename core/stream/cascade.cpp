@@ -3,16 +3,12 @@
 #include <utility>
 
 #include "core/describe/family.h"
+#include "core/stream/part_stages.h"
 
 namespace sinew {
 namespace {
 
 bool takes_regions(Role role) { return role == Role::TopDown || role == Role::Follower; }
-
-/// Decoders give a photo no frame rate, or one frame a second.
-bool is_video(const StreamFormat& format) {
-  return format.is_live || (format.frame_duration && *format.frame_duration < std::chrono::seconds(1));
-}
 
 Frame with_input(Frame frame, InputSettings input) {
   frame.input = std::move(input);
@@ -28,6 +24,16 @@ void await_finder(StageOptions& landmarks, const Result& found) {
 }
 
 }  // namespace
+
+Cascade::Cascade(SessionPool& sessions, Observer& observer)
+    : observer_(observer),
+      planner_(sessions, observer),
+      parts_(std::make_unique<PartStages>(last_)),
+      stages_(parts_->stages()) {
+  stages_.insert(stages_.begin(), {&finder_, &last_});
+}
+
+Cascade::~Cascade() = default;
 
 template <typename Change>
 void Cascade::change_config(Change change) {
@@ -72,20 +78,18 @@ void Cascade::check(const InputSettings& input) const {
 void Cascade::start(Mode mode) {
   const std::scoped_lock lock(submitting_, mutex_);
   is_started_ = true;
-  has_reported_lone_finder_ = false;
   mode_ = mode;
   config_.avoids_gpu = has_finder_ = false;
-  has_reported_limit_ = false;
-  finder_.reset_statistics();
-  last_.reset_statistics();
+  warned_.clear();
+  for (Stage* stage : stages_) stage->reset_statistics();
   planner_.start(config_);
 }
 
 void Cascade::stop() {
   const std::lock_guard submitting(submitting_);
   planner_.stop();
-  for (Stage* stage : {&finder_, &last_}) {
-    stage->reset();
+  forget_everyone();
+  for (Stage* stage : stages_) {
     // Finishing an inference may mean submitting to a queue that the stream's thread is still using.
     if (!stage->needs_pumping()) stage->wait_until_idle();
   }
@@ -97,8 +101,12 @@ void Cascade::stop() {
 }
 
 void Cascade::wait_until_idle() {
-  finder_.wait_until_idle();
-  last_.wait_until_idle();
+  for (Stage* stage : stages_) stage->wait_until_idle();
+}
+
+void Cascade::forget_everyone() {
+  for (Stage* stage : stages_) stage->reset();
+  parts_->forget();
 }
 
 std::vector<Cascade::Submission> Cascade::submit(Frame frame) {
@@ -108,11 +116,11 @@ std::vector<Cascade::Submission> Cascade::submit(Frame frame) {
 
   if (options->finder.plan) {
     const auto search = finder_.submit(with_input(frame, frame.input.for_finder()), options->finder, last_);
-    const Result& found = checked(finder_.wait(*search));
-    await_finder(options->last, found);
-    const auto request = last_.submit(with_input(frame, frame.input.for_landmarks()), options->last, last_,
-                                      found.proposals.get());
+    const auto request = submit_after(
+        *search, [&]() -> const Result& { return checked(finder_.wait(*search)); },
+        with_input(frame, frame.input.for_landmarks()), options->last);
     has_taken_frame_ = search->is_inferred() || request->is_inferred();
+    submit_parts(frame, *options, *request);
     return {{this, request}};
   }
 
@@ -121,27 +129,51 @@ std::vector<Cascade::Submission> Cascade::submit(Frame frame) {
   for (const NextCascade& each : next) frame.stamp.geometry.mirrored |= each.cascade->is_mirrored();
   const Stage& steering = next.empty() ? last_ : next.front().cascade->last_;
   std::vector<Submission> submissions{{this, last_.submit(frame, options->last, steering)}};
-  const Request& own = *submissions.front().request;
+  Request& own = *submissions.front().request;
   has_taken_frame_ = own.is_inferred();
   for (const auto& [cascade, input] : next)
-    submissions.push_back(cascade->follow(with_input(frame, input.value()), last_.wait(own)));
+    submissions.push_back(cascade->follow(with_input(frame, input.value()), last_, own));
+  submit_parts(frame, *options, own);
   return submissions;
 }
 
-Cascade::Submission Cascade::follow(Frame frame, const Result& found) {
+Cascade::Submission Cascade::follow(Frame frame, const Stage& finder, const Request& search) {
   const std::lock_guard submitting(submitting_);
   frame.boxes.reset();
   std::optional<Options> options = begin_frame(frame);
   if (!options) return {};
-  await_finder(options->last, found);
-  return {this, last_.submit(frame, options->last, last_, found.proposals.get())};
+  return {this, submit_after(
+                    search, [&]() -> const Result& { return finder.wait(search); }, frame, options->last)};
+}
+
+std::shared_ptr<Request> Cascade::submit_after(const Request& search,
+                                               const std::function<const Result&()>& await_search,
+                                               const Frame& frame, StageOptions options) {
+  // In live mode nothing waits, so the two models run side by side in any case.
+  if (!options.is_live && search.is_inferred() && last_.follows_anyone())
+    return last_.submit_beside(frame, std::move(options), [&] { return await_search().proposals.get(); });
+  const Result& found = await_search();
+  await_finder(options, found);
+  return last_.submit(frame, std::move(options), last_, found.proposals.get());
+}
+
+void Cascade::submit_parts(const Frame& frame, const Options& options, Request& request) {
+  if (options.parts.empty()) return;
+  Result result = last_.wait(request);
+  if (options.last.is_live || request.is_inferred()) {
+    if (parts_->submit(frame, options.last, options.parts, result)) has_taken_frame_ = true;
+  } else {
+    parts_->add_parts(frame.stamp, options.last, result);
+  }
+  last_.replace_result(request, std::move(result));
 }
 
 std::optional<Cascade::Options> Cascade::begin_frame(Frame& frame) {
   std::unique_lock lock(mutex_);
   if (!is_started_) return std::nullopt;
-  if (mode_ == Mode::Auto) mode_ = frame.format.is_live ? Mode::Live : Mode::EveryFrame;
+  if (mode_ == Mode::Auto) mode_ = frame.format.is_live && !frame.is_photo ? Mode::Live : Mode::EveryFrame;
   const bool is_live = frame.format.is_live = mode_ == Mode::Live;
+  frame.is_photo &= !is_live;
   frame.stamp.geometry.mirrored |= settings_.needs.mirrored;
   const bool goes_back = newest_frame_ && frame.stamp.time < newest_frame_->time;
   newest_frame_ = frame.stamp;
@@ -149,26 +181,24 @@ std::optional<Cascade::Options> Cascade::begin_frame(Frame& frame) {
   planner_.configure(config_);
   lock.unlock();
 
-  if (frame.is_discontinuous || goes_back) {
+  if (frame.is_discontinuous || frame.is_photo || goes_back) {
     // In every-frame mode the frames before this one are still owed their results.
     if (!is_live) wait_until_idle();
-    finder_.reset();
-    last_.reset();
+    forget_everyone();
   }
   const Plans plans = is_live ? planner_.newest() : planner_.settled();
   lock.lock();
   has_finder_ = plans.finder != nullptr;
-  return options_for(plans);
+  return options_for(plans, frame.is_photo);
 }
 
-Cascade::Options Cascade::options_for(const Plans& plans) const {
+Cascade::Options Cascade::options_for(const Plans& plans, bool is_photo) const {
   StageOptions last{plans.last, mode_ == Mode::Live, settings_.pace, settings_.needs.trackers};
-  for (auto& [number, tracker] : last.trackers)
-    tracker.is_video |= config_.stream && is_video(*config_.stream);
   for (auto& [number, tracker] : last.trackers) {
+    tracker.is_video = !is_photo;
     if (settings_.needs.searches_always) tracker.search_interval = Time::zero();
   }
-  Options options{last, last};
+  Options options{last, last, plans.parts};
   options.finder.plan = plans.finder;
   for (auto& [number, tracker] : options.finder.trackers) tracker.masks = false;
   return options;
@@ -180,8 +210,8 @@ std::vector<NextCascade> Cascade::followers(const StageOptions& own) {
   std::vector<NextCascade> next = settings_.needs.cascades;
   lock.unlock();
   std::erase_if(next, [](const NextCascade& each) { return !each.input; });
-  if (next.empty() && own.plan->gives_poses && !has_reported_lone_finder_.exchange(true)) {
-    observer_.on_warning(Error(
+  if (next.empty() && own.plan->gives_poses) {
+    warn_once(Error(
         concat(own.plan->model.path, " only finds people, so there will be no poses. Put a second chain ",
                "with a landmark model after it, or use posedetect model=FINDER,LANDMARKS"),
         ErrorKind::Pipeline));
@@ -204,18 +234,26 @@ Result Cascade::people_at(Time time) {
   const Plans plans = planner_.newest();
   std::unique_lock lock(mutex_);
   const FrameStamp frame{time, time, newest_frame_.value_or(FrameStamp()).geometry};
-  const Options options = options_for(plans);
+  const Options options = options_for(plans, false);
   lock.unlock();
   checked(finder_.result_at(frame, {}));
-  return checked(last_.result_at(frame, options.last));
+  Result result = last_.result_at(frame, options.last);
+  if (!options.parts.empty()) parts_->add_parts(frame, options.last, result);
+  return checked(result);
+}
+
+void Cascade::warn_once(const Error& warning) {
+  std::unique_lock lock(mutex_);
+  const bool is_new = warned_.insert(warning.what()).second;
+  lock.unlock();
+  if (is_new) observer_.on_warning(warning);
 }
 
 const Result& Cascade::checked(const Result& result) {
-  if (result.reached_limit && !has_reported_limit_.exchange(true)) {
-    observer_.on_warning(
-        Error(concat("there are more people than max-poses, which is ", *result.reached_limit,
-                     ", so some are left out; raise it to get them all"),
-              ErrorKind::Settings));
+  if (result.reached_limit) {
+    warn_once(Error(concat("there are more people than max-poses, which is ", *result.reached_limit,
+                           ", so some are left out; raise it to get them all"),
+                    ErrorKind::Settings));
   }
   if (!result.error) return result;
   try {
@@ -230,8 +268,7 @@ const Result& Cascade::checked(const Result& result) {
 }
 
 void Cascade::pump() const {
-  finder_.pump();
-  last_.pump();
+  for (const Stage* stage : stages_) stage->pump();
 }
 
 bool Cascade::is_live() const {
@@ -254,5 +291,7 @@ std::vector<Statistics> Cascade::statistics() const {
   if (has_finder_) return {finder_.statistics(), last_.statistics()};
   return {last_.statistics()};
 }
+
+std::map<std::string, Statistics> Cascade::part_statistics() const { return parts_->statistics(); }
 
 }  // namespace sinew

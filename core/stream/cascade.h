@@ -1,11 +1,16 @@
 #pragma once
 
+#include <set>
+
 #include "core/stream/planner.h"
 #include "core/stream/stage.h"
 
 namespace sinew {
 
-/// The loop that follows people through one stream: a stage, and before it a finder if its model needs one.
+class PartStages;
+
+/// The loop that follows people through one stream: a stage, before it a finder if its model needs one, and
+/// after it the stages of any hands and faces that are wanted.
 ///
 /// The finder's results tell the last stage where newcomers are. The last stage's tracks choose its own next
 /// crops, and tell the finder when it may rest. All of this happens as inferences complete, so it never
@@ -29,7 +34,8 @@ class Cascade {
   };
 
   /// Both must outlive the time from `start` to `stop`.
-  Cascade(SessionPool& sessions, Observer& observer) : observer_(observer), planner_(sessions, observer) {}
+  Cascade(SessionPool& sessions, Observer& observer);
+  ~Cascade();
 
   /// These take effect in the background. In every-frame mode they hold from the next frame on.
   void configure(const Settings& settings);
@@ -48,7 +54,7 @@ class Cascade {
 
   /// Offers a frame to each stage. If this cascade is only a finder, it also offers the frame to the cascades
   /// in its Needs that take regions. The first submission is its own, and there is none while it is stopped.
-  /// In every-frame mode it waits for the models and for earlier inferences.
+  /// In every-frame mode it waits for the models and for earlier inferences, and with parts for its own too.
   std::vector<Submission> submit(Frame frame);
   /// Feeds the same frame to another image input of the model.
   void feed(const std::shared_ptr<Request>& request, const Frame& frame);
@@ -68,17 +74,26 @@ class Cascade {
   std::shared_ptr<FrameCounters> counters() const { return last_.counters(); }
   /// The finder's, if there is one, and then the last stage's. They are kept after `stop`.
   std::vector<Statistics> statistics() const;
+  /// Likewise for the stages of parts that have had work, by names such as `hands` and `hands-refiner`.
+  std::map<std::string, Statistics> part_statistics() const;
 
  private:
   struct Options {
     StageOptions finder;
     StageOptions last;
+    std::vector<PartPlan> parts;
   };
 
   std::optional<Options> begin_frame(Frame& frame);
-  Options options_for(const Plans& plans) const;
+  Options options_for(const Plans& plans, bool is_photo) const;
   std::vector<NextCascade> followers(const StageOptions& own);
-  Submission follow(Frame frame, const Result& found);
+  Submission follow(Frame frame, const Stage& finder, const Request& search);
+  std::shared_ptr<Request> submit_after(const Request& search,
+                                        const std::function<const Result&()>& await_search,
+                                        const Frame& frame, StageOptions options);
+  void submit_parts(const Frame& frame, const Options& options, Request& request);
+  void forget_everyone();
+  void warn_once(const Error& warning);
   bool is_mirrored() const;
   const Result& checked(const Result& result);
   template <typename Change>
@@ -88,12 +103,13 @@ class Cascade {
   Planner planner_;
   Stage finder_;
   Stage last_;
+  const std::unique_ptr<PartStages> parts_;
+  /// All of the above.
+  std::vector<Stage*> stages_;
 
   /// Held while a frame is offered.
   std::mutex submitting_;
   std::atomic<bool> has_taken_frame_ = false;
-  std::atomic<bool> has_reported_lone_finder_ = false;
-  std::atomic<bool> has_reported_limit_ = false;
 
   /// Guards the rest, and is never held for long.
   mutable std::mutex mutex_;
@@ -103,6 +119,8 @@ class Cascade {
   PlanConfig config_;
   bool has_finder_ = false;
   std::optional<FrameStamp> newest_frame_;
+  /// The warnings that have been given since `start`.
+  std::set<std::string> warned_;
 };
 
 }  // namespace sinew

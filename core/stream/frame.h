@@ -73,6 +73,9 @@ struct Frame {
   StreamFormat format;
   /// Nothing learnt from earlier frames holds for this one, as after a seek.
   bool is_discontinuous = false;
+  /// It stands alone: no frame before it counts, and it gets the whole search at once, with no later frame to
+  /// confirm its people. Live mode never waits for a result, and so takes it for a video's frame.
+  bool is_photo = false;
   InputSettings input;
   /// Where the caller knows people to be, in the buffer's pixels. They replace a finder and the tracks.
   std::optional<std::vector<Rect>> boxes;

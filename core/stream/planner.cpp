@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "core/describe/model_stages.h"
+#include "core/describe/part_models.h"
 
 namespace sinew {
 namespace {
@@ -20,8 +21,21 @@ ModelStages stages_named(const PlanConfig& config) {
   return {name, {find_model(name)}};
 }
 
-/// What describes one model is meant for the last. The finder only has to find people.
-PlanConfig for_finder(PlanConfig config) {
+std::vector<std::pair<PartRole, LoadedModel>> load_parts(const ModelSettings& settings) {
+  std::vector<std::pair<PartRole, LoadedModel>> loaded;
+  for (const PartModels& models : find_parts(settings.parts, settings.name)) {
+    const auto add = [&](PartStep step, const std::string& path) {
+      if (!path.empty()) loaded.emplace_back(PartRole{models.kind, step}, LoadedModel::load_part(path));
+    };
+    add(PartStep::Finder, models.finder);
+    add(PartStep::Refiner, models.refiner);
+    add(PartStep::Landmarks, models.landmarks);
+  }
+  return loaded;
+}
+
+/// What describes one model is meant for the body's landmark model. The others only have to find things.
+PlanConfig for_other_stages(PlanConfig config) {
   config.model.outputs.clear();
   config.model.input_size.clear();
   config.outputs = {.poses = true};
@@ -128,7 +142,8 @@ bool Planner::has_loaded(const PlanConfig& config) const {
          old.naming == config.naming && old.generation == config.generation;
 }
 
-Plans Planner::plan(const PlanConfig& config) {
+// A change of parts alone leaves the body's models, and so everyone's ids, as they are.
+void Planner::load(const PlanConfig& config) {
   if (!has_loaded(config)) {
     const auto [name, paths] = stages_named(config);
     loaded_ = {.name = is_automatic(config) ? name : config.model.name,
@@ -139,13 +154,20 @@ Plans Planner::plan(const PlanConfig& config) {
       loaded_.finder = std::move(finder);
     }
   }
+  if (loaded_.config.model.parts != config.model.parts) loaded_.parts = load_parts(config.model);
   loaded_.config = config;
+}
+
+Plans Planner::plan(const PlanConfig& config) {
+  load(config);
   const LoadedModel& last = loaded_.last.value();
   Plans plans{.role = last.description->role};
   if (!config.stream) return plans;
 
   plans.last = StagePlan::make(last, config, sessions_);
-  if (loaded_.finder) plans.finder = StagePlan::make(*loaded_.finder, for_finder(config), sessions_);
+  if (loaded_.finder) plans.finder = StagePlan::make(*loaded_.finder, for_other_stages(config), sessions_);
+  for (const auto& [role, model] : loaded_.parts)
+    plans.parts.push_back({role, StagePlan::make(model, for_other_stages(config), sessions_)});
   announce(plans);
   accepted_ = loaded_;
   return plans;
@@ -155,7 +177,9 @@ void Planner::announce(const Plans& plans) {
   const ModelDescription& model = *plans.last->model.description;
   const bool is_new = !accepted_.last || accepted_.last->description.get() != &model;
   if (is_new && is_automatic(loaded_.config)) observer_.on_choice(loaded_.name);
-  for (const auto& plan : {plans.finder, plans.last}) {
+  std::vector all{plans.finder, plans.last};
+  for (const PartPlan& part : plans.parts) all.push_back(part.plan);
+  for (const auto& plan : all) {
     if (!plan) continue;
     observer_.on_plan(*plan);
     if (!plan->gpu_failure.empty())

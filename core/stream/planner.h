@@ -35,6 +35,8 @@ struct Plans {
   std::shared_ptr<const StagePlan> last;
   /// The role of the last stage's model, which is known as soon as that has loaded.
   Role role = Role::None;
+  /// Empty unless parts are wanted.
+  std::vector<PartPlan> parts;
 };
 
 /// Loads and plans models on a thread of its own, always for the newest config. A change that fails is
@@ -61,12 +63,14 @@ class Planner {
     std::string name;
     std::optional<LoadedModel> finder;
     std::optional<LoadedModel> last;
+    std::vector<std::pair<PartRole, LoadedModel>> parts;
   };
 
   void work();
   Plans plan_or_refuse(const PlanConfig& config);
   Plans plan(const PlanConfig& config);
   bool has_loaded(const PlanConfig& config) const;
+  void load(const PlanConfig& config);
   void announce(const Plans& plans);
 
   SessionPool& sessions_;

@@ -57,6 +57,25 @@ Thumbnails thumbnails_for(const FrameGeometry& geometry, const InputSettings& se
   return order;
 }
 
+/// Whether one frame's crops may be two jobs. Their outputs must be of one shape, and on the host, to be
+/// joined.
+bool can_run_in_two(const StagePlan& plan) {
+  return plan.inputs.size() == 1 && !plan.program->plan().tail &&
+         std::ranges::count(plan.keep_on_device, true) == 0;
+}
+
+/// Joins two tensors along their first axis, without the first `skipped` rows of the second.
+Tensor joined(const Tensor& first, const Tensor& second, int64_t skipped = 0) {
+  const auto rows = [](const Tensor& tensor) { return tensor.shape().rank() == 0 ? 1 : tensor.shape()[0]; };
+  const size_t skipped_bytes = skipped > 0 ? second.bytes() / rows(second) * skipped : 0;
+  TensorType type{first.dtype(), first.shape().rank() == 0 ? Shape{1} : first.shape()};
+  type.shape[0] += rows(second) - skipped;
+  const Tensor whole(type);
+  std::copy(second.data() + skipped_bytes, second.data() + second.bytes(),
+            std::copy_n(first.data(), first.bytes(), whole.data()));
+  return whole;
+}
+
 void add_thumbnails(Inference& inference, const Tensor& thumbnails) {
   const int64_t count = thumbnails.shape()[0];
   inference.scene = thumbnails.part(0, count).reshaped({kThumbnailSide, kThumbnailSide, 3});
@@ -94,33 +113,75 @@ void Stage::wait_pumping(Condition condition) const {
 
 std::shared_ptr<Request> Stage::submit(const Frame& frame, StageOptions options, const Stage& steering,
                                        const Proposals* proposals) {
-  auto request = std::make_shared<Request>(frame.stamp, std::move(options));
-  const StagePlan* plan = request->options.plan.get();
-  const bool is_live = request->options.is_live;
-  if (plan && admit(*request)) {
-    const Role role = plan->model.description->role;
-    const bool is_steered = role != Role::None && role != Role::WholePicture && !frame.boxes;
-    if (!is_live) {
-      // Crops that follow people need the previous frame's result. Others are converted while that is
-      // computed, and no further ahead.
-      wait_for_backlog(1);
-      if (is_steered) steering.wait_for_backlog(0);
-    }
-    const std::shared_ptr<const Guidance> guidance = is_steered ? steering.guidance() : nullptr;
-    request->images_.resize(plan->inputs.size());
-    const StagePlan::Input& input =
-        plan->inputs[input_to_feed(*plan, request->images_, frame.input.input).value_or(0)];
-    const float crop_cost =
-        steering.multiply_adds() / std::max(static_cast<float>(plan->program->plan().multiply_adds), 1.0f);
-    request->selection_ = selector_.value().select(
-        frame.stamp, input.size, {guidance.get(), proposals, regions_of(frame), crop_cost, is_live},
-        frame.input.selection_for(*input.image));
+  const auto request = std::make_shared<Request>(frame.stamp, std::move(options));
+  if (admit(*request)) request->selection_ = select(*request, frame, steering, proposals);
+  return start(request, frame);
+}
+
+std::shared_ptr<Request> Stage::submit_beside(const Frame& frame, StageOptions options,
+                                              const std::function<const Proposals*()>& await_proposals) {
+  const auto request = std::make_shared<Request>(frame.stamp, std::move(options));
+  if (!admit(*request)) {
+    await_proposals();
+    return start(request, frame);
   }
+  std::optional<Selection> followed;
+  if (can_run_in_two(*request->options.plan)) followed = select(*request, frame, *this, nullptr);
+  if (followed && !followed->crops.empty() && followed->crops.front().region.track_id != 0) {
+    request->head_ = std::make_shared<Request>(frame.stamp, request->options);
+    request->head_->is_head_ = true;
+    request->head_->selection_ = followed;
+    start(request->head_, frame);
+  }
+  request->selection_ = select(*request, frame, *this, await_proposals());
+  if (request->head_) {
+    // The selector lists those who are followed before the newcomers.
+    std::vector<Crop>& crops = request->selection_.value().crops;
+    crops.erase(crops.begin(), crops.begin() + std::ssize(followed.value().crops));
+  }
+  return start(request, frame);
+}
+
+std::shared_ptr<Request> Stage::submit_crops(const Frame& frame, StageOptions options,
+                                             std::span<const Region> crops) {
+  const auto request = std::make_shared<Request>(frame.stamp, std::move(options));
+  if (admit(*request)) {
+    Selection& selection = request->selection_.emplace();
+    for (const Region& crop : crops)
+      selection.crops.push_back(crop_of_region(crop, request->options.plan->inputs.front().size));
+  }
+  return start(request, frame);
+}
+
+std::optional<Selection> Stage::select(const Request& request, const Frame& frame, const Stage& steering,
+                                       const Proposals* proposals) {
+  const StagePlan& plan = *request.options.plan;
+  const bool is_live = request.options.is_live;
+  const Role role = plan.model.description->role;
+  const bool is_steered = role != Role::None && role != Role::WholePicture && !frame.boxes;
+  if (!is_live && !request.head_) {
+    // Crops that follow people need the previous frame's result. Others are converted while that is
+    // computed, and no further ahead.
+    wait_for_backlog(1);
+    if (is_steered) steering.wait_for_backlog(0);
+  }
+  const std::shared_ptr<const Guidance> guidance = is_steered ? steering.guidance() : nullptr;
+  const StagePlan::Input& input =
+      plan.inputs[frame.input.input.empty() ? 0 : plan.input_named(frame.input.input).value_or(0)];
+  const float crop_cost =
+      steering.multiply_adds() / std::max(static_cast<float>(plan.program->plan().multiply_adds), 1.0f);
+  return selector_.value().select(frame.stamp, input.size,
+                                  {guidance.get(), proposals, regions_of(frame), crop_cost, is_live},
+                                  frame.input.selection_for(*input.image));
+}
+
+std::shared_ptr<Request> Stage::start(const std::shared_ptr<Request>& request, const Frame& frame) {
+  if (request->selection_) request->images_.resize(request->options.plan->inputs.size());
   feed(request, frame);
 
   const std::lock_guard lock(mutex_);
   if (request->state_ == Request::State::Converting) converting_ = request;
-  if (is_live) {
+  if (request->options.is_live) {
     request->result_ = make_result(request->frame, request->options);
     count_frame(*request);
   }
@@ -128,6 +189,7 @@ std::shared_ptr<Request> Stage::submit(const Frame& frame, StageOptions options,
 }
 
 bool Stage::admit(const Request& request) {
+  if (!request.options.plan) return false;
   const std::lock_guard lock(mutex_);
   const auto& [interval, max_rate] = request.options.pace;
   const Time time = request.frame.time;
@@ -196,6 +258,7 @@ void Stage::launch(const std::shared_ptr<Request>& request) {
     job.inputs = plan->job_inputs(std::move(request->images_), job.items);
     job.keep_on_device = plan->keep_on_device;
     job.stream = this;
+    job.is_urgent = request->options.is_live;
     job.done = [this, finished = request.get()](Job&) { finish(*finished); };
   }
 
@@ -226,7 +289,9 @@ void Stage::decode_finished() {
   for (const std::shared_ptr<Request>& request : requests_) {
     if (request->state_ == Request::State::Running) break;
     if (std::exchange(request->state_, Request::State::Decoded) == Request::State::Decoded) continue;
+    if (request->is_head_) continue;
     try {
+      if (request->head_) join_head(*request);
       if (request->selection_ && !request->is_stale_) failing_as(ErrorKind::Model, [&] { decode(*request); });
       if (!request->options.is_live) request->result_ = make_result(request->frame, request->options);
     } catch (const std::exception&) {
@@ -238,6 +303,25 @@ void Stage::decode_finished() {
   decoded_.notify_all();
 }
 
+void Stage::join_head(Request& request) {
+  Request& head = *request.head_;
+  Job& job = request.job_;
+  std::vector<Crop>& crops = request.selection_.value().crops;
+  const bool has_own_crops = !crops.empty();
+  crops.insert(crops.begin(), head.selection_.value().crops.begin(), head.selection_.value().crops.end());
+  std::vector<Tensor> outputs = std::exchange(head.job_.outputs, {});
+  Tensor thumbnails = std::exchange(head.thumbnails_, {});
+  if (head.job_.error) job.error = head.job_.error;
+  if (job.error) return;
+  for (size_t i = 0; has_own_crops && i < outputs.size(); ++i)
+    outputs[i] = joined(outputs[i], job.outputs[i]);
+  // Both begin with one of the whole picture.
+  if (thumbnails && request.thumbnails_) thumbnails = joined(thumbnails, request.thumbnails_, 1);
+  job.outputs = std::move(outputs);
+  job.duration += head.job_.duration;
+  request.thumbnails_ = std::move(thumbnails);
+}
+
 void Stage::decode(Request& request) {
   const StagePlan& plan = *request.options.plan;
   Job& job = request.job_;
@@ -246,7 +330,7 @@ void Stage::decode(Request& request) {
     newest_.may_leave_gpu = plan.may_leave_gpu;
     return;
   }
-  if (job.program) {
+  if (!job.outputs.empty()) {
     const auto weight = static_cast<int64_t>(std::min(++statistics_.frames_inferred, kTimesAveraged));
     statistics_.inference_time += (job.duration - statistics_.inference_time) / weight;
     statistics_.backend = plan.session->backend()->counters();
@@ -313,6 +397,11 @@ const Result& Stage::wait(const Request& request) const {
   return request.result_.value();
 }
 
+void Stage::replace_result(Request& request, Result result) {
+  const std::lock_guard lock(mutex_);
+  request.result_ = std::move(result);
+}
+
 Result Stage::result_at(const FrameStamp& frame, const StageOptions& options) {
   const std::lock_guard lock(mutex_);
   return make_result(frame, options);
@@ -323,6 +412,17 @@ std::shared_ptr<const Guidance> Stage::guidance() const {
   // The regions that suit one model's input do not suit the next model's.
   if (parsers_.empty() || newest_.inference->model != model_) return nullptr;
   return parsers_.begin()->second.guidance();
+}
+
+bool Stage::follows_anyone() const {
+  wait_for_backlog(0);
+  const std::shared_ptr<const Guidance> newest = guidance();
+  return newest && !newest->followed.empty();
+}
+
+int Stage::new_id() {
+  const std::lock_guard lock(mutex_);
+  return parsers_.empty() ? 0 : parsers_.begin()->second.new_id();
 }
 
 float Stage::multiply_adds() const {

@@ -2,6 +2,8 @@
 
 #include <condition_variable>
 #include <deque>
+#include <functional>
+#include <span>
 
 #include "core/stream/stage_plan.h"
 
@@ -60,6 +62,9 @@ class Request {
   Thumbnails thumbnail_order_;
   Tensor thumbnails_;
   Job job_;
+  /// The frame's first crops, if they ran ahead of those in `selection_`. They are decoded with these.
+  std::shared_ptr<Request> head_;
+  bool is_head_ = false;
   /// The stage was reset while this ran, so its outputs are ignored.
   bool is_stale_ = false;
   std::optional<Result> result_;
@@ -97,13 +102,29 @@ class Stage {
   /// finder's. In every-frame mode it first waits for the inferences that these depend on.
   std::shared_ptr<Request> submit(const Frame& frame, StageOptions options, const Stage& steering,
                                   const Proposals* proposals = nullptr);
+  /// As `submit`, in every-frame mode, while a finder is still searching this frame. The people who are being
+  /// followed are inferred at once, beside it, and then `await_proposals` is called for the newcomers. The
+  /// result is that of the same crops in one batch.
+  std::shared_ptr<Request> submit_beside(const Frame& frame, StageOptions options,
+                                         const std::function<const Proposals*()>& await_proposals);
+  /// As `submit`, for a caller that chooses the crops itself.
+  std::shared_ptr<Request> submit_crops(const Frame& frame, StageOptions options,
+                                        std::span<const Region> crops);
   /// Converts the same regions for another image input.
   void feed(const std::shared_ptr<Request>& request, const Frame& frame);
   /// In live mode the result is there at once. Throws if an image input was never fed.
   const Result& wait(const Request& request) const;
 
+  /// For later stages that add to a frame's result, before anyone else has been given its request.
+  void replace_result(Request& request, Result result);
+
   /// The newest result, moved to this frame's time.
   Result result_at(const FrameStamp& frame, const StageOptions& options);
+  /// Waits for the inferences that are running, and tells whether they left anyone for the next crops to
+  /// follow.
+  bool follows_anyone() const;
+  /// As PoseParser::new_id, of the tracker that steers the crops. Zero before the first result.
+  int new_id();
   Statistics statistics() const;
   std::shared_ptr<FrameCounters> counters() const;
 
@@ -118,10 +139,14 @@ class Stage {
 
  private:
   bool admit(const Request& request);
+  std::optional<Selection> select(const Request& request, const Frame& frame, const Stage& steering,
+                                  const Proposals* proposals);
+  std::shared_ptr<Request> start(const std::shared_ptr<Request>& request, const Frame& frame);
   void convert(Request& request, const Frame& frame, size_t input) const;
   void launch(const std::shared_ptr<Request>& request);
   void finish(Request& request);
   void decode_finished();
+  void join_head(Request& request);
   void decode(Request& request);
   void forget_results();
   Result make_result(const FrameStamp& frame, const StageOptions& options);

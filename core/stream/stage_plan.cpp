@@ -139,6 +139,13 @@ LoadedModel LoadedModel::load(const std::string& path) {
   return {path, graph, describe(*graph, info), info.tensor_of_id()};
 }
 
+LoadedModel LoadedModel::load_part(const std::string& path) {
+  const std::shared_ptr<const Graph> graph = shared_model(path);
+  const auto description = describe_part(*graph);
+  if (!description) fail(ErrorKind::Model, path, " is not a model of hands or faces");
+  return {path, graph, description};
+}
+
 std::shared_ptr<const StagePlan> StagePlan::make(const LoadedModel& model, const PlanConfig& config,
                                                  SessionPool& sessions) {
   auto plan = std::make_shared<StagePlan>(StagePlan{.model = model});

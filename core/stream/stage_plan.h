@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/describe/family.h"
 #include "core/stream/frame.h"
 #include "core/stream/session_pool.h"
 
@@ -41,6 +42,8 @@ struct LoadedModel {
   std::map<std::string, std::string> tensor_of_id;
 
   static LoadedModel load(const std::string& path);
+  /// For a path from `find_parts`.
+  static LoadedModel load_part(const std::string& path);
 };
 
 /// One model made ready for one stream: what to convert the frames into, and what to run on them.
@@ -77,6 +80,12 @@ struct StagePlan {
   std::optional<size_t> input_named(const std::string& name) const;
   /// All of the program's inputs for that many crops, given a tensor for each of `inputs`.
   std::vector<Tensor> job_inputs(std::vector<Tensor> images, int crops) const;
+};
+
+/// The plan of one of the stages that find hands or faces.
+struct PartPlan {
+  PartRole role;
+  std::shared_ptr<const StagePlan> plan;
 };
 
 }  // namespace sinew

@@ -81,7 +81,11 @@ typedef struct SinewTrackerOptions {
   bool masks;
   /* For recordings: submitting a frame waits for its result, so none is passed over. */
   bool every_frame;
-  void* reserved[2];
+  /* Each frame is a photo: it is searched whole, nobody is followed, and submitting it waits. */
+  bool photos;
+  /* What to find beside each body, such as "hands,face". It is read while the tracker opens. */
+  const char* parts;
+  void* reserved[1];
 } SinewTrackerOptions;
 
 /* Named by their bytes in memory. Alpha is ignored. */
@@ -113,6 +117,24 @@ typedef struct SinewJoint {
   float x, y, z, score;
 } SinewJoint;
 
+typedef struct SinewBone {
+  int from, to;
+} SinewBone;
+
+/* A hand or a face. */
+typedef struct SinewPart {
+  /* "left_hand", "right_hand" or "face". Sides are the person's own. */
+  const char* name;
+  float score;
+  size_t joint_count;
+  const SinewJoint* joints;
+  const char* const* joint_names;
+  /* A face's are the outlines of its features. */
+  size_t bone_count;
+  const SinewBone* bones;
+  void* reserved[4];
+} SinewPart;
+
 typedef struct SinewPerson {
   /* From 1, and the same from frame to frame. */
   int id;
@@ -122,12 +144,11 @@ typedef struct SinewPerson {
   const SinewJoint* joints;
   /* x, y and z of each joint, in metres from the middle of the hips. NULL unless the model is 3D. */
   const float* world;
-  void* reserved[4];
+  /* Those that were asked for and are seen. In a close-up of them alone, the body's joints all score 0. */
+  size_t part_count;
+  const SinewPart* parts;
+  void* reserved[2];
 } SinewPerson;
-
-typedef struct SinewBone {
-  int from, to;
-} SinewBone;
 
 /* Where a person is, or where anyone is, as the model has it. */
 typedef struct SinewMask {
@@ -166,6 +187,9 @@ SINEW_ENGINE_API SinewStatus sinew_tracker_submit(SinewTracker* tracker, const S
                                                   int64_t time_ns);
 /* The people as they should look at that time, without waiting. They last until the next poll. */
 SINEW_ENGINE_API const SinewPeople* sinew_tracker_poll(SinewTracker* tracker, int64_t time_ns);
+/* The oldest warning that has not been read, such as that max_people has left someone out, or NULL. Each is
+ * given once, and its text lasts until the next call. */
+SINEW_ENGINE_API const char* sinew_tracker_next_warning(SinewTracker* tracker);
 
 /* ---- Any model, on tensors */
 

@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "gst-plugins/api/boxes.h"
 #include "gst-plugins/links/metas.h"
 #include "gst-plugins/links/payload.h"
@@ -13,6 +15,26 @@ SinewTensor* table_of(const Joints& joints, Triple triple) {
   const Tensor table({DType::Float32, {std::ssize(joints), 3}});
   std::transform(joints.begin(), joints.end(), table.data<std::array<float, 3>>(), triple);
   return new SinewTensor{table};
+}
+
+SinewTensor* table_of(const std::vector<sinew::Keypoint>& joints) {
+  return table_of(joints, [](const sinew::Keypoint& joint) {
+    return std::array{joint.x, joint.y, joint.score};
+  });
+}
+
+/// The skeleton may be null.
+char** joint_names_of(const sinew::Skeleton* skeleton) {
+  g_autoptr(GStrvBuilder) names = g_strv_builder_new();
+  if (skeleton) {
+    for (const std::string& joint : skeleton->joints) g_strv_builder_add(names, joint.c_str());
+  }
+  return g_strv_builder_end(names);
+}
+
+const sinew::Part* find_part(const sinew::Pose& pose, const char* name) {
+  const auto found = std::ranges::find(pose.parts, name, &sinew::Part::name);
+  return found == pose.parts.end() ? nullptr : &*found;
 }
 
 }  // namespace
@@ -47,11 +69,7 @@ const char* sinew_poses_get_skeleton(const SinewPoses* poses) {
 
 char** sinew_poses_get_joint_names(const SinewPoses* poses) {
   g_return_val_if_fail(poses, nullptr);
-  g_autoptr(GStrvBuilder) names = g_strv_builder_new();
-  if (poses->set->skeleton) {
-    for (const std::string& joint : poses->set->skeleton->joints) g_strv_builder_add(names, joint.c_str());
-  }
-  return g_strv_builder_end(names);
+  return joint_names_of(poses->set->skeleton.get());
 }
 
 GList* sinew_poses_get_people(const SinewPoses* poses) {
@@ -98,12 +116,32 @@ gboolean sinew_pose_get_joint(const SinewPose* pose, const char* name, float* x,
 
 SinewTensor* sinew_pose_get_keypoints(const SinewPose* pose) {
   g_return_val_if_fail(pose, nullptr);
-  return table_of(pose->pose->keypoints, [](const sinew::Keypoint& joint) {
-    return std::array{joint.x, joint.y, joint.score};
-  });
+  return table_of(pose->pose->keypoints);
 }
 
 SinewTensor* sinew_pose_get_world(const SinewPose* pose) {
   g_return_val_if_fail(pose, nullptr);
   return pose->pose->world.empty() ? nullptr : table_of(pose->pose->world, std::identity());
+}
+
+SinewTensor* sinew_pose_get_part(const SinewPose* pose, const char* name, float* score) {
+  g_return_val_if_fail(pose && name, nullptr);
+  const sinew::Part* part = find_part(*pose->pose, name);
+  if (score) *score = part ? part->score : 0;
+  return part ? table_of(part->keypoints) : nullptr;
+}
+
+SinewTensor* sinew_pose_get_part_depth(const SinewPose* pose, const char* name) {
+  g_return_val_if_fail(pose && name, nullptr);
+  const sinew::Part* part = find_part(*pose->pose, name);
+  if (!part) return nullptr;
+  const Tensor depths({DType::Float32, {std::ssize(part->keypoints)}});
+  std::ranges::transform(part->keypoints, depths.data<float>(), &sinew::Keypoint::z);
+  return new SinewTensor{depths};
+}
+
+char** sinew_pose_get_part_joint_names(const SinewPose* pose, const char* name) {
+  g_return_val_if_fail(pose && name, nullptr);
+  const sinew::Part* part = find_part(*pose->pose, name);
+  return joint_names_of(part ? part->skeleton.get() : nullptr);
 }

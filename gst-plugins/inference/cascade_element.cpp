@@ -77,8 +77,11 @@ void CascadeElement::needs_changed() {
 
 void CascadeElement::on_refusal(const ModelSettings& refused, const ModelSettings& kept) {
   const auto lock = lock_properties();
-  if (cascade_settings(*this, model_).model != refused) return;
+  Cascade::Settings settings = cascade_settings(*this, model_);
+  adjust(settings);
+  if (settings.model != refused) return;
   store(*this, model_, kept);
+  restore(kept);
   configure();
 }
 

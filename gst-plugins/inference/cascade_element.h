@@ -18,6 +18,8 @@ class CascadeElement : public Element, private Observer {
 
   /// Completes the settings that the properties of `infer` and the needs from downstream have given.
   virtual void adjust(Cascade::Settings& /*settings*/) const {}
+  /// After a refusal, sets back the properties that `adjust` makes model settings from.
+  virtual void restore(const ModelSettings& /*kept*/) {}
   /// Puts the result on a frame that is about to leave.
   virtual void attach_result(const Outgoing& outgoing, TensorMeta meta) = 0;
 

@@ -24,6 +24,16 @@ std::vector<Rect> boxes_in(GstBuffer* buffer, const std::string& type) {
   return boxes;
 }
 
+/// Whether the first frame of a stream that is not live is likely to be its only one. Decoders give a photo
+/// no frame rate or one frame a second, but so they do a screen recording or a time lapse, which last longer.
+bool seems_a_photo(const StreamFormat& format, GstPad* sink_pad) {
+  if (format.is_live || (format.frame_duration && *format.frame_duration < std::chrono::seconds(1)))
+    return false;
+  gint64 duration = 0;
+  return !gst_pad_peer_query_duration(sink_pad, GST_FORMAT_TIME, &duration) ||
+         Time(duration) <= format.frame_duration.value_or(Time(0));
+}
+
 }  // namespace
 
 void FrameReader::observe(GstEvent* event) {
@@ -52,9 +62,13 @@ Frame FrameReader::frame_of(GstBuffer* buffer) {
   format.is_live = *is_live_;
   const Time time =
       clock_.advance(stream.running_time(buffer), format.frame_duration.value_or(kUsualFrameDuration));
+  const std::optional<Footage> footage = chosen_footage(element_);
+  const bool is_photo =
+      footage ? footage == Footage::Photos : is_discontinuous_ && seems_a_photo(format, element_.sink_pad());
   Frame frame{.stamp = {time, pts_of(buffer), geometry},
               .format = std::move(format),
               .is_discontinuous = std::exchange(is_discontinuous_, false),
+              .is_photo = is_photo,
               .input = input_settings(element_),
               .read = [this, buffer](const Conversion& conversion) { return read(buffer, conversion); }};
   if (const std::string type = element_.get(kRoiType); !type.empty()) frame.boxes = boxes_in(buffer, type);

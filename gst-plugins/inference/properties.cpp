@@ -59,6 +59,12 @@ const auto kTiles = int_property(
 const auto kTilesPerPass = int_property("tiles-per-pass", "How many tiles each search looks at",
                                         {1, 256, SelectorOptions().tiles_per_pass});
 
+const auto kFootage = choice_property<Footage>(
+    "footage", "Whether each frame stands alone", "SinewFootage",
+    {{kAuto<Footage>, "auto", "A photo if upstream has only one frame to give"},
+     {Footage::Photos, "photos", "Each frame is searched whole, and nobody is followed"},
+     {Footage::Video, "video", "People are followed from frame to frame"}});
+
 enum class BackendName { Auto, Cpu, Vulkan, OpenCl, Cuda };
 constexpr std::array kBackendNames{"auto", "cpu", "vulkan", "opencl", "cuda"};
 const auto kBackend = choice_property<BackendName>(
@@ -126,8 +132,8 @@ const Property<bool> kPostMessages =
     flag_property("post-messages", "Post each frame's poses on the bus, as a sinew-poses message", false);
 
 Properties convert_properties() {
-  return {&kInput,          &kFit,     &kMemory, &kFilter,      &kChannelOrder, &kMean, &kStd,
-          &kVideoDirection, &kRoiType, &kTiles,  &kTilesPerPass};
+  return {&kInput,          &kFit,     &kMemory, &kFilter,       &kChannelOrder, &kMean, &kStd,
+          &kVideoDirection, &kRoiType, &kTiles,  &kTilesPerPass, &kFootage};
 }
 
 InputSettings input_settings(const Element& element) {
@@ -151,6 +157,8 @@ std::optional<Orientation> chosen_orientation(const Element& element) {
 }
 
 std::optional<gpu::Memory> chosen_memory(const Element& element) { return unless_auto(element.get(kMemory)); }
+
+std::optional<Footage> chosen_footage(const Element& element) { return unless_auto(element.get(kFootage)); }
 
 Properties infer_properties() {
   return {&kBackend, &kMode,      &kOutputs,     &kInputSize,     &kThreads, &kInterval,

@@ -13,9 +13,11 @@ Properties convert_properties();
 extern const Property<std::string> kRoiType;
 /// Throws if a value makes no sense.
 InputSettings input_settings(const Element& element);
+enum class Footage { Photos, Video };
 /// Each of these is empty where the property says `auto`.
 std::optional<Orientation> chosen_orientation(const Element& element);
 std::optional<gpu::Memory> chosen_memory(const Element& element);
+std::optional<Footage> chosen_footage(const Element& element);
 
 /// `model` means something else to each element, so it is not among these.
 Properties infer_properties();

@@ -51,6 +51,7 @@ GstStructure* stats_of(const Cascade& cascade, uint64_t missed) {
   stages.back().frames_seen += missed;
   add_figures(stats, "", stages.back(), cascade);
   if (stages.size() > 1) add_figures(stats, "detector-", stages.front(), cascade);
+  for (const auto& [name, stage] : cascade.part_statistics()) add_figures(stats, name + "-", stage, cascade);
   return stats;
 }
 

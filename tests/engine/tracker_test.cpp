@@ -2,6 +2,7 @@
 
 #include "core/base/limits.h"
 #include "tests/engine/support.h"
+#include "tests/support/hand_models.h"
 
 namespace sinew::test {
 namespace {
@@ -58,6 +59,37 @@ TEST_F(EngineTracker, StartsAfreshWhenTimeGoesBack) {
   std::ranges::fill(pixels, 0);
   time_ns = -kFrameNs;
   EXPECT_EQ(look(2).count, 0u);
+}
+
+TEST_F(EngineTracker, GivesTheHandsInAPhoto) {
+  const HandModels models(folder);
+  model = models.body();
+  open({.photos = true, .parts = " hands, "});
+  ASSERT_EQ(sinew_tracker_submit(tracker.get(), &frame, 0), SINEW_OK);
+  const SinewPeople& seen = *checked(sinew_tracker_poll(tracker.get(), 0));
+  ASSERT_EQ(seen.count, 1u);
+  ASSERT_EQ(seen.people[0].part_count, 1u);
+  const SinewPart& hand = seen.people[0].parts[0];
+  EXPECT_STREQ(hand.name, "left_hand");
+  EXPECT_STREQ(hand.joint_names[hand.joint_count - 1], "pinky_tip");
+  EXPECT_EQ(hand.bone_count, 21u);
+  EXPECT_NEAR(hand.joints[0].x, seen.people[0].joints[1].x, 1);
+  EXPECT_EQ(sinew_tracker_next_warning(tracker.get()), nullptr);
+  EXPECT_ERROR(open({.parts = "feet"}), "the part 'feet'");
+}
+
+TEST_F(EngineTracker, WarnsOnceThatSomeoneIsLeftOut) {
+  SKIP_WITHOUT_DATA();
+  model = data_path("models/posenet_mobilenet_v1_075_353_481_quant_decoder.tflite");
+  const std::vector<char> raw = written_by(
+      folder,
+      concat("filesrc location=", data_path("expected/posenet/test_couple.jpg"),
+             " ! jpegdec ! videoconvert ! videoscale ! video/x-raw,format=RGBA,width=480,height=360"));
+  frame = {SINEW_PIXELS_RGBA, 480, 360, {raw.data()}};
+  open({.max_people = 1, .photos = true});
+  look(2);
+  EXPECT_THAT(sinew_tracker_next_warning(tracker.get()), testing::HasSubstr("max-poses, which is 1"));
+  EXPECT_EQ(sinew_tracker_next_warning(tracker.get()), nullptr);
 }
 
 TEST_F(EngineTracker, ReadsEveryFormat) {

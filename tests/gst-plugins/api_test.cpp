@@ -2,12 +2,14 @@
 
 #include <sinew/sinew.h>
 
+#include <atomic>
 #include <cmath>
 
 #include "core/base/file.h"
 #include "gst-plugins/interop/analytics.h"
 #include "tests/gst-plugins/marker_fixture.h"
 #include "tests/support/graph_builder.h"
+#include "tests/support/hand_models.h"
 #include "tests/support/onnx_writer.h"
 #include "tests/support/process.h"
 
@@ -64,6 +66,38 @@ TEST_F(Api, PosesOutliveTheirPipeline) {
   EXPECT_EQ(floats_of(keypoints)[4], green.y);
   EXPECT_FALSE(sinew_pose_get_joint(person, "tail", &green.x, &green.y, &green.score));
   EXPECT_EQ(sinew_pose_get_world(person), nullptr);
+}
+
+TEST_F(Api, APoseHasItsPartsEvenAfterOthersWereRefused) {
+  const HandModels models(folder_);
+  g_autoptr(SinewPoses) poses = nullptr;
+  FedPipeline pipeline(concat("posedetect name=detect parts=hands model=", models.body(), " ! ", kSink));
+  std::atomic<int> frames = 0;
+  pipeline.watch("sink", [&](GstBuffer* frame) {
+    if (++frames == 2) poses = sinew_poses_from_buffer(frame);
+  });
+  pipeline.feed_markers(kSize);
+  wait_until([&] { return frames == 1; }, [] { return "no frame"; });
+  pipeline.set("detect", "parts", "feet");
+  pipeline.feed_markers(kSize);
+  pipeline.finish();
+  g_autofree char* kept = nullptr;
+  g_object_get(pipeline.element("detect"), "parts", &kept, nullptr);
+  EXPECT_STREQ(kept, "hands");
+
+  g_autolist(SinewPose) people = sinew_poses_get_people(poses);
+  const auto* person = first<SinewPose>(people);
+  float score = 0;
+  g_autoptr(SinewTensor) hand = sinew_pose_get_part(person, "left_hand", &score);
+  ASSERT_TRUE(hand);
+  EXPECT_THAT(shape_of(hand), ElementsAre(21, 3));
+  EXPECT_NEAR(floats_of(hand)[0], usual_markers(kSize)[1].x, 1);
+  EXPECT_NEAR(score, 0.9f, 1e-3);
+  g_autoptr(SinewTensor) depth = sinew_pose_get_part_depth(person, "left_hand");
+  EXPECT_GT(floats_of(depth).at(20), 0);
+  g_auto(GStrv) names = sinew_pose_get_part_joint_names(person, "left_hand");
+  EXPECT_STREQ(names[4], "thumb_tip");
+  EXPECT_EQ(sinew_pose_get_part(person, "face", nullptr), nullptr);
 }
 
 TEST_F(Api, TensorsComeOnlyWhileTheyAreWanted) {

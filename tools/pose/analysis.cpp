@@ -67,6 +67,7 @@ Element make_analysis(const PoseOptions& options, Footage footage) {
             drop_orientation);
   const Element detector = child(bin.get(), "detector");
   set_properties(detector.get(), options.detector);
+  set_properties(detector.get(), {{"footage", footage == Footage::Photo ? "photos" : "video"}});
   if (footage == Footage::Photo)
     set_properties(detector.get(), {{"tiles-per-pass", kAllTiles}, {"interval", "1"}});
   if (draws) set_properties(child(bin.get(), "overlay").get(), options.overlay);

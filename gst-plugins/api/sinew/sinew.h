@@ -149,6 +149,31 @@ SINEW_API SinewTensor* sinew_pose_get_keypoints(const SinewPose* pose);
 SINEW_API SinewTensor* sinew_pose_get_world(const SinewPose* pose);
 
 /**
+ * sinew_pose_get_part:
+ * @name: `left_hand`, `right_hand` or `face`, as `posedetect parts=hands,face` finds them
+ * @score: (out) (optional): how surely it is there
+ *
+ * Returns: (transfer full) (nullable): `float32` [points, 3], as x, y and score, or %NULL if it is not seen
+ */
+SINEW_API SinewTensor* sinew_pose_get_part(const SinewPose* pose, const char* name, float* score);
+
+/**
+ * sinew_pose_get_part_depth:
+ * @name: as for sinew_pose_get_part()
+ *
+ * Returns: (transfer full) (nullable): `float32` [points], on the scale of x and growing away from the camera
+ */
+SINEW_API SinewTensor* sinew_pose_get_part_depth(const SinewPose* pose, const char* name);
+
+/**
+ * sinew_pose_get_part_joint_names:
+ * @name: as for sinew_pose_get_part()
+ *
+ * Returns: (transfer full) (array zero-terminated=1): in the order of its points, and empty if it is not seen
+ */
+SINEW_API char** sinew_pose_get_part_joint_names(const SinewPose* pose, const char* name);
+
+/**
  * sinew_tensors_from_buffer:
  * @name: a tensor that is wanted, or that `outputs` names
  *

@@ -2,6 +2,7 @@
 
 #include <numbers>
 
+#include "core/pose/association.h"
 #include "core/pose/measure.h"
 #include "tests/core/pose/models.h"
 
@@ -194,6 +195,80 @@ TEST(Finders, TilesGiveEachPersonOnceAndWhole) {
   parser.update({0, model, frame, {320, 320}, selection, {{"dets", boxes}, {"labels", filled({count, 1})}}},
                 {});
   EXPECT_THAT(parser.proposals()->people, ElementsAre(HasBox(person)));
+}
+
+/// A finder's result for a picture of 1280x720, from the whole view and from one tile of its left half.
+class Phantoms : public ::testing::Test {
+ protected:
+  struct Box {
+    Rect upright;
+    float score = 0;
+  };
+
+  std::vector<Proposal> found(Box in_whole, Box in_tile, bool is_automatic = true) const {
+    Selection selection{
+        {crop_of_region({{640, 360}, 1280, 720}, kInput), crop_of_region({{360, 360}, 720, 720}, kInput)}};
+    selection.crops[1].is_tile = true;
+    selection.is_automatic = is_automatic;
+    const Tensor boxes = filled({2, 1, 5});
+    for (const int crop : {0, 1}) {
+      const auto& [upright, score] = crop == 0 ? in_whole : in_tile;
+      const Rect box = selection.crops[crop].tensor_to_upright.inverse()(upright);
+      put(&at(boxes, {crop, 0, 0}), {box.x, box.y, box.x + box.width, box.y + box.height, score});
+    }
+    return find_proposals(*model_,
+                          {0,
+                           model_,
+                           frame_at(0, {1280, 720}),
+                           kInput,
+                           selection,
+                           {{"dets", boxes}, {"labels", filled({2, 1})}}},
+                          {});
+  }
+
+  static constexpr Size kInput{320, 320};
+  static constexpr Rect kBody{300, 100, 150, 500};
+  Model model_ = describe(mmdeploy());
+};
+
+TEST_F(Phantoms, WhatOnlyAnAutomaticTileShowsNeedsBetterOdds) {
+  // The threshold of 0.3 is odds of 3 to 7, and 2.5 times those are a score of 0.517.
+  EXPECT_THAT(found({}, {kBody, 0.5f}), IsEmpty());
+  EXPECT_THAT(found({}, {kBody, 0.53f}), ElementsAre(HasBox(kBody)));
+  EXPECT_THAT(found({}, {kBody, 0.35f}, false), SizeIs(1)) << "tiles that were asked for";
+  EXPECT_THAT(found({kBody, 0.35f}, {}), SizeIs(1));
+  // For a strict finder the factor is 1.5.
+  model_ = describe_with(mmdeploy(), "[modelinfo]\nmin-score=0.5");
+  EXPECT_THAT(found({}, {kBody, 0.58f}), IsEmpty());
+  EXPECT_THAT(found({}, {kBody, 0.62f}), SizeIs(1));
+}
+
+TEST_F(Phantoms, ATilesViewOfHalfASurePersonIsNobodyNew) {
+  constexpr Rect kUpperHalf{300, 100, 150, 250};
+  EXPECT_THAT(found({kBody, 0.8f}, {kUpperHalf, 0.9f}), ElementsAre(HasBox(kBody)));
+  EXPECT_THAT(found({kBody, 0.35f}, {kUpperHalf, 0.9f}), SizeIs(2)) << "the whole view is in doubt";
+  EXPECT_THAT(found({kBody, 0.8f}, {{320, 300, 40, 120}, 0.9f}), SizeIs(2)) << "someone far behind";
+}
+
+TEST_F(Phantoms, ABoxIsCutOffByATilesEdgeButNotByThePictures) {
+  EXPECT_THAT(found({}, {{650, 100, 70, 300}, 0.9f}), IsEmpty());
+  EXPECT_THAT(found({}, {{0, 420, 70, 300}, 0.9f}), SizeIs(1));
+}
+
+TEST_F(Phantoms, ASmallDoubtfulNewcomerInsideASurePersonIsTheirFoot) {
+  const auto is_kept = [](Candidate other, float bodys_score = 0.9f) {
+    std::vector<Candidate> people{{.pose = {.score = bodys_score, .box = kBody}}, std::move(other)};
+    drop_body_parts(people, 0.8f);
+    EXPECT_EQ(people.at(0).pose.box, kBody);
+    return people.size() == 2;
+  };
+  const Pose foot{.score = 0.6f, .box = {310, 520, 60, 90}};
+  EXPECT_FALSE(is_kept({.pose = foot}));
+  EXPECT_TRUE(is_kept({.pose = foot}, 0.7f)) << "the body is in doubt too";
+  EXPECT_TRUE(is_kept({.pose = foot, .track_id = 3})) << "they are being followed";
+  EXPECT_TRUE(is_kept({.pose = {.score = 0.85f, .box = foot.box}})) << "they are sure";
+  EXPECT_TRUE(is_kept({.pose = {.score = 0.6f, .box = {310, 400, 60, 200}}})) << "a child in front";
+  EXPECT_TRUE(is_kept({.pose = {.score = 0.6f, .box = {440, 520, 60, 90}}})) << "they stand beside";
 }
 
 /// RTMDet and RTMPose as a loop, with stand-ins that see one person in the same place, as surely as they are

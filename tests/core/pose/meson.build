@@ -3,6 +3,7 @@ test_programs += {'name': 'pose', 'dependencies': json_dep, 'sources': files(
   'description_test.cpp',
   'extent_test.cpp',
   'finders_test.cpp',
+  'hands_and_faces_test.cpp',
   'identity_test.cpp',
   'limb_lengths_test.cpp',
   'limits_test.cpp',

@@ -7,6 +7,7 @@
 
 #include "core/describe/skeletons.h"
 #include "tests/support/comma_locale.h"
+#include "tests/support/data.h"
 
 namespace sinew::test {
 namespace {
@@ -64,6 +65,48 @@ TEST(PoseJson, TakesAnyByteInAName) {
     EXPECT_EQ(line["stream"], byte < 128 ? name : "a\ufffdz");
     EXPECT_EQ(line["skeleton"], line["stream"]);
   }
+}
+
+TEST(PoseJson, HasPartsAndAnglesAndReadsBackAllThatItWrites) {
+  PoseSet set{find_skeleton("blazepose-33"),
+              {{7, 0.5f, {1, 2, 3, 4}, std::vector<Keypoint>(33, {1, 2, 3, 0.5f})}},
+              {},
+              5ns};
+  Pose& pose = set.poses[0];
+  pose.world.assign(33, {0.25f, 0, -1});
+  pose.filled = true;
+  pose.parts = {{"left_hand", part_skeleton(21), 0.75f, std::vector<Keypoint>(21, {5, 6, -7, 0.75f})}};
+  pose.angles = {{"right_knee", 92.54f}, {"left_knee", 180}};
+  pose.world_angles = {{"left_knee", 170}};
+  const std::chrono::system_clock::time_point time(1700000000s + 42ms);
+  const std::string line =
+      pose_json_line({6ns, {64, 48}, Orientation::Transpose, "door", time, 1500ms, true}, set);
+  EXPECT_THAT(line, HasSubstr(R"("parts": {"left_hand": {"score": 0.75, "keypoints": [[5.0, 6.0, 0.75], )"));
+  EXPECT_THAT(
+      line,
+      HasSubstr(
+          R"("angles": {"right_knee": 92.5, "left_knee": 180.0}, "world_angles": {"left_knee": 170.0})"));
+  const PoseRecord read = parse_pose_json_line("\xef\xbb\xbf" + line + "\r");
+  EXPECT_EQ(pose_json_line(read.frame, read.set), line);
+  EXPECT_EQ(read.set.skeleton, set.skeleton);
+  EXPECT_EQ(read.set.poses[0].parts[0].skeleton->name, "hand-21");
+}
+
+TEST(PoseJson, ReadsLinesWithoutThoseAndNamesWhatIsWrongWithOthers) {
+  for (const std::string& line : {std::string(kOnePose), pose_json_line({}, {})}) {
+    const PoseRecord read = parse_pose_json_line(line);
+    EXPECT_EQ(pose_json_line(read.frame, read.set), line);
+  }
+  EXPECT_EQ(parse_pose_json_line(kOnePose).set.skeleton->joints.size(), 1u) << "as many as the poses have";
+  const auto read_with = [](const std::string& old, const std::string& changed) {
+    std::string line = kOnePose;
+    parse_pose_json_line(line.replace(line.find(old), old.size(), changed));
+  };
+  EXPECT_ERROR(read_with("]}]}", "]}"), "not one whole JSON object");
+  EXPECT_ERROR(read_with(R"("id": 7,)", ""), R"("id" is missing)");
+  EXPECT_ERROR(read_with("10.25, ", ""), R"("keypoints" should be a list of 3)");
+  EXPECT_ERROR(read_with("0.91", "1e300"), R"("score" should be)");
+  EXPECT_ERROR(read_with("33333333", "18446744073709551615"), R"("pts" should be a whole number)");
 }
 
 TEST(PoseJson, IgnoresADecimalCommaLocale) {

@@ -25,6 +25,7 @@ class BatchingBackend : public Backend {
   DeviceInfo info() const override { return cpu_->info(); }
   bool prefers_batches() const override { return true; }
   std::unique_ptr<Executable> prepare(std::shared_ptr<const Plan> plan) override {
+    const std::lock_guard lock(preparing);
     first_sides.push_back(plan->graph.values[plan->graph.inputs[0]].type.shape[0]);
     if (first_sides.back() > most_items) fail("the device is full");
     return cpu_->prepare(plan);
@@ -33,6 +34,7 @@ class BatchingBackend : public Backend {
     return allocated.emplace_back(allocate_host(bytes));
   }
 
+  std::mutex preparing;
   int64_t most_items = INT64_MAX;
   Ints first_sides;
   std::vector<std::shared_ptr<Storage>> allocated;
@@ -186,6 +188,24 @@ TEST(Session, RunsItemsOneByOneIfTheDeviceRefusesTheirBatch) {
     EXPECT_FALSE(job.error) << items;
   }
   EXPECT_THAT(backend->first_sides, ElementsAre(1, 2, 8));
+}
+
+TEST(Session, AnUrgentJobDoesNotWaitForItsBatchToBePrepared) {
+  const auto backend = std::make_shared<BatchingBackend>();
+  const auto model = small_network();
+  Session session(model, backend);
+  const Tensor inputs = random_tensor({3, 8, 4, 4}, 1);
+  const auto program = session.prepare({{"y"}});
+  std::unique_lock held_up(backend->preparing);
+  for (const bool is_urgent : {true, true, false}) {
+    if (!is_urgent) held_up.unlock();
+    Job job{.program = program, .inputs = {inputs}, .items = 3, .is_urgent = is_urgent};
+    complete(session, job);
+    EXPECT_LT(
+        relative_error(job.outputs.at(0).part(2, 3), evaluate(*model, {{"x", inputs.part(2, 3)}}, {"y"})[0]),
+        1e-5);
+  }
+  EXPECT_THAT(backend->first_sides, ElementsAre(1, 3));
 }
 
 TEST(Session, PreparesOnlyAFewBatchesHoweverTheNumberOfItemsChanges) {

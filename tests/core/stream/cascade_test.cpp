@@ -6,6 +6,9 @@
 
 #include "backends/gpu/frames/tensor_target.h"
 #include "backends/sessions.h"
+#include "core/describe/not_fetched.h"
+#include "core/describe/part_models.h"
+#include "tests/support/hand_models.h"
 #include "tests/support/markers.h"
 #include "tests/support/process.h"
 
@@ -188,6 +191,100 @@ TEST_F(Loop, ADiscontinuityForgetsEveryoneButEarlierFramesKeepTheirResults) {
   EXPECT_EQ(old.poses.at(1)->poses.size(), 1u);
   EXPECT_EQ(fresh.poses.at(1)->source_pts, time_) << "the pace starts again too";
   EXPECT_NE(fresh.epoch, old.epoch);
+}
+
+TEST_F(Loop, APhotoStandsAloneWhateverTheFrameRate) {
+  start(two_stages_, Mode::Auto);
+  for (uint64_t count = 1; count <= 3; ++count) {
+    Frame photo = frame();
+    photo.format.frame_duration = 40ms;
+    photo.is_photo = true;
+    const auto request = cascade_.submit(photo).at(0).request;
+    EXPECT_EQ(cascade_.wait(*request).poses.at(1)->poses.at(0).id, 1);
+    EXPECT_FALSE(request->options.trackers.at(1).is_video);
+    EXPECT_EQ(cascade_.statistics()[0].frames_inferred, count);
+  }
+  EXPECT_TRUE(cascade_.submit(frame()).at(0).request->options.trackers.at(1).is_video)
+      << "with no frame rate";
+}
+
+TEST_F(Loop, ThoseWhoAreFollowedAreInferredBesideTheFinderWithTheSameResult) {
+  start(two_stages_, Mode::EveryFrame);
+  const StageOptions options{.plan = cascade_.settle(frame().format).last,
+                             .trackers = settings_.needs.trackers};
+  const Rect picture = FrameGeometry::whole(kSize).visible;
+  const Proposal person{.box = {45, 25, 70, 70}, .score = 0.9f};
+  const Proposal newcomer{.box = {5, 5, 30, 30}, .score = 0.9f};
+  Stage in_turn;
+  Stage beside;
+  uint64_t searches = 0;
+  for (const auto& people : {std::vector{person}, {person}, {newcomer, person}}) {
+    const Frame next = frame();
+    const Proposals found{
+        .sequence = ++searches, .time = time_, .picture = picture, .people = people, .max_poses = 9};
+    const Result expected = in_turn.wait(*in_turn.submit(next, options, in_turn, &found));
+    conversions_ = 0;
+    const Result actual = beside.wait(*beside.submit_beside(next, options, [&] {
+      EXPECT_EQ(conversions_, searches > 1 ? 1 : 0) << "before the finder is waited for";
+      return &found;
+    }));
+    ASSERT_EQ(actual.inference->selection.crops.size(), people.size());
+    EXPECT_LT(
+        relative_error(actual.inference->outputs.at(0).tensor, expected.inference->outputs.at(0).tensor),
+        1e-6);
+    ASSERT_EQ(actual.inference->thumbnails.size(), people.size());
+    EXPECT_EQ(relative_error(actual.inference->thumbnails.back(), expected.inference->thumbnails.back()), 0);
+  }
+  EXPECT_EQ(beside.statistics().frames_inferred, 3u);
+}
+
+TEST_F(Loop, FindsAHandAtItsWristInEitherMode) {
+  const HandModels models(folder_);
+  settings_.model.parts = {"hands"};
+  for (const Mode mode : {Mode::EveryFrame, Mode::Live}) {
+    start(models.body(), mode);
+    std::vector<Pose> poses;
+    const auto has_hand = [&] {
+      // The clock creeps, so that a busy machine does not age the results.
+      time_ -= 40ms - 10us;
+      poses = look(frame()).poses.at(1)->poses;
+      return !poses.empty() && !poses[0].parts.empty();
+    };
+    if (mode == Mode::Live) wait_until(has_hand, [] { return "no hand"; });
+    ASSERT_TRUE(has_hand());
+    const Part& hand = poses[0].parts.at(0);
+    EXPECT_EQ(hand.name, "left_hand");
+    EXPECT_NEAR(hand.keypoints.at(0).x, usual_markers(kSize)[1].x, 1);
+    EXPECT_NEAR(hand.keypoints.at(0).y, usual_markers(kSize)[1].y, 1);
+    EXPECT_EQ(cascade_.people_at(time_ + 10ms).poses.at(1)->poses.at(0).parts.size(), 1u);
+    EXPECT_GT(cascade_.part_statistics().at("hands-refiner").frames_inferred, 0u);
+    cascade_.stop();
+  }
+  EXPECT_THAT(errors_, IsEmpty());
+}
+
+TEST_F(Loop, PartsComeAndGoWhileEveryoneKeepsTheirId) {
+  const HandModels models(folder_);
+  start(models.body(), Mode::EveryFrame);
+  const uint64_t epoch = look(frame()).epoch;
+  using Names = std::vector<std::string>;
+  for (const auto& [parts, count] : {std::pair(Names{"hands"}, 1u), {{"hands", "feet"}, 1u}, {{}, 0u}}) {
+    settings_.model.parts = parts;
+    cascade_.configure(settings_);
+    const Result result = look(frame());
+    EXPECT_EQ(result.poses.at(1)->poses.at(0).parts.size(), count);
+    EXPECT_EQ(result.epoch, epoch);
+  }
+  EXPECT_THAT(warnings_, ElementsAre(HasSubstr("the part 'feet'")));
+}
+
+TEST_F(Loop, ALoneModelOfAPartGetsItsOtherStagesFromTheCatalog) {
+  const HandModels models(folder_);
+  const PartModels hands = find_parts({folder_ / "hand_landmark_full.tflite"}, "").at(0);
+  EXPECT_EQ(hands.refiner, folder_ / "hand_recrop.tflite");
+  EXPECT_EQ(hands.finder, folder_ / "palm_detection_full.tflite");
+  EXPECT_ERROR(find_parts({folder_ / "hand_recrop.tflite"}, ""), "holds no model of a hand's 21 landmarks");
+  EXPECT_THROW(find_parts({"hands-lite"}, ""), NotFetched);
 }
 
 TEST_F(Loop, BothStagesStayWhenOneOfTheNewOnesIsBad) {
