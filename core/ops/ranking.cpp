@@ -1,7 +1,9 @@
 // Operators that find the largest or smallest elements along an axis.
 
+#include <algorithm>
 #include <bit>
-#include <numeric>
+#include <span>
+#include <utility>
 
 #include "core/ops/families.h"
 #include "core/ops/numbers.h"
@@ -64,6 +66,7 @@ struct TopK {
   Lanes lanes;
   int64_t k;
   bool largest;
+  /// Room for a number and an index for each position.
   Tensor order;
 
   void operator()(Tensors in, Tensors out) const {
@@ -80,29 +83,25 @@ struct TopK {
 
   template <typename T>
   void select(const T* lane, T* values, int64_t* indices) const {
+    using Entry = std::pair<T, int64_t>;
+    const std::span entries(order.data<Entry>(), lanes.side);
     // Sorting needs a total order: NaN ranks as infinity, and the earlier of two equals comes first.
-    const auto key = [lane, step = lanes.inner](int64_t i) {
-      return std::isnan(lane[i * step]) ? kHighest<T> : lane[i * step];
+    for (int64_t i = 0; i < lanes.side; ++i)
+      entries[i] = {std::isnan(lane[i * lanes.inner]) ? kHighest<T> : lane[i * lanes.inner], i};
+    const auto precedes = [descending = largest](const Entry& a, const Entry& b) {
+      return a.first == b.first ? a.second < b.second : (a.first > b.first) == descending;
     };
-    const auto precedes = [key, descending = largest](int64_t a, int64_t b) {
-      return key(a) == key(b) ? a < b : (key(a) > key(b)) == descending;
-    };
-    // A heap of the best so far, with the worst of them on top.
-    int64_t* best = order.data<int64_t>();
-    std::iota(best, best + k, 0);
-    std::make_heap(best, best + k, precedes);
-    T worst = key(best[0]);
-    for (int64_t i = k; i < lanes.side; ++i) {
-      if (largest ? key(i) <= worst : key(i) >= worst) continue;
-      std::pop_heap(best, best + k, precedes);
-      best[k - 1] = i;
-      std::push_heap(best, best + k, precedes);
-      worst = key(best[0]);
+    // A heap is quickest for a few, since it turns most entries away at once.
+    constexpr int64_t kFew = 32;
+    if (k <= kFew) {
+      std::partial_sort(entries.begin(), entries.begin() + k, entries.end(), precedes);
+    } else {
+      std::nth_element(entries.begin(), entries.begin() + k, entries.end(), precedes);
+      std::sort(entries.begin(), entries.begin() + k, precedes);
     }
-    std::sort_heap(best, best + k, precedes);
     for (int64_t i = 0; i < k; ++i) {
-      values[i * lanes.inner] = lane[best[i] * lanes.inner];
-      indices[i * lanes.inner] = best[i];
+      values[i * lanes.inner] = lane[entries[i].second * lanes.inner];
+      indices[i * lanes.inner] = entries[i].second;
     }
   }
 };
@@ -115,7 +114,7 @@ Definition top_k(const Site& site) {
   Shape shape = site.shape(0);
   shape[axis] = k;
   return {{{site.dtype(0), shape}, {DType::Int64, shape}},
-          TopK{lanes, k, site.flag("largest", true), site.scratch(DType::Int64, k)},
+          TopK{lanes, k, site.flag("largest", true), site.scratch(DType::Int64, 2 * lanes.side)},
           as_numbers,
           operations_of(site.shape(0), {static_cast<int>(std::bit_width(static_cast<uint64_t>(k)))})};
 }
