@@ -8,6 +8,8 @@ namespace {
 
 // One node may become any number of them, each with a copy of its name and of its input's scales.
 constexpr size_t kLongestLentName = 1024;
+// More than any layer has channels. It bounds what a model with many nodes can make a plan hold.
+constexpr int64_t kMostChannelScales = 1 << 13;
 constexpr size_t kMostScalesLent = size_t{1} << 26;
 
 /// The axis of `to` whose index is that of `axis` in `from`, when one shape is reshaped to the other.
@@ -32,6 +34,23 @@ std::optional<Quantization> moved_grid(const Graph& graph, const Node& node) {
   const auto axis = axis_after_reshape(input.type.shape, grid->axis, graph.output_of(node).type.shape);
   if (!axis) return std::nullopt;
   grid->axis = *axis;
+  return grid;
+}
+
+/// The grid that a DequantizeLinear's results lie on, if it is one of bytes and known.
+std::optional<Quantization> dequantised_grid(const Graph& graph, const Node& node) {
+  const Value& input = graph.input_of(node, 0);
+  const bool is_bytes = input.type.dtype == DType::Int8 || input.type.dtype == DType::UInt8;
+  if (!is_bytes || node.integer("block_size", 0) > 0 || !has_constant_parameters(graph, node))
+    return std::nullopt;
+  const Tensor scales = graph.input_of(node, 1).constant->load().as(DType::Float32);
+  Quantization grid{input.type.dtype, {scales.data<float>(), scales.data<float>() + scales.count()}};
+  const Ints zero_points = constant_ints(graph, node, 2);
+  if (zero_points.size() > 1 && zero_points.size() != grid.scales.size()) return std::nullopt;
+  for (size_t i = 0; i < grid.scales.size(); ++i)
+    grid.zero_points.push_back(
+        zero_points.empty() ? 0 : static_cast<int32_t>(zero_points[i % zero_points.size()]));
+  if (grid.scales.size() > 1) grid.axis = positive_axis(node.integer("axis", 1), input.type.shape.rank());
   return grid;
 }
 
@@ -81,6 +100,10 @@ bool Rewriter::infer_and_fold(Node& node) {
   const Cost cost = infer_types(node);
   if ((node.op == "Reshape" || node.op == "Transpose") && may_take_grid(node.outputs[0], node.inputs[0])) {
     graph_.values[node.outputs[0]].quantization = moved_grid(graph_, node);
+  }
+  if (node.op == "DequantizeLinear" && node.outputs[0] != kAbsent && !value(node.outputs[0]).quantization &&
+      shape(node.inputs[1]).count() <= kMostChannelScales) {
+    graph_.values[node.outputs[0]].quantization = dequantised_grid(graph_, node);
   }
   return folder_.fold(node, cost);
 }
