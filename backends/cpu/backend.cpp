@@ -26,32 +26,47 @@ class CpuBackend final : public Backend {
  public:
   CpuBackend(const BackendOptions& options, const InstructionSet& instructions)
       : instructions_(instructions),
-        uses_fp16_(options.precision == Precision::Fp16),
+        precision_(options.precision),
         device_(concat(processor_name(), " (", instructions.name, ")")),
         pool_(start_threads(options.threads)) {
-    if (uses_fp16_ && !instructions.fp16) {
+    // Without dot products of bytes, they would be no faster and only less accurate.
+    if (precision_ == Precision::Int8 && !instructions.int8) precision_ = Precision::Auto;
+    if (precision_ == Precision::Fp16 && !instructions.fp16) {
       fail(ErrorKind::Settings, device_,
            " has no fp16 arithmetic, which needs Armv8.2. Use precision auto or fp32");
     }
   }
 
-  DeviceInfo info() const override {
-    return {"cpu", device_, uses_fp16_ ? Precision::Fp16 : Precision::Fp32};
-  }
+  DeviceInfo info() const override { return {"cpu", device_, precision_}; }
 
   std::unique_ptr<Executable> prepare(std::shared_ptr<const Plan> plan) override try {
     weights_.forget_unused();
-    const Kernels& kernels = *instructions_.kernels;
-    const Target target{kernels, uses_fp16_ ? *instructions_.fp16 : kernels.fp32, instructions_.integer,
-                        pool_->threads(), weights_};
-    return make_executable(target, pool_, *plan);
+    return make_executable(target(), pool_, *plan);
   } catch (const std::bad_alloc&) {
     fail(ErrorKind::Device, "out of memory while preparing the model for ", device_);
   }
 
+  /// Threads then share out whole images, and each layer's weights are fetched once for all.
+  bool prefers_batches() const override { return true; }
+
  private:
+  Target target() {
+    const InstructionSet& set = instructions_;
+    const bool may_round = precision_ != Precision::Fp32;
+    std::vector<const MatrixKernels*> fitted;
+    if (may_round && set.int16) fitted.push_back(set.int16);
+    if (precision_ == Precision::Int8) fitted.push_back(set.int8);
+    return {.kernels = *set.kernels,
+            .floats = precision_ == Precision::Fp16 ? *set.fp16 : set.kernels->fp32,
+            .quantised = set.int8 ? set.int8 : set.int16,
+            .fitted = std::move(fitted),
+            .may_transform = may_round,
+            .threads = pool_->threads(),
+            .weights = weights_};
+  }
+
   InstructionSet instructions_;
-  bool uses_fp16_;
+  Precision precision_;
   std::string device_;
   std::shared_ptr<ThreadPool> pool_;
   WeightCache weights_;
@@ -61,7 +76,9 @@ class CpuBackend final : public Backend {
 
 std::shared_ptr<Backend> open_backend(const BackendOptions& options) {
   const std::vector<InstructionSet> sets = supported_instruction_sets();
-  if (sets.empty()) fail(ErrorKind::Device, processor_name(), " is too old: Sinew needs SSSE3");
+  if (sets.empty())
+    fail(ErrorKind::Device, processor_name(),
+         " has none of the instruction sets that Sinew was built for. The least is SSSE3");
   return open_backend(options, sets.front());
 }
 

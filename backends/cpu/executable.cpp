@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <chrono>
 #include <map>
-#include <numeric>
 
 #include "backends/cpu/rewrite.h"
 #include "backends/cpu/schedule.h"
@@ -17,7 +16,19 @@ struct Binding {
   ValueId value;
   Shape shape;
   size_t position;
+  size_t byte_offset;
 };
+
+/// The value whose memory another one lies in, and where.
+struct Home {
+  ValueId owner;
+  size_t byte_offset = 0;
+};
+
+/// A tensor that starts within another. A view of some channels has gaps, which only its steps know of.
+Tensor within(const Tensor& owner, const Shape& shape, size_t byte_offset) {
+  return {{owner.dtype(), shape}, owner.storage(), owner.offset() + byte_offset};
+}
 
 /// The inputs or the outputs.
 struct Port {
@@ -56,10 +67,13 @@ class CpuExecutable final : public Executable {
         values_(graph.values.size()) {
     Schedule planned = schedule(target, graph);
     steps_ = std::move(planned.steps);
-    std::vector<ValueId> owners(graph.values.size());
-    std::iota(owners.begin(), owners.end(), 0);
-    for (const Alias& alias : planned.aliases) owners[alias.value] = owners[alias.source];
-    place_values(target, graph, owners);
+    std::vector<Home> homes;
+    for (ValueId id = 0; id < std::ssize(graph.values); ++id) homes.push_back({id});
+    for (const Alias& alias : planned.aliases) {
+      homes[alias.value] = {homes[alias.source].owner, homes[alias.source].byte_offset + alias.byte_offset};
+    }
+    place_values(target, graph, homes);
+    allocate_scratch();
     info_.steps = steps_.size();
     for (const auto& step : steps_) info_.weight_bytes += step->weight_bytes;
   }
@@ -85,28 +99,25 @@ class CpuExecutable final : public Executable {
 
  private:
   /// From the first step that touches each owner's memory to the last.
-  std::map<ValueId, Lifetime> lifetimes(const Graph& graph, const std::vector<ValueId>& owners) const {
+  std::map<ValueId, Lifetime> lifetimes(const Graph& graph, const std::vector<Home>& homes) const {
     std::map<ValueId, Lifetime> lives;
     for (int index = 0; index < std::ssize(steps_); ++index) {
       for (const auto* ids : {&steps_[index]->reads, &steps_[index]->writes}) {
         for (const ValueId id : *ids) {
           if (id == kAbsent) continue;
-          const Lifetime first_use{graph.values[id].type.bytes(), index, index};
-          lives.try_emplace(owners[id], first_use).first->second.last_step = index;
+          const ValueId owner = homes[id].owner;
+          const Lifetime first_use{graph.values[owner].type.bytes(), index, index};
+          lives.try_emplace(owner, first_use).first->second.last_step = index;
         }
       }
     }
     return lives;
   }
 
-  /// `owners` gives, for each value, the one whose memory it is in.
-  void place_values(const Target& target, const Graph& graph, const std::vector<ValueId>& owners) {
+  void place_values(const Target& target, const Graph& graph, const std::vector<Home>& homes) {
     std::vector<Lifetime> blocks;
-    for (int index = 0; index < std::ssize(steps_); ++index) {
-      blocks.push_back({steps_[index]->tasks * scratch_stride(*steps_[index]), index, index});
-    }
     std::map<ValueId, size_t> block_of;
-    for (const auto& [id, life] : lifetimes(graph, owners)) {
+    for (const auto& [id, life] : lifetimes(graph, homes)) {
       if (const auto& constant = graph.values[id].constant) {
         constants_.push_back(target.weights.share(
             "plain|" + constant->key, [&] { return std::make_shared<Tensor>(constant->load()); }));
@@ -118,29 +129,34 @@ class CpuExecutable final : public Executable {
       }
     }
     const ArenaLayout layout = plan_arena(blocks, kHostAlignment);
-    info_.arena_bytes = layout.bytes;
+    info_.arena_bytes += layout.bytes;
     arena_ = allocate_host(layout.bytes);
-    for (size_t index = 0; index < steps_.size(); ++index) {
-      scratch_.push_back(arena_->host_address() + layout.offsets[index]);
-    }
     for (ValueId id = 0; id < std::ssize(values_); ++id) {
       const TensorType& type = graph.values[id].type;
-      const ValueId owner = owners[id];
+      const auto [owner, byte_offset] = homes[id];
       if (inputs_.positions.contains(owner)) {
-        inputs_.bindings.push_back({id, type.shape, inputs_.positions[owner]});
+        inputs_.bindings.push_back({id, type.shape, inputs_.positions[owner], byte_offset});
       } else if (outputs_.positions.contains(owner)) {
-        outputs_.bindings.push_back({id, type.shape, outputs_.positions[owner]});
+        outputs_.bindings.push_back({id, type.shape, outputs_.positions[owner], byte_offset});
       } else if (block_of.contains(owner)) {
-        values_[id] = Tensor(type, arena_, layout.offsets[block_of[owner]]);
+        values_[id] = Tensor(type, arena_, layout.offsets[block_of[owner]] + byte_offset);
       } else if (values_[owner]) {
-        values_[id] = values_[owner].reshaped(type.shape);
+        values_[id] = within(values_[owner], type.shape, byte_offset);
       }
     }
   }
 
-  /// The gap keeps one task's reads past its end out of the next one's memory.
-  static size_t scratch_stride(const Step& step) {
-    return step.scratch_bytes ? round_up(step.scratch_bytes, kHostAlignment) + kHostAlignment : 0;
+  /// A task has the same memory in every step, so that it stays in the cache of that task's core.
+  void allocate_scratch() {
+    std::vector<size_t> sizes;
+    for (const auto& step : steps_) {
+      sizes.resize(std::max<size_t>(sizes.size(), step->tasks));
+      for (int task = 0; task < step->tasks; ++task) sizes[task] = std::max(sizes[task], step->scratch_bytes);
+    }
+    for (const size_t bytes : sizes) {
+      scratch_.push_back(allocate_host(bytes));
+      info_.arena_bytes += bytes;
+    }
   }
 
   /// The caller's tensors are held only during a run, so that their pool can reuse them.
@@ -149,7 +165,8 @@ class CpuExecutable final : public Executable {
     Borrowed(std::vector<Tensor>& values, const Port& port, std::span<const Tensor> tensors)
         : values_(values), port_(port) {
       port.check(tensors);
-      for (const Binding& it : port.bindings) values[it.value] = tensors[it.position].reshaped(it.shape);
+      for (const Binding& it : port.bindings)
+        values[it.value] = within(tensors[it.position], it.shape, it.byte_offset);
     }
     ~Borrowed() {
       for (const Binding& it : port_.bindings) values_[it.value] = {};
@@ -165,11 +182,11 @@ class CpuExecutable final : public Executable {
     const Borrowed borrowed_inputs(values_, inputs_, inputs);
     const Borrowed borrowed_outputs(values_, outputs_, outputs);
     ThreadPool::Inference inference(*pool_);
-    for (size_t index = 0; index < steps_.size(); ++index) {
-      Step& step = *steps_[index];
+    for (const auto& next : steps_) {
+      Step& step = *next;
       try {
         inference.run(step.tasks, [&](int task) {
-          step.run(values_, {task, step.tasks}, scratch_[index] + task * scratch_stride(step));
+          step.run(values_, {task, step.tasks}, scratch_[task]->host_address());
         });
       } catch (const Error& error) {
         fail(ErrorKind::Model, path_, ": node '", step.name, "': ", error.what());
@@ -185,8 +202,8 @@ class CpuExecutable final : public Executable {
   std::vector<std::unique_ptr<Step>> steps_;
   std::vector<std::shared_ptr<const Tensor>> constants_;
   std::shared_ptr<Storage> arena_;
-  /// For each step.
-  std::vector<std::byte*> scratch_;
+  /// For each task.
+  std::vector<std::shared_ptr<Storage>> scratch_;
   std::vector<Tensor> values_;
   ExecutableInfo info_;
 };

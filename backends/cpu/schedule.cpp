@@ -13,11 +13,39 @@ namespace {
 
 constexpr size_t kMostFusedNodes = 32;
 
+/// For each node, or null.
+using Layers = std::vector<std::unique_ptr<Layer>>;
+
+std::unique_ptr<Layer> make_layer(const Target& target, const Graph& graph, const Node& node) {
+  if (!joins_images(graph, node)) return nullptr;
+  for (const auto make : {make_depthwise, make_winograd, make_convolution, make_pool, make_resize}) {
+    if (auto layer = make(target, graph, node)) return layer;
+  }
+  return nullptr;
+}
+
+Layers make_layers(const Target& target, const Graph& graph) {
+  Layers layers;
+  for (const Node& node : graph.nodes) layers.push_back(make_layer(target, graph, node));
+  return layers;
+}
+
+std::vector<bool> which_exist(const Layers& layers) {
+  std::vector<bool> exist;
+  for (const auto& layer : layers) exist.push_back(layer != nullptr);
+  return exist;
+}
+
 /// Works from the last node to the first, so that a step can take in the nodes that only serve it.
 class Scheduler {
  public:
   Scheduler(const Target& target, const Graph& graph)
-      : target_(target), graph_(graph), usage_(graph), is_taken_(graph.nodes.size()) {}
+      : target_(target),
+        graph_(graph),
+        usage_(graph),
+        layers_(make_layers(target, graph)),
+        views_(graph, usage_, which_exist(layers_)),
+        is_taken_(graph.nodes.size()) {}
 
   Schedule run() {
     for (int index = std::ssize(graph_.nodes) - 1; index >= 0; --index) {
@@ -25,6 +53,10 @@ class Scheduler {
     }
     std::reverse(schedule_.steps.begin(), schedule_.steps.end());
     std::reverse(schedule_.aliases.begin(), schedule_.aliases.end());
+    for (ValueId id = 0; id < std::ssize(graph_.values); ++id) {
+      const auto [whole, first_channel] = views_.place_of(id);
+      if (whole != id) schedule_.aliases.push_back({id, whole, first_channel * sizeof(float)});
+    }
     return std::move(schedule_);
   }
 
@@ -35,8 +67,8 @@ class Scheduler {
       schedule_.aliases.push_back({node.outputs[0], node.inputs[0]});
     } else if (std::vector<Link> links = take_links(index); !links.empty()) {
       add_chains(std::move(links));
-    } else {
-      schedule_.steps.push_back(make_step(index));
+    } else if (std::unique_ptr<Step> step = make_step(index)) {
+      schedule_.steps.push_back(std::move(step));
       schedule_.steps.back()->name = node.name;
     }
   }
@@ -46,40 +78,40 @@ class Scheduler {
     return std::count(users.begin(), users.end(), kNoNode);
   }
 
+  /// Null if the node's results are in place already.
   std::unique_ptr<Step> make_step(int index) {
     const Node& node = graph_.nodes[index];
+    if (std::vector<ChannelMove> moves = channel_moves(graph_, node); !moves.empty()) {
+      std::erase_if(moves, [&](const ChannelMove& move) { return !views_.needs_copy(move); });
+      return moves.empty() ? nullptr : make_copy_step(target_, graph_, views_, std::move(moves));
+    }
     if (is_elementwise(graph_, node)) return make_elementwise_step(target_, graph_, take_elementwise(index));
-    for (const auto make : {make_reduction_step, make_gather_step, make_matmul_step}) {
+    for (const auto make : {make_axis_step, make_gather_step, make_matmul_step}) {
       if (auto step = make(target_, graph_, node)) return step;
     }
     return make_reference_step(target_, graph_, node);
   }
 
-  std::unique_ptr<Layer> make_layer(const Node& node) const {
-    if (!joins_images(graph_, node)) return nullptr;
-    for (const auto make : {make_depthwise, make_convolution, make_pool, make_resize}) {
-      if (auto layer = make(target_, graph_, node)) return layer;
-    }
-    return nullptr;
+  Image image(ValueId value) const {
+    return value == kAbsent ? Image{} : Image{value, views_.pixel_stride(value)};
   }
 
   /// The layers that lead to this node, each feeding only the next.
   std::vector<Link> take_links(int index) {
     std::vector<Link> links;
-    for (; index != kNoNode; index = usage_.private_maker(links.back().input)) {
+    for (; index != kNoNode && layers_[index]; index = usage_.private_maker(links.back().input.value)) {
       const Node& node = graph_.nodes[index];
-      std::unique_ptr<Layer> layer = make_layer(node);
-      if (!layer) break;
       is_taken_[index] = true;
-      links.push_back({.layer = std::move(layer),
-                       .name = node.name,
-                       .multiply_adds = multiply_adds(graph_, node),
-                       .input = node.inputs[0],
-                       .residual = node.has_input(kResidualInput) ? node.inputs[kResidualInput] : kAbsent,
-                       .output = node.outputs[0],
-                       .input_shape = graph_.input_of(node, 0).type.shape,
-                       .output_shape = graph_.output_of(node).type.shape,
-                       .epilogue = epilogue_of(node)});
+      links.push_back(
+          {.layer = std::move(layers_[index]),
+           .name = node.name,
+           .multiply_adds = multiply_adds(graph_, node),
+           .input = image(node.inputs[0]),
+           .residual = image(node.has_input(kResidualInput) ? node.inputs[kResidualInput] : kAbsent),
+           .output = image(node.outputs[0]),
+           .input_shape = graph_.input_of(node, 0).type.shape,
+           .output_shape = graph_.output_of(node).type.shape,
+           .epilogue = epilogue_of(node)});
     }
     std::reverse(links.begin(), links.end());
     return links;
@@ -124,6 +156,8 @@ class Scheduler {
   const Target& target_;
   const Graph& graph_;
   const Usage usage_;
+  Layers layers_;
+  const ChannelViews views_;
   std::vector<bool> is_taken_;
   Schedule schedule_;
 };

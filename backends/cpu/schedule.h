@@ -7,10 +7,11 @@
 
 namespace sinew::cpu {
 
-/// A reshape that costs nothing: both values are the same memory.
+/// A reshape or a view of some channels, which costs nothing: the value lies in its source's memory.
 struct Alias {
   ValueId value;
   ValueId source;
+  size_t byte_offset = 0;
 };
 
 struct Schedule {

@@ -2,6 +2,7 @@
 
 #include "backends/registry.h"
 #include "tests/backends/gpu/devices.h"
+#include "tests/backends/support/instruction_sets.h"
 
 #ifdef SINEW_HAVE_VULKAN
 #include "tests/backends/gpu/vulkan_host.h"
@@ -20,6 +21,10 @@ void add_cpu(std::vector<Configuration>& list) {
   for (const cpu::InstructionSet& set : sets) {
     add(set, 3, Precision::Fp32);
     if (set.fp16) add(set, 2, Precision::Fp16);
+  }
+  for (const cpu::InstructionSet& set : emulated_instruction_sets()) {
+    add(set, 2, Precision::Fp32);
+    list.back().runs_models = false;
   }
 }
 

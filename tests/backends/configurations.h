@@ -29,13 +29,17 @@ struct Configuration {
   }
 };
 
-inline Configuration cpu_configuration(const cpu::InstructionSet& set, int threads, Precision precision) {
-  std::string name = concat("cpu_", set.name, precision == Precision::Fp16 ? "_fp16" : "", "_x", threads);
+inline std::string test_name(std::string name) {
   for (char& c : name) c = std::isalnum(c) ? c : '_';
+  return name;
+}
+
+inline Configuration cpu_configuration(const cpu::InstructionSet& set, int threads, Precision precision) {
+  const std::string suffix = precision == Precision::Fp32 ? "" : concat("_", name_of(precision));
+  const std::string name = test_name(concat("cpu_", set.name, suffix, "_x", threads));
   const BackendOptions options{.name = "cpu", .threads = threads, .precision = precision};
-  // Sums in fp16 put BlazePose's mask outside the golden test's tolerance; docs/performance.md has the
-  // errors.
-  return {name, [=] { return cpu::open_backend(options, set); }, precision != Precision::Fp16};
+  // The golden test's tolerance is for fp32. tests/accuracy compares the keypoints of other precisions.
+  return {name, [=] { return cpu::open_backend(options, set); }, precision == Precision::Fp32};
 }
 
 const std::vector<Configuration>& configurations();

@@ -50,7 +50,7 @@ Example large_block(int64_t side) {
 }
 
 TEST(Cpu, GivesTheSameBitsOnAnyNumberOfThreadsAndAllocatesNothing) {
-  const auto one = open_cpu(1), five = open_cpu(5);
+  const auto one = cpu::open_backend({.threads = 1}), five = cpu::open_backend({.threads = 5});
   for (const OperatorCase& operator_case : operator_cases()) {
     GuardedRun threaded = prepare(*five, operator_case.example());
     const std::function<void()> infer = [&] {
@@ -72,8 +72,11 @@ TEST(Cpu, ChoosesKernelsByPattern) {
   EXPECT_THAT(kernels("resize_add"), ElementsAre("resize"));
   EXPECT_EQ(join(kernels("resize_pointwise"), " + "), "pointwise + resize");
   EXPECT_THAT(kernels("gathered_pairs"), Contains("gather pixels"));
+  EXPECT_THAT(kernels("softmax_middle"), ElementsAre("softmax"));
+  EXPECT_THAT(kernels("layer_norm"), ElementsAre("normalise"));
+  EXPECT_THAT(kernels("transpose_to_channels_first"), ElementsAre("transpose"));
   EXPECT_THAT(kernels("value_used_twice"), ElementsAre(HasSubstr("elementwise")));
-  if (cpu::supported_instruction_sets().front().integer) {
+  if (const cpu::InstructionSet set = cpu::supported_instruction_sets().front(); set.int16 || set.int8) {
     EXPECT_THAT(kernels("int8_pointwise"), ElementsAre(HasSubstr("int")));
     EXPECT_THAT(kernels("uint8_3x3"), ElementsAre(HasSubstr("int")));
   }

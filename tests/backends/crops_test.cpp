@@ -97,7 +97,7 @@ TEST_P(Crops, GiveWhatTheCpuGives) {
   const auto& [configuration, model] = GetParam();
   const auto graph = load_model(data_path("modern/" + model.file));
   const Tensor crops = crops_for(model, graph->values[graph->inputs.at(0)].type.dtype, 2);
-  Session cpu(graph, open_backend({"cpu", 1}));
+  Session cpu(graph, open_backend({"cpu", 1, Precision::Fp32}));
   Session session(graph, configuration.open());
   expect_close(infer(session, crops), infer(cpu, crops), model.tolerance);
 }
@@ -122,7 +122,7 @@ class DefaultModelsInHalves : public testing::TestWithParam<std::string> {
     const auto graph = load_model(data_path("modern/" + model.file));
     const Tensor crop = crops_for(model, DType::Float32, 1);
     Session gpu(graph, gpu::make_backend(gpu_device(GetParam()), {.precision = Precision::Fp16}));
-    Session cpu(graph, open_backend({"cpu", 1}));
+    Session cpu(graph, open_backend({"cpu", 1, Precision::Fp32}));
     return {infer(gpu, crop), infer(cpu, crop)};
   }
 };
@@ -170,7 +170,7 @@ std::array<std::vector<Tensor>, 2> free_and_fixed(const Model& model, int crops)
   const auto original = load_model(data_path("modern/" + model.file));
   const auto fixed = std::make_shared<Graph>(*original);
   fixed->values[fixed->inputs.at(0)].type.shape[0] = 3;
-  Session free_batch(original, open_backend({"cpu", 1}));
+  Session free_batch(original, open_backend({"cpu", 1, Precision::Fp32}));
   Session fixed_batch(fixed, free_batch.backend());
   const Tensor pixels = crops_for(model, DType::Float32, crops);
   return {infer(free_batch, pixels), infer(fixed_batch, pixels)};

@@ -2,6 +2,7 @@
 #include "backends/cpu/backend.h"
 #include "core/base/file.h"
 #include "tests/backends/configurations.h"
+#include "tests/backends/support/instruction_sets.h"
 
 namespace sinew {
 
@@ -9,6 +10,8 @@ namespace sinew {
 std::string sha256(std::span<const std::byte> bytes) {
   return {reinterpret_cast<const char*>(bytes.data()), bytes.size()};
 }
+
+std::vector<cpu::InstructionSet> test::emulated_instruction_sets() { return {}; }
 
 const std::vector<test::Configuration>& test::configurations() {
   static const std::vector<Configuration> list = [] {

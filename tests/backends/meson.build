@@ -19,12 +19,18 @@ backend_suite_dep = declare_dependency(
 
 subdir('cuda')
 
+emulated_avx512_dep = declare_dependency(
+  link_with: static_library('emulated-avx512', 'emulated/avx512.cpp',
+    cpp_args: '-Wno-unused-parameter', include_directories: [include_directories('emulated'), root_include],
+    override_options: ['optimization=g']))
+
 # configurations.cpp lists the back ends that the operator table and the golden test run on.
 test_programs += {
   'name': 'backends',
   'sources': files(
     'cgroup_test.cpp',
     'configurations.cpp',
+    'cpu_precision_test.cpp',
     'cpu_test.cpp',
     'crops_test.cpp',
     'golden_test.cpp',
@@ -32,7 +38,7 @@ test_programs += {
     'random_graphs_test.cpp',
     '../core/compile/random_graph.cpp',
   ) + allocation_counter,
-  'dependencies': backend_suite_dep,
+  'dependencies': [backend_suite_dep, emulated_avx512_dep],
   'depends': [gpu_modules, stand_ins],
 }
 

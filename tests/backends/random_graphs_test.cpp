@@ -86,7 +86,8 @@ std::vector<Search> searches() {
   for (const Configuration& configuration : all) {
     Search search{configuration, 0, configuration.runs_models ? 24u : 8u};
     if (configuration.name.starts_with("cpu"))
-      search = {configuration, static_cast<unsigned>(list.size()) << 20, 12};
+      search = {configuration, static_cast<unsigned>(list.size()) << 20,
+                configuration.name.starts_with("cpu_emulated") ? 3u : 12u};
     // PoCL takes half a second for each kernel that it has not seen.
     if (configuration.name.starts_with("opencl")) search.graphs = 2;
     search.graphs = number_from("SINEW_TEST_GRAPHS", search.graphs);

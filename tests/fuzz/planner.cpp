@@ -61,7 +61,7 @@ Results run_plainly(const Plan& plan) {
 }
 
 void run_on_cpu(const Plan& plan) {
-  static const std::shared_ptr<Backend> cpu = cpu::open_backend({.threads = 1});
+  static const std::shared_ptr<Backend> cpu = cpu::open_backend({.threads = 1, .precision = Precision::Fp32});
   Results inputs;
   Results outputs;
   for (const ValueId id : plan.graph.inputs) inputs.push_back(sample(plan.graph.values[id].type));

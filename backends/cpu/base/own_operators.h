@@ -23,6 +23,20 @@ inline std::vector<ResizeTap> taps_of(const Node& resize_image, char axis) {
   return taps;
 }
 
+/// The second half of a convolution that keeps the image's size. Its input has each pixel's product with each
+/// tap, as [tap y][tap x][channel]. Like Conv, it has an epilogue and may have a residual.
+inline constexpr std::string_view kSumTaps = "SumTaps";
+
+inline Window window_of_tap_sum(const Graph& graph, const Node& node) {
+  const auto along = [&](int axis) {
+    const int side = graph.output_of(node).type.shape[1 + axis];
+    const int taps = node.integers("taps")[axis], before = node.integers("before")[axis];
+    return WindowAxis{
+        .input = side, .output = side, .taps = taps, .pad_before = before, .pad_after = taps - 1 - before};
+  };
+  return {along(0), along(1)};
+}
+
 /// The two halves of a GatherND whose data comes from pointwise convolutions. GatherPixels(image, indices)
 /// takes the pixels that the indices point into, the convolutions run on those alone, and
 /// PickChannels(pixels, indices) takes the wanted channels of each.

@@ -16,8 +16,12 @@ struct Target {
   const Kernels& kernels;
   /// For products of floats: fp32, or fp16 where that was chosen.
   const MatrixKernels& floats;
-  /// For products of quantised values. Null computes them as floats.
-  const MatrixKernels* integers;
+  /// For products of values that the model has quantised. Null computes them as floats.
+  const MatrixKernels* quantised;
+  /// The integer formats to which floats may be rounded, where that is faster.
+  std::vector<const MatrixKernels*> fitted;
+  /// Whether Winograd's convolution, which loses a few of the last bits, may be used.
+  bool may_transform;
   int threads;
   WeightCache& weights;
 };

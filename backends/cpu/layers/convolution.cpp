@@ -36,33 +36,13 @@ std::vector<Phase> phases_of(const WindowAxis& axis, bool is_transposed) {
   return phases;
 }
 
-/// What the two ways of convolving share: each output pixel is a row times a matrix.
-class MatrixLayer : public Layer {
- protected:
-  MatrixLayer(std::shared_ptr<const Filters> filters, const std::string& name, int64_t pixels_per_matrix)
-      : filters_(std::move(filters)) {
-    const std::string& kind = filters_->front()->kind;
-    kernel = kind.empty() ? name : concat(name, " ", kind);
-    adds_residual = splits_channels = true;
-    for (const auto& matrix : *filters_) {
-      cost += pixels_per_matrix * matrix->row_cost;
-      weight_bytes += matrix->bytes;
-      scratch_bytes = std::max<size_t>(scratch_bytes, round_up(matrix->scratch_bytes, kHostAlignment));
-      least_pixels = std::max(least_pixels, matrix->least_rows);
-    }
-  }
-
-  std::shared_ptr<const Filters> filters_;
-};
-
 /// The pixels are the rows, as they lie.
 class Pointwise final : public MatrixLayer {
  public:
   Pointwise(const Target& target, const Graph& graph, const Node& node, const Shape& input)
       : MatrixLayer(pack_filters(target, graph, node, {{{0}, {0}}}), "pointwise",
                     input.count() / input.back()),
-        width_(input[2]),
-        channels_(input[3]) {}
+        width_(input[2]) {}
 
   Range input_rows(Range rows) const override { return rows; }
 
@@ -70,7 +50,7 @@ class Pointwise final : public MatrixLayer {
     for (int y = 0, rows = 0; y < band.rows; y += rows) {
       rows = std::min(band.rows - y, band.in.contiguous_from(band.top + y));
       filters_->front()->multiply({.in = band.in[band.top + y],
-                                   .in_stride = channels_,
+                                   .in_stride = band.in.pixel_stride,
                                    .rows = rows * width_,
                                    .to = band.to.at(y * width_, 0),
                                    .columns = band.channels,
@@ -80,7 +60,6 @@ class Pointwise final : public MatrixLayer {
 
  private:
   int64_t width_;
-  size_t channels_;
 };
 
 std::vector<TapSet> tap_sets(const std::vector<Phase>& y_phases, const std::vector<Phase>& x_phases) {
@@ -106,10 +85,11 @@ class PatchConvolution final : public MatrixLayer {
         is_transposed_(traits_of(node).transposed),
         y_phases_(std::move(y_phases)),
         x_phases_(std::move(x_phases)),
-        channels_(graph.input_of(node, 0).type.shape.back()),
         groups_(node.integer("group", 1)),
-        group_channels_(channels_ / groups_),
+        group_channels_(graph.input_of(node, 0).type.shape.back() / groups_),
+        group_outputs_(graph.output_of(node).type.shape.back() / groups_),
         patches_offset_(scratch_bytes) {
+    splits_channels = splits_channels && groups_ == 1;
     const size_t patch_bytes = patch_stride(window.y.taps, window.x.taps) * sizeof(float);
     const int64_t pixels = int64_t{y_phases_[0].outputs} * x_phases_[0].outputs;
     // Two patches have room for the segments of one, too.
@@ -151,6 +131,13 @@ class PatchConvolution final : public MatrixLayer {
     const Matrix& matrix;
   };
 
+  /// One row of the input.
+  struct Pixels {
+    /// Null in the padding.
+    const float* first;
+    size_t stride;
+  };
+
   /// Copies overshoot by up to a vector.
   size_t patch_stride(size_t y_taps, size_t x_taps) const {
     return std::max<size_t>(1, y_taps * x_taps) * group_channels_ + kernels_.lanes;
@@ -159,7 +146,7 @@ class PatchConvolution final : public MatrixLayer {
   /// `rows` are those of the phase.
   void convolve(const Band& band, const Part& part, Range rows) const {
     const int64_t width = part.x.outputs;
-    const Range middle = taps_adjoin(part.x) && part.matrix.reads_segments && !part.y.taps.empty()
+    const Range middle = taps_adjoin(band.in, part.x) && part.matrix.reads_segments && !part.y.taps.empty()
                              ? inside(part.x, {0, width}, part.x.offsets.front(), part.x.offsets.back())
                              : Range{};
     const bool in_place = middle.size() >= kLeastPixelsInPlace;
@@ -174,15 +161,17 @@ class PatchConvolution final : public MatrixLayer {
     }
   }
 
-  bool taps_adjoin(const Phase& x) const {
-    return groups_ == 1 && !x.taps.empty() && x.offsets.back() - x.offsets.front() + 1 == std::ssize(x.taps);
+  bool taps_adjoin(const Rows& in, const Phase& x) const {
+    return in.pixel_stride == group_channels_ && !x.taps.empty() &&
+           x.offsets.back() - x.offsets.front() + 1 == std::ssize(x.taps);
   }
 
   Destination destination(const Band& band, const Part& part, int64_t y, int64_t x) const {
     const int64_t pixel =
         (part.y.first + y * part.y.step - band.top) * window_.x.output + part.x.first + x * part.x.step;
-    Destination to = band.to.at(pixel, part.group * (band.to.stride / groups_));
+    Destination to = band.to.at(pixel, part.group * group_outputs_);
     to.stride *= part.x.step;
+    to.residual_stride *= part.x.step;
     return to;
   }
 
@@ -196,8 +185,8 @@ class PatchConvolution final : public MatrixLayer {
       segments[tap] = (band.in[source] - band.in.data) * sizeof(float);
     }
     part.matrix.multiply(
-        {.in = band.in.data + (xs.begin * part.x.input_step + part.x.offsets.front()) * channels_,
-         .in_stride = static_cast<size_t>(part.x.input_step * channels_),
+        {.in = band.in.data + (xs.begin * part.x.input_step + part.x.offsets.front()) * band.in.pixel_stride,
+         .in_stride = part.x.input_step * band.in.pixel_stride,
          .rows = xs.size(),
          .to = destination(band, part, y, xs.begin),
          .columns = band.channels,
@@ -234,9 +223,10 @@ class PatchConvolution final : public MatrixLayer {
     for (const int64_t y_offset : part.y.offsets) {
       const int64_t source = y * part.y.input_step + y_offset;
       const bool is_inside = source >= 0 && source < window_.y.input;
-      const float* row = is_inside ? in[source] + part.group * group_channels_ : nullptr;
-      const Range whole = row && taps_adjoin(part.x) ? inside(part.x, xs, offsets.front(), offsets.back())
-                                                     : Range{xs.end, xs.end};
+      const Pixels row{is_inside ? in[source] + part.group * group_channels_ : nullptr, in.pixel_stride};
+      const Range whole = row.first && taps_adjoin(in, part.x)
+                              ? inside(part.x, xs, offsets.front(), offsets.back())
+                              : Range{xs.end, xs.end};
       copy_taps(row, part.x, {xs.begin, whole.begin}, patches, stride);
       copy_runs(row, part.x, whole, offsets.front(), offsets.size(),
                 patches + (whole.begin - xs.begin) * stride, stride);
@@ -252,11 +242,11 @@ class PatchConvolution final : public MatrixLayer {
     return {begin, std::clamp(end, begin, xs.end)};
   }
 
-  /// One tap at a time, with zeros for those in the padding. `row` is null in the padding too.
-  void copy_taps(const float* row, const Phase& x, Range xs, float* patches, size_t stride) const {
+  /// One tap at a time, with zeros for those in the padding.
+  void copy_taps(Pixels row, const Phase& x, Range xs, float* patches, size_t stride) const {
     if (xs.size() == 0) return;
     for (const int64_t offset : x.offsets) {
-      const Range real = row ? inside(x, xs, offset, offset) : Range{xs.end, xs.end};
+      const Range real = row.first ? inside(x, xs, offset, offset) : Range{xs.end, xs.end};
       for (const Range padding : {Range{xs.begin, real.begin}, Range{real.end, xs.end}}) {
         for (int64_t i = padding.begin; i < padding.end; ++i) {
           std::fill_n(patches + (i - xs.begin) * stride, group_channels_, 0.0f);
@@ -267,11 +257,11 @@ class PatchConvolution final : public MatrixLayer {
     }
   }
 
-  void copy_runs(const float* row, const Phase& x, Range xs, int64_t offset, size_t taps, float* patches,
+  void copy_runs(Pixels row, const Phase& x, Range xs, int64_t offset, size_t taps, float* patches,
                  size_t stride) const {
     if (xs.size() == 0) return;
-    kernels_.spread({.in = row + (xs.begin * x.input_step + offset) * channels_,
-                     .in_stride = static_cast<size_t>(x.input_step * channels_),
+    kernels_.spread({.in = row.first + (xs.begin * x.input_step + offset) * row.stride,
+                     .in_stride = x.input_step * row.stride,
                      .runs = static_cast<size_t>(xs.size()),
                      .length = taps * group_channels_,
                      .out = patches,
@@ -283,9 +273,9 @@ class PatchConvolution final : public MatrixLayer {
   bool is_transposed_;
   std::vector<Phase> y_phases_;
   std::vector<Phase> x_phases_;
-  int64_t channels_;
   int groups_;
-  int64_t group_channels_;
+  size_t group_channels_;
+  size_t group_outputs_;
   size_t patches_offset_;
   int block_pixels_ = 0;
 };

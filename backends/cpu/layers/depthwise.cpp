@@ -47,12 +47,17 @@ class Depthwise final : public Layer {
 
   Range input_rows(Range rows) const override { return rows_under_window(window_.y, rows); }
 
+  /// A last vector that overlaps stays with its neighbour.
+  Range channels_of(Share share) const override {
+    const Range vectors = share.of(channels_ / kernels_.lanes);
+    const bool is_last = share.index + 1 == share.count;
+    return {vectors.begin * kernels_.lanes, is_last ? channels_ : vectors.end * kernels_.lanes};
+  }
+
   void run(const Band& band) const override {
     const int lanes = kernels_.lanes;
-    // A last vector that overlaps stays with its neighbour.
-    const Range vectors = band.channels.of(channels_ / lanes);
-    const bool is_last = band.channels.index + 1 == band.channels.count;
-    const int first = vectors.begin * lanes;
+    const Range channels = channels_of(band.channels);
+    const int first = channels.begin;
     Rows in = band.in;
     in.data += first;
     auto* const in_rows = reinterpret_cast<const float**>(band.scratch);
@@ -60,12 +65,13 @@ class Depthwise final : public Layer {
     DepthwiseRow row;
     row.in = in_rows;
     row.x = window_.x;
-    row.stride = channels_;
-    row.channels = (is_last ? channels_ : vectors.end * lanes) - first;
+    row.in_stride = in.pixel_stride;
+    row.out_stride = band.to.stride;
+    row.channels = channels.size();
     row.weights_stride = size_t{1} * window_.y.taps * window_.x.taps * lanes;
     row.bias = packed_->bias.data<float>() + first;
     row.bounds = band.to.bounds;
-    const float* weights = packed_->weights.data<float>() + vectors.begin * row.weights_stride;
+    const float* weights = packed_->weights.data<float>() + first / lanes * row.weights_stride;
     for (int y = 0; y < band.rows; ++y) {
       const Range taps = list_rows(window_.y, band.top + y, in, in_rows);
       row.in_rows = taps.size();

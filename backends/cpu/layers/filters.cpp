@@ -1,5 +1,6 @@
 #include "backends/cpu/layers/filters.h"
 
+#include <algorithm>
 #include <bit>
 #include <cmath>
 #include <optional>
@@ -11,8 +12,6 @@ namespace {
 
 // With fewer, most lanes of the sparse kernel would be empty.
 constexpr int64_t kLeastSparsePixels = 16;
-// Shallower products gain little from fp16. They come first in a network, so they cause most of its error.
-constexpr int kLeastFp16Depth = 64;
 
 /// The grid of each of `count` channels. Empty unless the value was stored in bytes.
 std::vector<Grids::Grid> byte_grids(const Value& value, size_t count) {
@@ -31,7 +30,8 @@ std::vector<Grids::Grid> byte_grids(const Value& value, size_t count) {
   return grids;
 }
 
-std::optional<Grids> grids_of(const Graph& graph, const Node& node) {
+std::optional<Grids> grids_of(const Target& target, const Graph& graph, const Node& node) {
+  if (!target.quantised) return std::nullopt;
   const auto input = byte_grids(graph.input_of(node, 0), 1);
   auto columns = byte_grids(graph.input_of(node, 1), graph.output_of(node).type.shape.back());
   if (input.empty() || columns.empty()) return std::nullopt;
@@ -61,22 +61,45 @@ std::shared_ptr<Matrix> pack(const Target& target, const PlainMatrix& plain,
   std::shared_ptr<Matrix> matrix;
   if (grids) {
     const auto first = grids->columns.begin() + first_column;
-    matrix = pack_integers(*target.integers, plain, {grids->input, {first, first + plain.columns}});
+    matrix = pack_quantised(*target.quantised, plain, {grids->input, {first, first + plain.columns}});
   }
   if (!matrix && may_be_sparse) matrix = pack_sparse(target.kernels, plain);
-  return matrix ? matrix
-                : pack_floats(plain.depth < kLeastFp16Depth ? target.kernels.fp32 : target.floats, plain);
+  return matrix ? matrix : pack_dense(target, fastest_format(target, plain.columns, plain.depth), plain);
 }
 
 }  // namespace
+
+const MatrixKernels& likely_format(const Target& target, const Graph& graph, const Node& node) {
+  const Shape& weights = graph.input_of(node, 1).type.shape;
+  if (grids_of(target, graph, node)) return *target.quantised;
+  return fastest_format(target, weights[0], weights.count() / weights[0]);
+}
+
+MatrixLayer::MatrixLayer(std::shared_ptr<const Filters> filters, const std::string& name,
+                         int64_t rows_per_matrix)
+    : filters_(std::move(filters)) {
+  const std::string& kind = filters_->front()->kind;
+  kernel = kind.empty() ? name : concat(name, " ", kind);
+  adds_residual = true;
+  // Matrices of different kinds share out their columns differently.
+  splits_channels = std::ranges::all_of(*filters_, [&](const auto& matrix) { return matrix->kind == kind; });
+  for (const auto& matrix : *filters_) {
+    cost += rows_per_matrix * matrix->row_cost;
+    input_cost += rows_per_matrix * matrix->input_cost;
+    weight_bytes += matrix->bytes;
+    idle_bytes += matrix->idle_bytes;
+    scratch_bytes = std::max<size_t>(scratch_bytes, round_up(matrix->scratch_bytes, kHostAlignment));
+    least_pixels = std::max(least_pixels, matrix->least_rows);
+  }
+}
 
 std::shared_ptr<const Filters> pack_filters(const Target& target, const Graph& graph, const Node& node,
                                             const std::vector<TapSet>& tap_sets) {
   const Shape& output = graph.output_of(node).type.shape;
   const int64_t groups = node.integer("group", 1);
   const int columns = output.back() / groups;
-  const bool may_be_sparse = output.count() / output.back() >= kLeastSparsePixels;
-  const std::optional<Grids> grids = target.integers ? grids_of(graph, node) : std::nullopt;
+  const bool may_be_sparse = output[1] * output[2] >= kLeastSparsePixels;
+  const std::optional<Grids> grids = grids_of(target, graph, node);
 
   std::string key = concat("filters|", weights_key(graph, node), "|", groups, "|", may_be_sparse);
   if (grids) key += concat("|", std::bit_cast<uint32_t>(grids->input.scale), "|", grids->input.zero_point);

@@ -11,6 +11,8 @@ namespace sinew::cpu {
 struct Rows {
   float* data = nullptr;
   size_t stride = 0;
+  /// More than the channels, if the image is some of the channels of a wider one.
+  size_t pixel_stride = 0;
   /// The row that was first stored at `data`.
   int first = 0;
   int capacity = 0;
@@ -27,7 +29,7 @@ struct Band {
   int rows = 0;
   /// At the first pixel of row `top`. Its stride is between pixels.
   Destination to;
-  /// A layer that `splits_channels` computes only this part of them.
+  /// A layer that `splits_channels` computes only `channels_of` this.
   Share channels;
   std::byte* scratch = nullptr;
 };
@@ -40,14 +42,24 @@ class Layer {
   virtual void run(const Band& band) const = 0;
   /// The input rows that output rows need. Neither end may move up as the output rows move down.
   virtual Range input_rows(Range rows) const = 0;
+  /// For a layer that `splits_channels`.
+  virtual Range channels_of(Share /*share*/) const { return {}; }
 
   std::string kernel;
   /// Roughly the time for the whole output, in multiply-adds of a dense product.
   int64_t cost = 0;
+  /// The part of that which goes into preparing the input, and which a split of the channels repeats.
+  int64_t input_cost = 0;
   size_t weight_bytes = 0;
+  /// Weights that are kept as well, but seldom read.
+  size_t idle_bytes = 0;
   size_t scratch_bytes = 0;
   /// Fewer pixels at a time than this waste time on fetching weights, or leave lanes empty.
   int least_pixels = 1;
+  /// A band starts at a multiple of this, and ends at one or with the image.
+  int row_unit = 1;
+  /// What its kernel does of a Destination.
+  bool clamps = true;
   bool adds_residual = false;
   bool splits_channels = false;
 };
@@ -63,6 +75,8 @@ inline bool joins_images(const Graph& graph, const Node& node) {
 /// For a node that `joins_images`. Each is null if it cannot compute that one.
 std::unique_ptr<Layer> make_convolution(const Target& target, const Graph& graph, const Node& node);
 std::unique_ptr<Layer> make_depthwise(const Target& target, const Graph& graph, const Node& node);
+/// Null too where it would be no faster than `make_convolution`.
+std::unique_ptr<Layer> make_winograd(const Target& target, const Graph& graph, const Node& node);
 std::unique_ptr<Layer> make_pool(const Target& target, const Graph& graph, const Node& node);
 std::unique_ptr<Layer> make_resize(const Target& target, const Graph& graph, const Node& node);
 

@@ -9,7 +9,10 @@ namespace {
 class Resize final : public Layer {
  public:
   Resize(const Target& target, const Graph& graph, const Node& node)
-      : kernels_(target.kernels), y_taps_(taps_of(node, 'y')), x_taps_(taps_of(node, 'x')) {
+      : kernels_(target.kernels),
+        y_taps_(taps_of(node, 'y')),
+        x_taps_(taps_of(node, 'x')),
+        channels_(graph.output_of(node).type.shape.back()) {
     kernel = "resize";
     cost = graph.output_of(node).type.shape.count() * 12;
     adds_residual = true;
@@ -24,10 +27,11 @@ class Resize final : public Layer {
       const ResizeTap& tap = y_taps_[band.top + y];
       kernels_.resize({.upper = band.in[tap.first],
                        .lower = band.in[tap.second],
+                       .in_stride = band.in.pixel_stride,
                        .lower_weight = tap.weight,
                        .taps = x_taps_.data(),
                        .width = static_cast<int>(x_taps_.size()),
-                       .channels = static_cast<int>(band.to.stride),
+                       .channels = channels_,
                        .to = band.to.at(y * x_taps_.size(), 0)});
     }
   }
@@ -36,6 +40,7 @@ class Resize final : public Layer {
   const Kernels& kernels_;
   std::vector<ResizeTap> y_taps_;
   std::vector<ResizeTap> x_taps_;
+  int channels_;
 };
 
 }  // namespace

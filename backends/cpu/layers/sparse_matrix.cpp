@@ -51,14 +51,19 @@ class SparseMatrix final : public Matrix {
     row_cost = sparse_row_cost(plain, nonzeros);
   }
 
+  Range columns_of(Share share) const override {
+    const Range quads = share.of(bias_.size() / 4);
+    return {quads.begin * 4, quads.end * 4};
+  }
+
   void multiply(const Product& product) const override {
-    const Range quads = product.columns.of(bias_.size() / 4);
-    const int64_t first = quads.begin * 4;
+    const Range columns = columns_of(product.columns);
+    const int64_t first = columns.begin;
     kernels_.multiply_sparse({.in = product.in,
                               .in_stride = product.in_stride,
                               .rows = static_cast<int>(product.rows),
                               .depth = depth_,
-                              .columns = static_cast<int>(quads.size() * 4),
+                              .columns = static_cast<int>(columns.size()),
                               .starts = starts_.data() + first,
                               .starts_stride = bias_.size(),
                               .weights = weights_.data(),

@@ -4,6 +4,6 @@
 namespace sinew::cpu {
 
 constinit const Kernels kAvx2 = kKernels;
-constinit const MatrixKernels kAvx2Integer = kMatrixKernels<Int16Format>;
+constinit const MatrixKernels kAvx2Int16 = kMatrixKernels<Int16Format>;
 
 }  // namespace sinew::cpu

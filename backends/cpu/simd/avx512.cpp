@@ -4,6 +4,6 @@
 namespace sinew::cpu {
 
 constinit const Kernels kAvx512 = kKernels;
-constinit const MatrixKernels kAvx512Integer = kMatrixKernels<Int16Format>;
+constinit const MatrixKernels kAvx512Int16 = kMatrixKernels<Int16Format>;
 
 }  // namespace sinew::cpu

@@ -7,15 +7,27 @@ SINEW_SIMD_BEGIN
 namespace sinew::cpu {
 namespace {
 
-struct VnniFormat : IntegerFormat<uint8_t> {
+struct ByteFormat : IntegerFormat<uint8_t> {
+  static constexpr float kSpeed = 3.8f;
+
   static HWY_INLINE Sum accumulate(IntVector input, IntVector weights, Sum sum) {
     return Sum{_mm512_dpbusd_epi32(sum.raw, input.raw, weights.raw)};
   }
 };
 
+struct PairFormat : IntegerFormat<int16_t> {
+  static constexpr int kSpareRegisters = 1;
+  static constexpr float kSpeed = 1.9f;
+
+  static HWY_INLINE Sum accumulate(IntVector input, IntVector weights, Sum sum) {
+    return Sum{_mm512_dpwssd_epi32(sum.raw, input.raw, weights.raw)};
+  }
+};
+
 }  // namespace
 
-constinit const MatrixKernels kAvx512Vnni = kMatrixKernels<VnniFormat>;
+constinit const MatrixKernels kAvx512VnniInt8 = kMatrixKernels<ByteFormat>;
+constinit const MatrixKernels kAvx512VnniInt16 = kMatrixKernels<PairFormat>;
 
 }  // namespace sinew::cpu
 SINEW_SIMD_END

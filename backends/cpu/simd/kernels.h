@@ -22,27 +22,50 @@ struct Bounds {
 /// Where sums go: out = after_residual(bounds(sum) + residual).
 struct Destination {
   float* out = nullptr;
-  /// Null for none. Its stride is the output's.
-  const float* residual = nullptr;
   size_t stride = 0;
+  /// Null for none.
+  const float* residual = nullptr;
+  size_t residual_stride = 0;
   Bounds bounds;
   Bounds after_residual;
 
   Destination at(size_t row, size_t column) const {
-    const size_t offset = row * stride + column;
-    return {out + offset, residual ? residual + offset : nullptr, stride, bounds, after_residual};
+    Destination moved = *this;
+    moved.out += row * stride + column;
+    if (residual) moved.residual += row * residual_stride + column;
+    return moved;
   }
+};
+
+/// Rows of floats, and where each row's results go. The two may be the same memory.
+struct Block {
+  const float* in = nullptr;
+  size_t in_stride = 0;
+  float* out = nullptr;
+  size_t out_stride = 0;
+  size_t rows = 1;
+  size_t columns = 0;
 };
 
 inline constexpr ptrdiff_t kOneSegment[] = {0};
 
+/// The rows whose results are too small for the rounding of their terms. Any one result may be small by
+/// chance, so a row is listed if most in the panel's first vector are.
+struct Doubts {
+  /// In the unit of the sums.
+  float least_result = 0;
+  int count = 0;
+  /// In order. It has room for all.
+  int* rows = nullptr;
+};
+
 /// Rows of the input times one panel of weights, a few vectors wide. A word is what one lane multiplies
-/// at a time: one float or half, two 16-bit integers or four bytes.
+/// at a time: one float or half, two 16-bit integers, or four or eight bytes.
 struct PanelProduct {
   const std::byte* in = nullptr;
   size_t in_stride_bytes = 0;
   int rows = 0;
-  /// A row may lie in pieces of `words` each, which start this many bytes after `in`.
+  /// A row of floats may lie in pieces of `words` each, which start this many bytes after `in`.
   std::span<const ptrdiff_t> segments = kOneSegment;
   int words = 0;
   int columns = 0;
@@ -51,26 +74,31 @@ struct PanelProduct {
   /// Whether to fetch the panel that follows in memory meanwhile.
   bool prefetches = false;
   const float* bias = nullptr;
-  /// Integers only: sum * scale + row_sum * row_sum_scale + bias. `row_sums` may be null.
-  const float* scale = nullptr;
-  const float* row_sum_scale = nullptr;
-  const float* row_sums = nullptr;
+  /// An integer sum becomes (sum * row_scale + row_term * column_term + bias) * column_scale. Only
+  /// products of bytes have the terms, and they may be null.
+  const float* row_scales = nullptr;
+  const float* column_scales = nullptr;
+  const float* row_terms = nullptr;
+  const float* column_terms = nullptr;
+  /// For 16-bit integers, or null.
+  Doubts* doubts = nullptr;
   Destination to;
 };
 
-/// Turns rows of floats into words. Integers are round(x * scale) + offset.
+/// Turns rows of floats into words.
 struct Narrowing {
   const float* in = nullptr;
   size_t in_stride = 0;
   int rows = 0;
-  int depth = 0;
-  float scale = 1;
-  int offset = 0;
-  /// A vector past the end of a row may be overwritten.
+  /// As in a PanelProduct, with `length` floats in each. The words of a row are joined.
+  std::span<const ptrdiff_t> segments = kOneSegment;
+  int length = 0;
+  /// Has room for the rows rounded up to four. Each has a vector to spare at its end.
   std::byte* out = nullptr;
   size_t out_stride_bytes = 0;
-  /// Unless null, takes each row's sum, without the offset.
-  float* row_sums = nullptr;
+  /// Each has room for the rows, rounded up to sixteen.
+  float* row_scales = nullptr;
+  float* row_terms = nullptr;
 };
 
 /// Dense matrix products in one number format.
@@ -81,8 +109,42 @@ struct MatrixKernels {
   int lanes = 0;
   /// The width of the widest panel.
   int panel_vectors = 0;
-  void (*narrow)(const Narrowing&) = nullptr;
+  /// How many times as fast as floats a deep product is.
+  float speed = 1;
+  /// Stores halves, or the integers round(x * scale) + offset. The rows' scales are 1, and their terms,
+  /// unless null, are their sums without the offset.
+  void (*narrow)(const Narrowing&, float scale, int offset) = nullptr;
+  /// Multiplies each number by its place's gain, and gives each row a grid of its own, on which a number
+  /// is integer * row_scale + row_term. Bytes span the row's range. A row of 16-bit integers has no term,
+  /// and a length, as a vector, of kFittedLength.
+  void (*narrow_to_fit)(const Narrowing&, const float* gains) = nullptr;
   void (*multiply)(const PanelProduct&) = nullptr;
+};
+
+/// No number in a vector is larger than its length, so each fits in 16 bits.
+inline constexpr float kFittedLength = 32760;
+
+/// A square of pixels, which may reach into the padding.
+struct InputTile {
+  /// Null in the padding.
+  const float* const* rows = nullptr;
+  int left = 0;
+  int image_width = 0;
+  size_t pixel_stride = 0;
+  int channels = 0;
+  /// A pixel of zeros.
+  const float* padding = nullptr;
+};
+
+/// Winograd's F(m x m, 3 x 3) works on tiles of m + 2 pixels a side, with a plane for each of their pixels.
+struct WinogradKernels {
+  static constexpr int kMaxSide = 6;
+  /// The tile's numbers go to `planes + plane * plane_stride`, where a vector past the last channel may be
+  /// overwritten.
+  void (*transform_input)(const InputTile&, float* planes, size_t plane_stride) = nullptr;
+  /// Stores the top left `height` by `width` pixels of a tile, in an image of `image_width`.
+  void (*transform_output)(const float* planes, size_t plane_stride, int channels, int height, int width,
+                           size_t image_width, const Destination& to) = nullptr;
 };
 
 /// A product with mostly zero weights, whose depth and columns are multiples of four. The depth is cut
@@ -114,10 +176,19 @@ struct WindowRow {
   const float* const* in = nullptr;
   int in_rows = 0;
   WindowAxis x;
-  /// Between pixels, in the input and the output.
-  size_t stride = 0;
+  /// Between pixels.
+  size_t in_stride = 0;
+  size_t out_stride = 0;
   int channels = 0;
   float* out = nullptr;
+};
+
+struct PoolRow : WindowRow {
+  /// Each tap reads this many channels further on than the one before.
+  size_t tap_stride = 0;
+  /// Unless this is null, a sum is multiplied by the pixel's entry in `scales`, and by `scale`.
+  const float* scales = nullptr;
+  float scale = 1;
 };
 
 struct DepthwiseRow : WindowRow {
@@ -139,10 +210,21 @@ struct Reduction {
   size_t inner = 0;
 };
 
+/// Takes the mean from each row, unless `centres` is false, and divides by the deviation.
+struct Standardising {
+  Block rows;
+  bool centres = true;
+  float epsilon = 0;
+  /// A number for each column. The bias may be null.
+  const float* scale = nullptr;
+  const float* bias = nullptr;
+};
+
 /// One output row of a Resize, between two input rows.
 struct ResizeRow {
   const float* upper = nullptr;
   const float* lower = nullptr;
+  size_t in_stride = 0;
   float lower_weight = 0;
   const ResizeTap* taps = nullptr;
   int width = 0;
@@ -174,6 +256,9 @@ enum class Arithmetic {
   Exp,
   Floor,
   Round,
+  Square,
+  Gelu,
+  GeluByTanh,
 };
 
 /// Copies `runs` runs of `length` floats, or repeats the first float of each. Up to a vector past the end of
@@ -193,17 +278,25 @@ struct Kernels {
   MatrixKernels fp32;
   /// Null where vectors are too narrow.
   void (*multiply_sparse)(const SparseProduct&) = nullptr;
+  /// For m = 2 and m = 4.
+  WinogradKernels winograd[2];
   void (*depthwise)(const DepthwiseRow&) = nullptr;
-  /// A sum is multiplied by the pixel's entry in `scales`, and by `scale`.
-  void (*pool)(const WindowRow&, Fold, const float* scales, float scale) = nullptr;
+  void (*pool)(const PoolRow&, Fold) = nullptr;
   void (*resize)(const ResizeRow&) = nullptr;
   void (*reduce)(const Reduction&, Fold, float scale, float* out) = nullptr;
   /// The first of the largest. `length` is at most 2^24.
   void (*arg_max)(const Reduction&, int64_t* out) = nullptr;
-  void (*activate)(const Activation&, const float* in, float* out, size_t count) = nullptr;
+  void (*softmax)(const Reduction&, float* out) = nullptr;
+  void (*standardise)(const Standardising&) = nullptr;
+  void (*activate)(const Activation&, const Block&) = nullptr;
+  /// Adds the input to the output.
+  void (*accumulate)(const Block&) = nullptr;
   void (*compute)(Arithmetic, const float* const* operands, float* out, size_t count) = nullptr;
+  void (*copy)(const Block&) = nullptr;
+  /// Swaps the last two axes of [outer, length, inner].
+  void (*transpose)(const Reduction&, float* out) = nullptr;
   void (*spread)(const Spread&) = nullptr;
-  void (*widen_bytes)(const uint8_t* in, float* out, size_t count) = nullptr;
+  void (*widen_bytes)(const uint8_t* in, bool are_signed, float* out, size_t count) = nullptr;
 };
 
 }  // namespace sinew::cpu

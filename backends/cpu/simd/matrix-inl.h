@@ -1,89 +1,12 @@
 #pragma once
 
-#include "backends/cpu/simd/vector-inl.h"
+#include "backends/cpu/simd/formats-inl.h"
 
-// One register tile serves every number format. A format says how to load, broadcast and accumulate words,
-// and how a sum becomes floats.
+// One register tile serves every number format.
 
 SINEW_SIMD_BEGIN
 namespace sinew::cpu {
 namespace {
-
-struct Fp32Format {
-  using Sum = Vector;
-  static constexpr DType kInput = DType::Float32;
-  static constexpr int kWordBytes = 4;
-  static constexpr int kSpareRegisters = HWY_NATIVE_FMA ? 1 : 2;
-
-  static HWY_INLINE Sum start(const float* bias) { return load(bias); }
-  static HWY_INLINE Vector weights(const std::byte* from) {
-    return load(reinterpret_cast<const float*>(from));
-  }
-  static HWY_INLINE Vector input(const std::byte* from) {
-    return splat(*reinterpret_cast<const float*>(from));
-  }
-  static HWY_INLINE Sum accumulate(Vector input, Vector weights, Sum sum) {
-    return hn::MulAdd(input, weights, sum);
-  }
-  static HWY_INLINE Vector finish(Sum sum, const PanelProduct&, int /*row*/, int /*column*/) { return sum; }
-  static constexpr void (*narrow)(const Narrowing&) = nullptr;
-};
-
-/// What the integer formats share. Each adds its own `accumulate`.
-template <typename Input>
-struct IntegerFormat {
-  using Sum = IntVector;
-  static constexpr DType kInput = dtype_of<Input>();
-  static constexpr int kWordBytes = 4;
-  static constexpr int kSpareRegisters = sizeof(Input);
-
-  static HWY_INLINE Sum start(const float*) { return hn::Zero(kInts); }
-  static HWY_INLINE IntVector weights(const std::byte* from) {
-    return hn::LoadU(kInts, reinterpret_cast<const int32_t*>(from));
-  }
-  static HWY_INLINE IntVector input(const std::byte* from) {
-    int32_t word;
-    std::memcpy(&word, from, sizeof word);
-    return hn::Set(kInts, word);
-  }
-
-  static HWY_INLINE Vector finish(Sum sum, const PanelProduct& p, int row, int column) {
-    const Vector value =
-        hn::MulAdd(hn::ConvertTo(kFloats, sum), load(p.scale + column), load(p.bias + column));
-    if (sizeof(Input) > 1 || !p.row_sums) return value;
-    return hn::MulAdd(splat(p.row_sums[row]), load(p.row_sum_scale + column), value);
-  }
-
-  /// Adding 1.5 * 2^23 leaves the nearest integer in the low bits.
-  static HWY_INLINE IntVector nearest(Vector value, Vector scale, int offset) {
-    constexpr float kShift = 0x1.8p23f;
-    const IntVector shifted = hn::BitCast(kInts, hn::MulAdd(value, scale, splat(kShift)));
-    return shifted - hn::Set(kInts, std::bit_cast<int32_t>(kShift) - offset);
-  }
-
-  static void narrow(const Narrowing& job) {
-    const Narrowing n = job;
-    const hn::Rebind<Input, FloatTag> narrow_lanes;
-    const Vector scale = splat(n.scale);
-    for (int row = 0; row < n.rows; ++row) {
-      const float* in = n.in + row * n.in_stride;
-      auto* out = reinterpret_cast<Input*>(n.out + row * n.out_stride_bytes);
-      for (int k = 0; k < n.depth; k += kLanes) {
-        hn::StoreU(hn::DemoteTo(narrow_lanes, nearest(load(in + k), scale, n.offset)), narrow_lanes, out + k);
-      }
-      if (n.row_sums) n.row_sums[row] = sum_row(in, n.depth, scale);
-    }
-  }
-
-  static HWY_INLINE float sum_row(const float* in, int depth, Vector scale) {
-    IntVector sum = hn::Zero(kInts);
-    for (int k = 0; k < depth; k += kLanes) {
-      const auto inside = hn::FirstN(kInts, std::min(depth - k, kLanes));
-      sum += hn::IfThenElseZero(inside, nearest(load(in + k), scale, 0));
-    }
-    return hn::GetLane(hn::SumOfLanes(kInts, sum));
-  }
-};
 
 /// GCC keeps each integer sum twice, once for each lane type that the intrinsics give it, and then spills.
 template <typename Sum>
@@ -95,71 +18,132 @@ HWY_INLINE Sum pinned(Sum sum) {
 }
 
 template <typename Format>
-constexpr int kFormatLanes = kLanes * sizeof(float) / Format::kWordBytes;
+constexpr int kFormatLanes = sizeof(typename Format::Sum) / std::min(Format::kWordBytes, 4);
 
-inline constexpr int kMaxPanelVectors = kRegisters == 32 ? 4 : 3;
+/// The format multiplies two rows at a time, in a loop of its own.
+template <typename Format>
+constexpr bool kMultipliesPairs = Format::kWordBytes == 8;
+
+// Arm has as many registers as AVX-512, but needs one for each row too, and GCC spills with four vectors.
+inline constexpr int kMaxPanelVectors = kLanes == 16 ? 4 : 3;
 inline constexpr int kMaxTileRows = 6;
 
 template <typename Format>
 constexpr int tile_rows(int vectors) {
-  // For Arm, GCC loads every row's input before it multiplies any.
-  if (HWY_ARCH_ARM) return std::min(kMaxTileRows, (kRegisters - vectors) / (vectors + 1));
   return std::min(kMaxTileRows, (kRegisters - vectors - Format::kSpareRegisters) / vectors);
 }
 
 [[gnu::noinline]] inline void deliver_ragged(const float* sums, int rows, int width, int columns,
-                                             const Destination& to) {
-  for (int row = 0; row < rows; ++row) {
-    for (int column = 0; column < columns; column += kLanes) {
-      deliver(load(sums + row * width + column), to, row * to.stride + column, columns - column);
-    }
+                                             const Destination& destination, int top) {
+  const Destination to = destination;
+  const int whole = columns / kLanes * kLanes;
+  for (int row = top; row < top + rows; ++row, sums += width) {
+    for (int column = 0; column < whole; column += kLanes)
+      deliver(load(sums + column), to, row, column, kLanes);
+    if (whole < columns) deliver(load(sums + whole), to, row, whole, columns - whole);
   }
 }
+
+/// The tiles share the work of fetching the next panel, which would otherwise stall the first of its own.
+struct Prefetcher {
+  const std::byte* next;
+  /// For each word that a tile adds, or zero.
+  size_t step;
+};
 
 template <typename Format, int kRows, int kVectors>
 struct Tile {
   static constexpr int kColumns = kVectors * kFormatLanes<Format>;
-  static constexpr size_t kPanelRowBytes = kVectors * sizeof(Vector);
-  typename Format::Sum sums[kRows][kVectors];
+  static constexpr size_t kPanelRowBytes = kColumns * Format::kWordBytes;
+  // On x86, integers need so many instructions that those of the loop itself would hold them up.
+  static constexpr int kWordsAtOnce =
+      HWY_ARCH_ARM_A64 ? sizeof(Vector) / Format::kWordBytes : (Format::kInput == DType::Int16 ? 2 : 1);
+  using Sum = typename Format::Sum;
+  using Words = decltype(Format::words(nullptr));
+  Sum sums[kRows][kVectors];
 
   // An implicit constructor would not be compiled for this target.
   HWY_INLINE Tile() {}
 
-  HWY_INLINE void accumulate(const PanelProduct& p, int first_row, size_t prefetch_step) {
+  HWY_INLINE void accumulate(const PanelProduct& p, const std::byte* in, Prefetcher& prefetcher) {
     SINEW_UNROLL
     for (int i = 0; i < kRows * kVectors; ++i) {
       sums[i / kVectors][i % kVectors] = Format::start(p.bias + i % kVectors * kFormatLanes<Format>);
     }
-    const size_t stride = p.in_stride_bytes;
     const std::byte* panel = p.weights;
-    const std::byte* next_panel = panel + p.words * (kPanelRowBytes + first_row / kRows * prefetch_step);
-    for (const ptrdiff_t segment : p.segments) {
-      const std::byte* in = p.in + segment + first_row * stride;
-      const std::byte* const end = in + p.words * Format::kWordBytes;
-      if (prefetch_step) {
-        for (; in != end; in += Format::kWordBytes, panel += kPanelRowBytes, next_panel += prefetch_step) {
-          __builtin_prefetch(next_panel, 0, 2);
-          add_word(in, stride, panel);
-        }
+    if constexpr (Format::kInput == DType::Float32) {
+      for (const ptrdiff_t segment : p.segments) add_segment(p, in + segment, panel, prefetcher);
+    } else if constexpr (kMultipliesPairs<Format>) {
+      Format::multiply_pairs(p, in, sums);
+    } else {
+      add_segment(p, in, panel, prefetcher);
+    }
+  }
+
+  HWY_INLINE void add_segment(const PanelProduct& p, const std::byte* in, const std::byte*& panel,
+                              Prefetcher& prefetcher) {
+    const size_t stride = p.in_stride_bytes;
+    const std::byte* const end = in + p.words * Format::kWordBytes;
+    const std::byte* const groups_end = in + (p.words & -kWordsAtOnce) * Format::kWordBytes;
+    const auto add_next_words = [&]() SINEW_INLINE_LAMBDA {
+      add_words(in, stride, panel, std::make_integer_sequence<int, kWordsAtOnce>());
+      in += kWordsAtOnce * Format::kWordBytes;
+      panel += kWordsAtOnce * kPanelRowBytes;
+    };
+    if (prefetcher.step) {
+      for (; in != groups_end; prefetcher.next += kWordsAtOnce * prefetcher.step) {
+        __builtin_prefetch(prefetcher.next, 0, 2);
+        add_next_words();
       }
-      for (; in != end; in += Format::kWordBytes, panel += kPanelRowBytes) add_word(in, stride, panel);
+    }
+    while (in != groups_end) add_next_words();
+    if constexpr (kWordsAtOnce > 1) {
+      for (; HWY_UNLIKELY(in != end); in += Format::kWordBytes, panel += kPanelRowBytes)
+        add_word(in, stride, panel);
+    }
+  }
+
+  /// Adds `product(row, weights, sum)` to each sum, with one row of the panel.
+  template <typename Product>
+  HWY_INLINE void add_products(const std::byte* panel, Product product) {
+    Words weights[kVectors];
+    SINEW_UNROLL
+    for (int v = 0; v < kVectors; ++v) weights[v] = Format::words(panel + v * sizeof(Vector));
+    SINEW_UNROLL
+    for (int row = 0; row < kRows; ++row) {
+      SINEW_UNROLL
+      for (int v = 0; v < kVectors; ++v) sums[row][v] = pinned(product(row, weights[v], sums[row][v]));
     }
   }
 
   HWY_INLINE void add_word(const std::byte* in, size_t stride, const std::byte* panel) {
-    decltype(Format::weights(panel)) weights[kVectors];
-    SINEW_UNROLL
-    for (int v = 0; v < kVectors; ++v) weights[v] = Format::weights(panel + v * sizeof(Vector));
-    SINEW_UNROLL
-    for (int row = 0; row < kRows; ++row) {
-      const auto input = Format::input(in + row * stride);
-      SINEW_UNROLL
-      for (int v = 0; v < kVectors; ++v)
-        sums[row][v] = pinned(Format::accumulate(input, weights[v], sums[row][v]));
-    }
+    add_products(panel, [=](int row, Words weights, Sum sum) SINEW_INLINE_LAMBDA {
+      return Format::accumulate(Format::word(in + row * stride), weights, sum);
+    });
   }
 
-  /// Stores `adjust(floats, address)` for the whole tile.
+  template <int... kWord>
+  HWY_INLINE void add_words(const std::byte* in, size_t stride, const std::byte* panel,
+                            std::integer_sequence<int, kWord...>) {
+#if HWY_ARCH_ARM_A64
+    // Arm multiplies by one lane of a vector, where a broadcast would take the turn of a multiplication.
+    Words inputs[kRows];
+    SINEW_UNROLL
+    for (int row = 0; row < kRows; ++row) inputs[row] = Format::words(in + row * stride);
+    (add_lane<kWord>(inputs, panel + kWord * kPanelRowBytes), ...);
+#else
+    (add_word(in + kWord * Format::kWordBytes, stride, panel + kWord * kPanelRowBytes), ...);
+#endif
+  }
+
+  template <int kLane>
+  HWY_INLINE void add_lane(const Words* inputs, const std::byte* panel) {
+    add_products(panel, [=](int row, Words weights, Sum sum) SINEW_INLINE_LAMBDA {
+      return Format::template accumulate_lane<kLane>(inputs[row], weights, sum);
+    });
+  }
+
+  /// Stores `adjust(floats, row, column)` for the whole tile.
   template <typename Adjust>
   HWY_INLINE void finish(const PanelProduct& p, int first_row, float* out, size_t stride, Adjust adjust) {
     SINEW_UNROLL
@@ -169,38 +153,40 @@ struct Tile {
       for (int column = 0; column < kColumns; column += kLanes) {
         const Vector sum =
             Format::finish(sums[row][column / kFormatLanes<Format>], p, first_row + row, column);
-        store(adjust(sum, out + column), out + column);
+        store(adjust(sum, row, column), out + column);
       }
     }
   }
 };
 
 template <typename Format, int kRows, int kVectors>
-void multiply_tiles(const PanelProduct& p, int first_row, int end_row) {
+void multiply_tiles(const PanelProduct& product, int first_row, int end_row) {
+  // A copy need not be read again after each store.
+  const PanelProduct p = product;
   using Sums = Tile<Format, kRows, kVectors>;
   const Destination& to = p.to;
-  // The tiles share the work of fetching the next panel, which would otherwise stall the first of its own.
-  const size_t prefetch_step = p.prefetches ? (Sums::kPanelRowBytes * kRows - 1) / p.rows + 1 : 0;
+  Prefetcher prefetcher{};
+  if (p.prefetches) {
+    const size_t words = p.words * p.segments.size();
+    prefetcher.step = (Sums::kPanelRowBytes * kRows - 1) / p.rows + 1;
+    prefetcher.next = p.weights + words * (Sums::kPanelRowBytes + first_row / kRows * prefetcher.step);
+  }
   for (int top = first_row; top < end_row; top += kRows) {
     Sums tile;
-    tile.accumulate(p, top, prefetch_step);
+    tile.accumulate(p, p.in + top * p.in_stride_bytes, prefetcher);
     float* const out = to.out + top * to.stride;
     if (HWY_UNLIKELY(p.columns != Sums::kColumns)) {
       HWY_ALIGN float sums[kRows * Sums::kColumns];
-      tile.finish(p, top, sums, Sums::kColumns, [](Vector sum, float*) { return sum; });
-      deliver_ragged(sums, kRows, Sums::kColumns, p.columns, to.at(top, 0));
+      tile.finish(p, top, sums, Sums::kColumns, [](Vector sum, int, int) { return sum; });
+      deliver_ragged(sums, kRows, Sums::kColumns, p.columns, product.to, top);
     } else if (to.residual) {
-      const uintptr_t distance =
-          reinterpret_cast<uintptr_t>(to.residual) - reinterpret_cast<uintptr_t>(to.out);
-      tile.finish(p, top, out, to.stride,
-                  [=, bounds = to.bounds, after = to.after_residual](Vector sum, float* at) {
-                    const Vector residual =
-                        load(reinterpret_cast<float*>(reinterpret_cast<uintptr_t>(at) + distance));
-                    return clamp(clamp(sum, bounds) + residual, after);
-                  });
+      tile.finish(p, top, out, to.stride, [here = to.at(top, 0)](Vector sum, int row, int column) {
+        const Vector residual = load(here.residual + row * here.residual_stride + column);
+        return clamp(clamp(sum, here.bounds) + residual, here.after_residual);
+      });
     } else {
       with_clamp(to.bounds, [&](auto clamped) SINEW_INLINE_LAMBDA {
-        tile.finish(p, top, out, to.stride, [=](Vector sum, float*) { return clamped(sum); });
+        tile.finish(p, top, out, to.stride, [=](Vector sum, int, int) { return clamped(sum); });
       });
     }
   }
@@ -230,20 +216,10 @@ constexpr MatrixKernels kMatrixKernels{.input = Format::kInput,
                                        .word_bytes = Format::kWordBytes,
                                        .lanes = kFormatLanes<Format>,
                                        .panel_vectors = kMaxPanelVectors,
+                                       .speed = Format::kSpeed,
                                        .narrow = Format::narrow,
+                                       .narrow_to_fit = Format::narrow_to_fit,
                                        .multiply = multiply_panel<Format>};
-
-#if HWY_ARCH_X86
-/// Pairs of 16-bit products. The byte form of this instruction saturates, so it would be inexact.
-struct Int16Format : IntegerFormat<int16_t> {
-  static HWY_INLINE Sum accumulate(IntVector input, IntVector weights, Sum sum) {
-    const hn::Repartition<int16_t, IntTag> pairs;
-    Sum unused = hn::Zero(kInts);
-    return hn::ReorderWidenMulAccumulate(kInts, hn::BitCast(pairs, input), hn::BitCast(pairs, weights), sum,
-                                         unused);
-  }
-};
-#endif
 
 }  // namespace
 }  // namespace sinew::cpu

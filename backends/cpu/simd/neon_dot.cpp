@@ -7,6 +7,13 @@ namespace sinew::cpu {
 namespace {
 
 struct DotFormat : IntegerFormat<int8_t> {
+  static constexpr float kSpeed = 3.8f;
+
+  template <int kLane>
+  static HWY_INLINE Sum accumulate_lane(IntVector inputs, IntVector weights, Sum sum) {
+    return Sum(
+        vdotq_laneq_s32(sum.raw, vreinterpretq_s8_s32(weights.raw), vreinterpretq_s8_s32(inputs.raw), kLane));
+  }
   static HWY_INLINE Sum accumulate(IntVector input, IntVector weights, Sum sum) {
     return Sum(vdotq_s32(sum.raw, vreinterpretq_s8_s32(weights.raw), vreinterpretq_s8_s32(input.raw)));
   }

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "backends/cpu/simd/vector-inl.h"
+#include "backends/cpu/simd/movement-inl.h"
 
 // A zero weight can be skipped only if the lanes are pixels, not channels. So a tile of pixels is
 // transposed on the way in and on the way out, four channels at a time.
@@ -12,48 +12,6 @@ namespace {
 #if HWY_TARGET == HWY_SCALAR
 constexpr void (*multiply_sparse)(const SparseProduct&) = nullptr;
 #else
-
-/// Block b of the result is four floats from `base + offsets[4 * b]`.
-template <typename Tag = FloatTag>
-HWY_INLINE hn::Vec<Tag> load_blocks(const float* base, const size_t* offsets) {
-  constexpr size_t kCount = hn::MaxLanes(Tag());
-  if constexpr (kCount == 4) {
-    return hn::LoadU(Tag(), base + offsets[0]);
-  } else {
-    using HalfTag = hn::Half<Tag>;
-    return hn::Combine(Tag(), load_blocks<HalfTag>(base, offsets + kCount / 2),
-                       load_blocks<HalfTag>(base, offsets));
-  }
-}
-
-template <typename Tag = FloatTag>
-HWY_INLINE void store_blocks(hn::Vec<Tag> value, float* base, const size_t* offsets) {
-  constexpr size_t kCount = hn::MaxLanes(Tag());
-  if constexpr (kCount == 4) {
-    hn::StoreU(value, Tag(), base + offsets[0]);
-  } else {
-    using HalfTag = hn::Half<Tag>;
-    store_blocks<HalfTag>(hn::LowerHalf(HalfTag(), value), base, offsets);
-    store_blocks<HalfTag>(hn::UpperHalf(HalfTag(), value), base, offsets + kCount / 2);
-  }
-}
-
-HWY_INLINE void transpose_blocks(Vector (&v)[4]) {
-  const Vector low02 = hn::InterleaveLower(kFloats, v[0], v[2]);
-  const Vector low13 = hn::InterleaveLower(kFloats, v[1], v[3]);
-  const Vector high02 = hn::InterleaveUpper(kFloats, v[0], v[2]);
-  const Vector high13 = hn::InterleaveUpper(kFloats, v[1], v[3]);
-  v[0] = hn::InterleaveLower(kFloats, low02, low13);
-  v[1] = hn::InterleaveUpper(kFloats, low02, low13);
-  v[2] = hn::InterleaveLower(kFloats, high02, high13);
-  v[3] = hn::InterleaveUpper(kFloats, high02, high13);
-}
-
-/// Lanes past the last row repeat it.
-HWY_INLINE void find_rows(int first, int rows, size_t stride, size_t (&offsets)[kLanes]) {
-  SINEW_UNROLL
-  for (int lane = 0; lane < kLanes; ++lane) offsets[lane] = std::min(first + lane, rows - 1) * stride;
-}
 
 /// From [row][depth] to [depth][width].
 [[gnu::noinline]] inline void transpose_in(const float* in, size_t stride, int rows, int depth, float* tile,
@@ -75,8 +33,9 @@ HWY_INLINE void find_rows(int first, int rows, size_t stride, size_t (&offsets)[
 [[gnu::noinline]] inline void transpose_out(const float* tile, size_t width, int rows, int columns,
                                             const Destination to) {
   for (int first = 0; first < rows; first += kLanes) {
-    size_t offsets[kLanes];
+    size_t offsets[kLanes], residual_offsets[kLanes];
     find_rows(first, rows, to.stride, offsets);
+    find_rows(first, rows, to.residual_stride, residual_offsets);
     for (int column = 0; column < columns; column += 4) {
       Vector v[4];
       SINEW_UNROLL
@@ -85,7 +44,7 @@ HWY_INLINE void find_rows(int first, int rows, size_t stride, size_t (&offsets)[
       SINEW_UNROLL
       for (int i = 0; i < 4; ++i) {
         if (to.residual)
-          v[i] = clamp(v[i] + load_blocks(to.residual + column, offsets + i), to.after_residual);
+          v[i] = clamp(v[i] + load_blocks(to.residual + column, residual_offsets + i), to.after_residual);
         store_blocks(v[i], to.out + column, offsets + i);
       }
     }

@@ -4,6 +4,6 @@
 namespace sinew::cpu {
 
 constinit const Kernels kSsse3 = kKernels;
-constinit const MatrixKernels kSsse3Integer = kMatrixKernels<Int16Format>;
+constinit const MatrixKernels kSsse3Int16 = kMatrixKernels<Int16Format>;
 
 }  // namespace sinew::cpu

@@ -8,6 +8,7 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <cstring>
 #include <utility>
 
@@ -88,10 +89,22 @@ HWY_INLINE void conceal(T*& pointer) {
   asm("" : "+r"(pointer));
 }
 
-HWY_INLINE void deliver(Vector sum, const Destination& to, size_t offset, size_t count) {
+HWY_INLINE void deliver(Vector sum, const Destination& to, size_t row, size_t column, size_t count) {
   sum = clamp(sum, to.bounds);
-  if (to.residual) sum = clamp(sum + load(to.residual + offset), to.after_residual);
-  store_up_to(count, sum, to.out + offset);
+  if (to.residual)
+    sum = clamp(sum + load(to.residual + row * to.residual_stride + column), to.after_residual);
+  store_up_to(count, sum, to.out + row * to.stride + column);
+}
+
+/// Calls `visit(i, keep)` for each vector of `count` floats. `keep(value, other)` has `other` in the lanes
+/// past the end.
+template <typename Visit>
+HWY_INLINE void for_each_vector(size_t count, Visit visit) {
+  size_t i = 0;
+  for (; i + kLanes <= count; i += kLanes) visit(i, [](Vector value, Vector) { return value; });
+  if (i == count) return;
+  const auto inside = hn::FirstN(kFloats, count - i);
+  visit(i, [=](Vector value, Vector other) { return hn::IfThenElse(inside, value, other); });
 }
 
 }  // namespace

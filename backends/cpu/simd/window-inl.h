@@ -1,8 +1,8 @@
 #pragma once
 
-#include "backends/cpu/simd/vector-inl.h"
+#include "backends/cpu/simd/reduction-inl.h"
 
-// Kernels whose lanes are channels: depthwise convolution, pools, resizing and reductions.
+// Kernels whose lanes are channels: depthwise convolution, pools and resizing.
 
 SINEW_SIMD_BEGIN
 namespace sinew::cpu {
@@ -24,23 +24,39 @@ HWY_INLINE TapRange taps_inside(const WindowAxis& axis, int output) {
   return taps;
 }
 
-/// Any window, one pixel at a time.
-inline void depthwise_pixels(const DepthwiseRow& p) {
+/// One pixel of any window. Several vectors of channels, from `packed` on, hide the latency of the sums.
+template <int kVectors>
+HWY_INLINE void depthwise_pixel(const DepthwiseRow& p, int x, const TapRange& taps, int packed) {
   const int last_vector = std::max(0, p.channels - kLanes);
+  const auto channel = [&](int v) { return std::min(packed + v * kLanes, last_vector); };
+  const float* weights = p.weights + packed / kLanes * p.weights_stride;
+  Vector sums[kVectors];
+  SINEW_UNROLL
+  for (int v = 0; v < kVectors; ++v) sums[v] = load(p.bias + packed + v * kLanes);
+  for (int row = 0; row < p.in_rows; ++row, weights += p.x.taps * kLanes) {
+    for (int tap = taps.begin; tap < taps.end; ++tap) {
+      const float* in = p.in[row] + (taps.origin + tap * p.x.dilation) * p.in_stride;
+      SINEW_UNROLL
+      for (int v = 0; v < kVectors; ++v) {
+        sums[v] =
+            hn::MulAdd(load(in + channel(v)), load(weights + v * p.weights_stride + tap * kLanes), sums[v]);
+      }
+    }
+  }
+  SINEW_UNROLL
+  for (int v = 0; v < kVectors; ++v) {
+    store_up_to(p.channels - channel(v), clamp(sums[v], p.bounds), p.out + x * p.out_stride + channel(v));
+  }
+}
+
+inline void depthwise_pixels(const DepthwiseRow& p) {
+  constexpr int kAtOnce = 4;
   for (int x = 0; x < p.x.output; ++x) {
     const TapRange taps = taps_inside(p.x, x);
-    for (int packed = 0; packed < p.channels; packed += kLanes) {
-      const int c = std::min(packed, last_vector);
-      const float* weights = p.weights + packed / kLanes * p.weights_stride;
-      Vector sum = load(p.bias + packed);
-      for (int row = 0; row < p.in_rows; ++row, weights += p.x.taps * kLanes) {
-        for (int tap = taps.begin; tap < taps.end; ++tap) {
-          const float* in = p.in[row] + (taps.origin + tap * p.x.dilation) * p.stride + c;
-          sum = hn::MulAdd(load(in), load(weights + tap * kLanes), sum);
-        }
-      }
-      store_up_to(p.channels - c, clamp(sum, p.bounds), p.out + x * p.stride + c);
-    }
+    int packed = 0;
+    for (; packed + (kAtOnce - 1) * kLanes < p.channels; packed += kAtOnce * kLanes)
+      depthwise_pixel<kAtOnce>(p, x, taps, packed);
+    for (; packed < p.channels; packed += kLanes) depthwise_pixel<1>(p, x, taps, packed);
   }
 }
 
@@ -48,7 +64,7 @@ inline void depthwise_pixels(const DepthwiseRow& p) {
 template <int kTaps, int kStep, int kPixels>
 void depthwise_tiles(const DepthwiseRow& p, int first_x, int end_x) {
   constexpr int kColumns = (kPixels - 1) * kStep + kTaps;
-  const ptrdiff_t stride = p.stride;
+  const ptrdiff_t stride = p.in_stride, out_stride = p.out_stride;
   const int last_vector = p.channels - kLanes;
   for (int x = first_x; x < end_x; x += kPixels) {
     const int left = x * kStep - p.x.pad_before;
@@ -82,9 +98,9 @@ void depthwise_tiles(const DepthwiseRow& p, int first_x, int end_x) {
         row_weights += kTaps * kLanes;
       } while (++row != rows_end);
       with_clamp(p.bounds, [&](auto clamped) SINEW_INLINE_LAMBDA {
-        float* out = p.out + x * stride + c;
+        float* out = p.out + x * out_stride + c;
         SINEW_UNROLL
-        for (int pixel = 0; pixel < kPixels; ++pixel, out += stride) {
+        for (int pixel = 0; pixel < kPixels; ++pixel, out += out_stride) {
           conceal(out);
           store(clamped(sums[pixel]), out);
         }
@@ -109,41 +125,35 @@ void depthwise_row(const DepthwiseRow& p) {
 
 inline void depthwise(const DepthwiseRow& p) {
   const WindowAxis& x = p.x;
-  const bool has_tiles = (x.taps == 3 || x.taps == 5) && x.stride <= 2 && x.dilation == 1 &&
-                         std::max(x.pad_before, x.pad_after) <= x.taps / 2 &&
+  const bool is_common = ((x.taps == 3 || x.taps == 5) && x.stride <= 2) || (x.taps == 7 && x.stride == 1);
+  const bool has_tiles = is_common && x.dilation == 1 && std::max(x.pad_before, x.pad_after) <= x.taps / 2 &&
                          x.output >= kMinDepthwisePixels && p.in_rows > 0 && p.channels >= kLanes;
   if (!has_tiles) return depthwise_pixels(p);
+  if (x.taps == 7) return depthwise_row<7, 1>(p);
   if (x.taps == 3) return x.stride == 1 ? depthwise_row<3, 1>(p) : depthwise_row<3, 2>(p);
   return x.stride == 1 ? depthwise_row<5, 1>(p) : depthwise_row<5, 2>(p);
 }
 
 template <Fold kFold>
-constexpr float kFoldStart = kFold == Fold::Sum ? 0 : (kFold == Fold::Max ? Bounds{}.min : Bounds{}.max);
-
-template <Fold kFold>
-HWY_INLINE Vector fold(Vector a, Vector b) {
-  return kFold == Fold::Sum ? a + b : (kFold == Fold::Max ? hn::Max(a, b) : hn::Min(a, b));
-}
-
-template <Fold kFold>
-void pool_row(const WindowRow& p, const float* scales, float scale) {
+void pool_row(const PoolRow& p) {
+  const size_t tap_step = p.x.dilation * p.in_stride + p.tap_stride;
   for (int x = 0; x < p.x.output; ++x) {
     const TapRange taps = taps_inside(p.x, x);
     for (int c = 0; c < p.channels; c += kLanes) {
       Vector result = splat(kFoldStart<kFold>);
       for (int row = 0; row < p.in_rows; ++row) {
         for (int tap = taps.begin; tap < taps.end; ++tap) {
-          result = fold<kFold>(result, load(p.in[row] + (taps.origin + tap * p.x.dilation) * p.stride + c));
+          result = fold<kFold>(result, load(p.in[row] + (taps.origin * p.in_stride + tap * tap_step) + c));
         }
       }
-      if (kFold == Fold::Sum) result *= splat(scales[x] * scale);
-      store_up_to(p.channels - c, result, p.out + x * p.stride + c);
+      if (kFold == Fold::Sum && p.scales) result *= splat(p.scales[x] * p.scale);
+      store_up_to(p.channels - c, result, p.out + x * p.out_stride + c);
     }
   }
 }
 
-inline void pool(const WindowRow& p, Fold kind, const float* scales, float scale) {
-  (kind == Fold::Sum ? pool_row<Fold::Sum> : pool_row<Fold::Max>)(p, scales, scale);
+inline void pool(const PoolRow& p, Fold kind) {
+  (kind == Fold::Sum ? pool_row<Fold::Sum> : pool_row<Fold::Max>)(p);
 }
 
 HWY_INLINE Vector blend(Vector first, Vector second, Vector weight) {
@@ -154,8 +164,8 @@ inline void resize(const ResizeRow& row) {
   const ResizeRow p = row;
   const Vector down = splat(p.lower_weight);
   for (int x = 0; x < p.width; ++x) {
-    const size_t left = p.taps[x].first * p.to.stride;
-    const size_t right = p.taps[x].second * p.to.stride;
+    const size_t left = p.taps[x].first * p.in_stride;
+    const size_t right = p.taps[x].second * p.in_stride;
     const Vector across = splat(p.taps[x].weight);
     // A copy keeps infinities, which blending would turn into NaN.
     const bool copies = p.lower_weight == 0 && p.taps[x].weight == 0;
@@ -165,58 +175,7 @@ inline void resize(const ResizeRow& row) {
         value = blend(blend(value, load(p.upper + right + c), across),
                       blend(load(p.lower + left + c), load(p.lower + right + c), across), down);
       }
-      deliver(value, p.to, x * p.to.stride + c, p.channels - c);
-    }
-  }
-}
-
-template <Fold kFold>
-HWY_INLINE Vector fold_contiguous(const float* in, size_t length) {
-  const Vector start = splat(kFoldStart<kFold>);
-  Vector result = start;
-  for (size_t i = 0; i < length; i += kLanes) {
-    const auto inside = hn::FirstN(kFloats, std::min<size_t>(length - i, kLanes));
-    result = fold<kFold>(result, hn::IfThenElse(inside, load(in + i), start));
-  }
-  if (kFold == Fold::Sum) return hn::SumOfLanes(kFloats, result);
-  return kFold == Fold::Max ? hn::MaxOfLanes(kFloats, result) : hn::MinOfLanes(kFloats, result);
-}
-
-template <Fold kFold>
-void reduce_with(const Reduction& p, float scale, float* out) {
-  for (size_t outer = 0; outer < p.outer; ++outer, out += p.inner) {
-    const float* in = p.in + outer * p.length * p.inner;
-    if (p.inner == 1) {
-      *out = hn::GetLane(fold_contiguous<kFold>(in, p.length)) * scale;
-      continue;
-    }
-    for (size_t c = 0; c < p.inner; c += kLanes) {
-      Vector result = load(in + c);
-      for (size_t i = 1; i < p.length; ++i) result = fold<kFold>(result, load(in + i * p.inner + c));
-      store_up_to(p.inner - c, result * splat(scale), out + c);
-    }
-  }
-}
-
-inline void reduce(const Reduction& p, Fold kind, float scale, float* out) {
-  if (kind == Fold::Sum) return reduce_with<Fold::Sum>(p, scale, out);
-  (kind == Fold::Max ? reduce_with<Fold::Max> : reduce_with<Fold::Min>)(p, scale, out);
-}
-
-inline void arg_max(const Reduction& p, int64_t* out) {
-  for (size_t outer = 0; outer < p.outer; ++outer, out += p.inner) {
-    const float* in = p.in + outer * p.length * p.inner;
-    for (size_t c = 0; c < p.inner; c += kLanes) {
-      Vector best = load(in + c);
-      Vector best_index = splat(0);
-      for (int i = 1; i < static_cast<int>(p.length); ++i) {
-        const Vector value = load(in + i * p.inner + c);
-        best_index = hn::IfThenElse(value > best, splat(i), best_index);
-        best = hn::Max(value, best);
-      }
-      HWY_ALIGN float indices[kLanes];
-      store(best_index, indices);
-      std::copy_n(indices, std::min<size_t>(p.inner - c, kLanes), out + c);
+      deliver(value, p.to, x, c, p.channels - c);
     }
   }
 }

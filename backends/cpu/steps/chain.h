@@ -7,20 +7,30 @@
 
 namespace sinew::cpu {
 
+/// A stored image, and the floats from one of its pixels to the next.
+struct Image {
+  ValueId value = kAbsent;
+  size_t pixel_stride = 0;
+};
+
 /// A layer with the tensors that it joins.
 struct Link {
   std::unique_ptr<Layer> layer;
   std::string name;
   int64_t multiply_adds = 0;
-  ValueId input = kAbsent;
-  ValueId residual = kAbsent;
-  ValueId output = kAbsent;
+  Image input;
+  Image residual;
+  Image output;
   Shape input_shape;
   Shape output_shape;
   Epilogue epilogue;
 
   int height() const { return output_shape[1]; }
   size_t row_floats() const { return output_shape[2] * output_shape[3]; }
+  /// The fewest rows that the layer can compute and that include these.
+  Range whole_units(Range rows) const;
+  /// A task's part of the output.
+  Range rows_of(Share task) const;
   /// Whether the layer's own kernel can do the whole epilogue.
   bool finishes_in_kernel() const;
 };
@@ -30,9 +40,11 @@ struct Link {
 /// between exist only as rings of a few rows that stay in the cache. Where two tasks need the same row,
 /// both compute it.
 struct ChainLayout {
+  /// A batch may be shared out by images instead of rows, and a single layer by channels.
+  enum class Split { Rows, Images, Channels };
+
   int tasks = 1;
-  /// A single layer may be shared out by channels instead.
-  bool splits_channels = false;
+  Split split = Split::Rows;
   /// For each link, the most rows that it computes at a time.
   std::vector<int> band_rows;
   /// For each link but the last.

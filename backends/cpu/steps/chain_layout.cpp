@@ -40,14 +40,22 @@ void size_bands(std::span<const Link> links, ChainLayout& layout) {
   for (const Link& link : links) {
     const int64_t wanted = divide_up(link.layer->least_pixels, link.output_shape[2]);
     const int inherited = std::ceil(share_of_height * link.height() - 0.25);
-    layout.band_rows.push_back(
-        std::clamp<int64_t>(inherited, std::min<int64_t>(wanted, link.height()), link.height()));
+    const int64_t rows = std::min<int64_t>(std::max<int64_t>(inherited, wanted), link.height());
+    layout.band_rows.push_back(link.whole_units({0, rows}).end);
     share_of_height = std::max(share_of_height, static_cast<double>(wanted) / link.height());
   }
-  // Its output is not a ring, and the layer cuts it into blocks itself.
-  if (links.size() == 1 && links[0].finishes_in_kernel()) layout.band_rows[0] = links[0].height();
-  for (size_t i = 1; i < links.size(); ++i)
-    layout.ring_rows.push_back(widest_need(links[i], layout.band_rows[i]));
+  // Its output is not a ring, and the layer cuts it into blocks itself. Only an epilogue that follows
+  // needs the band to stay in the cache.
+  if (const Link& only = links[0]; links.size() == 1) {
+    const int64_t cached = kCacheBytes / 4 / (only.row_floats() * sizeof(float));
+    const int64_t rows =
+        only.finishes_in_kernel() ? only.height() : std::max<int64_t>(cached, layout.band_rows[0]);
+    layout.band_rows[0] = only.whole_units({0, rows}).end;
+  }
+  for (size_t i = 1; i < links.size(); ++i) {
+    const int unit = links[i - 1].layer->row_unit;
+    layout.ring_rows.push_back(round_up(widest_need(links[i], layout.band_rows[i]) + unit - 1, unit));
+  }
 }
 
 /// The time of one task that computes `rows` of the last link.
@@ -60,6 +68,7 @@ double cost_of_rows(std::span<const Link> links, const ChainLayout& layout, Rang
   double cost = 0;
   for (size_t i = links.size(); i-- > 0 && rows.size() > 0;) {
     const Link& link = links[i];
+    rows = link.whole_units(rows);
     const double share = static_cast<double>(rows.size()) / link.height();
     const double bands = divide_up(rows.size(), layout.band_rows[i]);
     double missed = link.layer->weight_bytes * (1 + (bands - 1) * miss_rate(working_set));
@@ -75,18 +84,23 @@ ChainLayout lay_out(std::span<const Link> links, int threads) {
   int64_t work = 0;
   for (const Link& link : links) work += link.layer->cost;
 
-  ChainLayout layout{.tasks = tasks_for(work, last.height(), threads)};
+  ChainLayout layout{.tasks = tasks_for(work, divide_up(last.height(), last.layer->row_unit), threads)};
   size_bands(links, layout);
   for (int task = 0; task < layout.tasks; ++task) {
-    layout.cost =
-        std::max(layout.cost, cost_of_rows(links, layout, Share{task, layout.tasks}.of(last.height())));
+    layout.cost = std::max(layout.cost, cost_of_rows(links, layout, last.rows_of({task, layout.tasks})));
   }
-  if (links.size() == 1 && last.layer->splits_channels && last.finishes_in_kernel()) {
+  const double whole_cost = cost_of_rows(links, layout, {0, last.height()});
+  const auto consider = [&](ChainLayout::Split split, int tasks, double cost) {
+    if (tasks > 1 && cost < layout.cost) layout = {tasks, split, layout.band_rows, layout.ring_rows, cost};
+  };
+  const int64_t images = last.output_shape[0];
+  const int image_tasks = tasks_for(work, images, threads);
+  consider(ChainLayout::Split::Images, image_tasks, whole_cost * divide_up(images, image_tasks) / images);
+  if (links.size() == 1 && last.layer->splits_channels) {
     constexpr int kLeastChannels = 32;
     const int tasks = tasks_for(work, last.output_shape[3] / kLeastChannels, threads);
-    const double shared_input = bytes_of(last.input_shape) * kMissCost * (tasks - 1);
-    const double cost = (cost_of_rows(links, layout, {0, last.height()}) + shared_input) / tasks;
-    if (tasks > 1 && cost < layout.cost) layout = {tasks, true, layout.band_rows, {}, cost};
+    const double repeated = bytes_of(last.input_shape) * kMissCost + last.layer->input_cost;
+    consider(ChainLayout::Split::Channels, tasks, (whole_cost + repeated * (tasks - 1)) / tasks);
   }
   // The output is written once and read once.
   const double output_bytes = bytes_of(last.output_shape) / layout.tasks;

@@ -14,6 +14,10 @@ namespace {
 struct Unchanged {};
 using Operation = std::variant<Unchanged, Arithmetic, Activation>;
 
+bool is_two(const Value& value) {
+  return value.constant && value.type.shape.count() == 1 && value.constant->load().number(0) == 2;
+}
+
 std::optional<Operation> operation_of(const Graph& graph, const Node& node) {
   using enum Arithmetic;
   // clang-format off
@@ -25,6 +29,8 @@ std::optional<Operation> operation_of(const Graph& graph, const Node& node) {
       {"Sub", Sub}, {"Sum", Add}, {"Where", Where}};
   // clang-format on
   if (const auto found = kByName.find(node.op); found != kByName.end()) return found->second;
+  if (node.op == "Gelu") return node.text("approximate") == "tanh" ? GeluByTanh : Gelu;
+  if (node.op == "Pow" && is_two(graph.input_of(node, 1))) return Square;
   if (traits_of(node).view) return Unchanged{};
   if (node.op == "Cast" && graph.output_of(node).type.dtype == DType::Float32) return Unchanged{};
   if (const auto activation = activation_of(graph, node)) return *activation;
@@ -32,7 +38,9 @@ std::optional<Operation> operation_of(const Graph& graph, const Node& node) {
 }
 
 std::span<const ValueId> operands_of(const Node& node, const Operation& operation) {
-  return std::span(node.inputs).first(std::holds_alternative<Arithmetic>(operation) ? node.inputs.size() : 1);
+  const auto* arithmetic = std::get_if<Arithmetic>(&operation);
+  return std::span(node.inputs)
+      .first(arithmetic && *arithmetic != Arithmetic::Square ? node.inputs.size() : 1);
 }
 
 /// Interprets a short program, a block of elements at a time. Each instruction makes one block.
@@ -142,7 +150,8 @@ class ElementwiseStep final : public Step {
     const float* arguments[3] = {};
     for (size_t i = 0; i < it.arguments.size(); ++i) arguments[i] = results[it.arguments[i]];
     if (const auto* activation = std::get_if<Activation>(&it.action)) {
-      kernels_.activate(*activation, arguments[0], out, block.size());
+      kernels_.activate(*activation,
+                        {.in = arguments[0], .out = out, .columns = static_cast<size_t>(block.size())});
     } else {
       kernels_.compute(std::get<Arithmetic>(it.action), arguments, out, block.size());
     }
@@ -165,7 +174,7 @@ bool is_elementwise(const Graph& graph, const Node& node) {
   const std::span<const ValueId> operands = operands_of(node, *operation);
   return std::all_of(operands.begin(), operands.end(), [&](ValueId id) {
     const TensorType& type = graph.values[id].type;
-    const bool is_bytes = type.dtype == DType::Bool || type.dtype == DType::UInt8;
+    const bool is_bytes = size_of(type.dtype) == 1;
     return type.dtype == DType::Float32 || (is_bytes && type.shape.count() == count);
   });
 }

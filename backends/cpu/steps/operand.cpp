@@ -46,7 +46,8 @@ const float* Operand::read(const Tensor& tensor, Range block, float* buffer) con
     case Kind::Periodic:
       return buffer + (count_ > 1 ? block.begin % count_ : 0);
     case Kind::Bytes:
-      kernels_.widen_bytes(tensor.data<uint8_t>() + block.begin, buffer, block.size());
+      kernels_.widen_bytes(tensor.data<uint8_t>() + block.begin, tensor.dtype() == DType::Int8, buffer,
+                           block.size());
       break;
     case Kind::Broadcast:
       broadcast(tensor.data<float>(), block, buffer);

@@ -4,15 +4,20 @@
 #include <vector>
 
 #include "backends/cpu/base/step.h"
+#include "backends/cpu/channel_views.h"
 
 // The steps for everything but layers.
 
 namespace sinew::cpu {
 
 /// Each is null for a node that it cannot compute.
-std::unique_ptr<Step> make_reduction_step(const Target& target, const Graph& graph, const Node& node);
+std::unique_ptr<Step> make_axis_step(const Target& target, const Graph& graph, const Node& node);
 std::unique_ptr<Step> make_gather_step(const Target& target, const Graph& graph, const Node& node);
 std::unique_ptr<Step> make_matmul_step(const Target& target, const Graph& graph, const Node& node);
+
+/// For one or more moves of one node.
+std::unique_ptr<Step> make_copy_step(const Target& target, const Graph& graph, const ChannelViews& views,
+                                     std::vector<ChannelMove> moves);
 
 /// Runs any operator by its plain definition, on one thread.
 std::unique_ptr<Step> make_reference_step(const Target& target, const Graph& graph, const Node& node);

@@ -292,6 +292,7 @@ Cases elementwise() {
        [=](Example& e) {
          return e.node("Pow", {e.in(shape), e.scalar(2)});
        }},
+      {"gelu_by_tanh", op("Gelu", {shape}, {{"approximate", std::string("tanh")}})},
       {"sqrt", then(op("Abs", {shape}), "Sqrt")},
       {"reciprocal", then(op("Exp", {shape}), "Reciprocal")},
       {"sigmoid_saturated",
@@ -341,7 +342,7 @@ Cases elementwise() {
   };
   for (const char* name : {"Add", "Max", "Min", "SquaredDifference"})
     cases.push_back({name, op(name, {shape, shape})});
-  for (const char* name : {"Relu", "LeakyRelu", "HardSigmoid", "HardSwish", "Elu", "Erf"}) {
+  for (const char* name : {"Relu", "LeakyRelu", "HardSigmoid", "HardSwish", "Elu", "Erf", "Gelu"}) {
     cases.push_back({name, op(name, {shape})});
   }
   return cases;
@@ -371,6 +372,8 @@ Cases movements_and_reductions() {
       {"concat_channels", op("Concat", {{1, 3, 5, 3}, {1, 3, 5, 9}, {1, 3, 5, 4}}, axis(3))},
       {"concat_rows", op("Concat", {{1, 7, 12}, {1, 3, 12}}, axis(1))},
       {"transpose_to_channels_first", op("Transpose", {shape}, {{"perm", Ints{0, 3, 1, 2}}})},
+      {"transpose_to_channels_last", op("Transpose", {{2, 3, 5, 7}}, {{"perm", Ints{0, 2, 3, 1}}})},
+      {"transpose_two_groups", op("Transpose", {{5, 2, 19}}, {{"perm", Ints{0, 2, 1}}})},
       {"slice", op("Slice", {shape}, {}, {{1, 2}, {4, 17}, {1, 3}, {1, 2}})},
       {"pad", op("Pad", {{1, 3, 4, 5}}, {}, {{0, 1, 2, 0, 0, 2, 1, 3}})},
       {"pad_reflect",

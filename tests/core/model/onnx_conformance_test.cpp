@@ -94,7 +94,7 @@ TEST(OnnxConformance, ReferenceOperators) {
 }
 
 TEST(OnnxConformance, CpuBackend) {
-  const auto backend = open_backend({.name = "cpu", .threads = 1});
+  const auto backend = open_backend({.name = "cpu", .threads = 1, .precision = Precision::Fp32});
   check_suites([&](const std::shared_ptr<const Graph>& graph, const Inputs& inputs) {
     return Session(graph, backend).run(inputs);
   });
@@ -102,7 +102,7 @@ TEST(OnnxConformance, CpuBackend) {
 
 // The cases feed weights and shapes as inputs, where real models have constants that the fast paths need.
 TEST(OnnxConformance, CpuBackendWithConstantParameters) {
-  const auto backend = open_backend({.name = "cpu", .threads = 1});
+  const auto backend = open_backend({.name = "cpu", .threads = 1, .precision = Precision::Fp32});
   check_suites([&](const std::shared_ptr<const Graph>& model, Inputs inputs) {
     const auto graph = std::make_shared<Graph>(*model);
     for (; graph->inputs.size() > 1; graph->inputs.pop_back()) {
