@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from html import escape
 
-COLOURS = ["#d9480f", "#4c6ef5", "#868e96", "#2f9e44"]
+COLOURS = ["#d9480f", "#4c6ef5", "#868e96", "#2f9e44", "#ae3ec9", "#f59f00"]
 LABEL_WIDTH, BARS_WIDTH, BAR_HEIGHT, GAP = 170, 440, 15, 12
 
 

@@ -9,7 +9,7 @@ import tempfile
 from collections import Counter, defaultdict
 from pathlib import Path
 
-from bench.commands.accuracy import COCO_JOINTS
+from bench.coco import COCO_JOINTS
 from bench.pipeline import launch, quoted, use_plugin
 from bench.pose_runs import Record
 from bench.support import ROOT, BenchError, existing, print_table, progress, python_with, run_measured
