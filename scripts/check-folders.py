@@ -29,9 +29,11 @@ LAYERS: dict[str, list[str]] = {
     "shaders": [],
     "backends": [*CORE, "shaders"],
     "engine": ["backends"],
-    "python": ["backends"],
+    "tools/terminal": ["backends"],
+    "tools/fetch": ["tools/terminal"],
+    "python": ["tools/fetch"],
     "gst-plugins": ["backends", GSTREAMER],
-    "tools": ["gst-plugins"],
+    "tools": ["gst-plugins", "tools/fetch"],
     GSTREAMER: [],
 }
 # These are no part of the product, and may use anything.

@@ -8,7 +8,7 @@ tool_sources = pose_sources + files(
   'devices.cpp',
   'fetch.cpp',
   'fetch/client_settings.cpp',
-  'fetch/download.cpp',
+  'fetch/curl.cpp',
   'fetch/fetcher.cpp',
   'fetch/packages.cpp',
   'inspect.cpp',

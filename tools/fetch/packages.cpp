@@ -26,7 +26,8 @@ std::string link_to(const std::string& file, const Download& page) {
   return url;
 }
 
-std::string archive_url(const Package& package, const std::string& registry, const Route& route) {
+std::string archive_url(const Package& package, const std::string& registry, const Route& route,
+                        const Downloader& download) {
   if (package.registry == Registry::Npm) return concat(registry, package.name, "/-/", package.archive);
   const char* page = registry.starts_with("file:") ? "/index.html" : "/";
   return link_to(package.archive, download(concat(registry, package.name, page), route, package.name));
@@ -34,14 +35,14 @@ std::string archive_url(const Package& package, const std::string& registry, con
 
 }  // namespace
 
-std::string download_package(const Package& package) {
+std::string download_package(const Package& package, const Downloader& download) {
   const RegistrySettings settings =
       package.registry == Registry::Npm ? npm_settings(package.name) : pip_settings();
   std::vector<std::string> failures;
   for (const std::string& registry : settings.urls) {
     try {
-      return download(archive_url(package, registry, settings.route), settings.route, package.archive)
-          .content;
+      const std::string url = archive_url(package, registry, settings.route, download);
+      return download(url, settings.route, package.archive).content;
     } catch (const Error& error) {
       failures.push_back(concat(public_name(registry), ": ", error.what()));
     }

@@ -1,4 +1,4 @@
-#include "tools/fetch/download.h"
+#include "tools/fetch/curl.h"
 
 #include <curl/curl.h>
 #include <glib.h>
@@ -9,7 +9,6 @@
 
 #include "core/base/error.h"
 #include "tools/terminal/progress.h"
-#include "tools/terminal/public_name.h"
 #include "tools/terminal/report.h"
 
 namespace sinew::tools {
@@ -36,17 +35,8 @@ int show_progress(ProgressBar* bar, curl_off_t total, curl_off_t received, curl_
   return 0;
 }
 
-/// The curl program reads these, but its library does not.
-std::string ca_file_from_environment() {
-  for (const char* name : {"CURL_CA_BUNDLE", "SSL_CERT_FILE", "REQUESTS_CA_BUNDLE"}) {
-    if (const char* path = g_getenv(name); path && *path) return path;
-  }
-  return "";
-}
-
 void follow(CURL* curl, const Route& route) {
-  const std::string ca_file = route.ca_file.empty() ? ca_file_from_environment() : route.ca_file;
-  if (!ca_file.empty()) {
+  if (const std::string& ca_file = route.ca_file; !ca_file.empty()) {
     const bool is_folder = g_file_test(ca_file.c_str(), G_FILE_TEST_IS_DIR);
     curl_easy_setopt(curl, is_folder ? CURLOPT_CAPATH : CURLOPT_CAINFO, ca_file.c_str());
   }
@@ -85,7 +75,7 @@ bool may_pass(CURL* curl, CURLcode status) {
 
 }  // namespace
 
-Download download(const std::string& url, const Route& route, const std::string& title) {
+Download download_with_curl(const std::string& url, const Route& route, const std::string& title) {
   Download result;
   ProgressBar bar(title);
   char reason[CURL_ERROR_SIZE] = "";
@@ -120,7 +110,7 @@ Download download(const std::string& url, const Route& route, const std::string&
   if (status != CURLE_OK) {
     // libcurl quotes a proxy that it cannot parse, and that may have been given without a scheme.
     const bool is_safe = *reason && status != CURLE_COULDNT_RESOLVE_PROXY;
-    fail(without_secrets(is_safe ? reason : curl_easy_strerror(status), url));
+    fail(is_safe ? reason : curl_easy_strerror(status));
   }
   const char* reached = nullptr;
   curl_easy_getinfo(curl, CURLINFO_EFFECTIVE_URL, &reached);
