@@ -46,6 +46,13 @@ if engine_from != ''
     dependencies: core_dep)
 endif
 
+if get_option('python') != ''
+  subdir('python')
+endif
+if get_option('wheel')
+  subdir_done()
+endif
+
 subdir('engine')
 if get_option('gstreamer')
   subdir('gst-plugins')

@@ -31,9 +31,9 @@ def main() -> int:
         failures_before = len(failed)
         for case in cases_of(build, program["name"]):
             name = f"{case.get('classname')}.{case.get('name')}"
-            if case.find("failure") is not None:
+            if case.find("failure") is not None or case.find("error") is not None:
                 failed.append(name)
-            elif case.get("result") == "skipped":
+            elif case.get("result") == "skipped" or case.find("skipped") is not None:
                 skipped.append(name)
             else:
                 passed += 1

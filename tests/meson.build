@@ -36,6 +36,9 @@ subdir('tools')
 subdir('pipelines')
 subdir('packages')
 subdir('scripts')
+if get_option('python') != ''
+  subdir('python')
+endif
 
 foreach program : test_programs
   test(program['name'],
