@@ -19,10 +19,16 @@ namespace {
 // Rounding can add half of the root of the depth to each length, which `kDeepest` allows for.
 constexpr float kColumnLength = 65000;
 constexpr int kDeepest = 1 << 16;
-// Rounding has a deviation of 0.29 for each number, and the other vector's length multiplies that.
-const float kSumDeviation = 0.29f * std::hypot(kFittedLength, kColumnLength);
-// A result is trusted if it is this many times as large. Most are ten times larger still.
-constexpr float kLeastSignalToNoise = 512;
+
+/// The size under which a sum shows that its terms have cancelled, so that their rounding counts for more.
+float least_trusted_sum(bool of_bytes, int depth) {
+  // Terms that are independent of each other sum to about this. Bytes have a deviation of some 45.
+  const float root = std::sqrt(static_cast<float>(depth));
+  const float usual = of_bytes ? 45 * 45 * root : kFittedLength * kColumnLength / root;
+  // Rounding has a deviation of 0.29 for each number, and the other vector's length multiplies that.
+  const float noise = 0.29f * std::hypot(kFittedLength, kColumnLength);
+  return of_bytes ? usual / 7 : std::max(usual / 8, 512 * noise);
+}
 
 /// A weight is integer * its column's scale * its place's gain.
 struct Fit {
@@ -66,6 +72,8 @@ std::vector<float> balancing_gains(const PlainMatrix& plain) {
 /// share all the same.
 std::optional<Fit> fit_weights(const PlainMatrix& plain, bool to_bytes) {
   Fit fit{balancing_gains(plain)};
+  // In bytes the largest number sets a row's scale, so the weights keep some of the differences.
+  if (to_bytes) std::ranges::for_each(fit.gains, [](float& gain) { gain = std::pow(gain, 0.75f); });
   std::ranges::transform(fit.gains, std::back_inserter(fit.inverse_gains), inverse_or_zero);
   const int64_t used = std::ranges::count_if(fit.gains, [](float gain) { return gain > 0; });
   std::vector<float> sizes(plain.depth);
@@ -94,7 +102,10 @@ class FittedMatrix final : public PanelMatrix {
  public:
   FittedMatrix(const MatrixKernels& kernels, const MatrixKernels& exact, const PlainMatrix& plain,
                const Fit& fit)
-      : PanelMatrix(kernels, plain), gains_({DType::Float32, {plain.depth}}) {
+      : PanelMatrix(kernels, plain),
+        gains_({DType::Float32, {plain.depth}}),
+        least_trusted_(least_trusted_sum(kernels.input != DType::Int16, plain.depth)),
+        exact_(exact, plain) {
     std::ranges::copy(fit.gains, gains_.data<float>());
     scales_ = Tensor(bias_.type());
     std::vector<float> inverse_scales;
@@ -109,9 +120,6 @@ class FittedMatrix final : public PanelMatrix {
     };
     if (kernels.input == DType::Int16) {
       fill<int16_t>(integer);
-      exact_.emplace(exact, plain);
-      exact_->fill<float>([&](int64_t column, int k) { return plain.weights[column * depth_ + k]; });
-      idle_bytes = exact_->bytes;
     } else {
       fill<int8_t>(integer);
       terms_ = Tensor(bias_.type());
@@ -119,6 +127,8 @@ class FittedMatrix final : public PanelMatrix {
         for (int k = 0; k < depth_; ++k) terms_.data<float>()[column] += integer(column, k);
       }
     }
+    exact_.fill<float>([&](int64_t column, int k) { return plain.weights[column * depth_ + k]; });
+    idle_bytes = exact_.bytes;
     bytes += gains_.bytes() + scales_.bytes();
   }
 
@@ -127,21 +137,22 @@ class FittedMatrix final : public PanelMatrix {
 
   void multiply_block(const Product& product, Range rows, PanelProduct& p, Range columns) const override {
     std::array<int, kMostNarrowRows> doubtful;
-    Doubts doubts{.least_result = kLeastSignalToNoise * kSumDeviation, .rows = doubtful.data()};
+    Doubts doubts{.least_result = least_trusted_, .rows = doubtful.data()};
     p.doubts = &doubts;
     multiply_panel(p, columns);
     p.doubts = nullptr;
     for (int first = 0, end = 0; first < doubts.count; first = end) {
       for (end = first + 1; end < doubts.count && doubtful[end] == doubtful[end - 1] + 1;) ++end;
       PanelProduct again =
-          exact_->read_in_place(product, {rows.begin + doubtful[first], rows.begin + doubtful[end - 1] + 1});
+          exact_.read_in_place(product, {rows.begin + doubtful[first], rows.begin + doubtful[end - 1] + 1});
       again.to = p.to.at(doubtful[first], 0);
-      exact_->multiply_panel(again, columns);
+      exact_.multiply_panel(again, columns);
     }
   }
 
   Tensor gains_;
-  std::optional<PanelMatrix> exact_;
+  float least_trusted_;
+  PanelMatrix exact_;
 };
 
 }  // namespace

@@ -71,9 +71,8 @@ int64_t dense_row_cost(const MatrixKernels& kernels, int64_t columns, int64_t de
 const MatrixKernels& fastest_format(const Target& target, int64_t columns, int64_t depth);
 
 std::shared_ptr<Matrix> pack_floats(const MatrixKernels& kernels, const PlainMatrix& plain);
-/// Rounds floats to integers, with a scale for each column and for each row of the input. With 16-bit
-/// integers, a row that would lose accuracy is multiplied by `exact` instead. Null if the weights do not
-/// lend themselves to it.
+/// Rounds floats to integers, with a scale for each column and for each row of the input. A row that would
+/// lose accuracy is multiplied by `exact` instead. Null if the weights do not lend themselves to it.
 std::shared_ptr<Matrix> pack_fitted(const MatrixKernels& kernels, const MatrixKernels& exact,
                                     const PlainMatrix& plain);
 /// In `format`, or else in fp32.

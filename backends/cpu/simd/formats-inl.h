@@ -101,7 +101,7 @@ struct IntegerFormat {
     Vector value = hn::MulAdd(hn::ConvertTo(kFloats, sum), row_scale, load(p.bias + column));
     if (kIsByte && p.row_terms)
       value = hn::MulAdd(splat(p.row_terms[row]), load(p.column_terms + column), value);
-    if (!kIsByte && column == 0 && p.doubts) {
+    if (column == 0 && p.doubts) {
       const auto is_large = hn::Abs(value) > row_scale * splat(p.doubts->least_result);
       if (HWY_UNLIKELY(2 * static_cast<int>(hn::CountTrue(kFloats, is_large)) < std::min(p.columns, kLanes)))
         p.doubts->rows[p.doubts->count++] = row;

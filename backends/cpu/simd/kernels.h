@@ -80,7 +80,7 @@ struct PanelProduct {
   const float* column_scales = nullptr;
   const float* row_terms = nullptr;
   const float* column_terms = nullptr;
-  /// For 16-bit integers, or null.
+  /// For integers, or null.
   Doubts* doubts = nullptr;
   Destination to;
 };
