@@ -15,7 +15,7 @@ from pathlib import Path
 from statistics import mean, median
 from typing import Any
 
-from bench.commands.blazepose import MEDIAPIPE
+from bench.frame_rates import MEDIAPIPE
 from bench.pipeline import launch, quoted, use_plugin
 from bench.support import ROOT, BenchError, Ratio, existing, print_table, python_with
 
