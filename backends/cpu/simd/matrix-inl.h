@@ -56,8 +56,7 @@ struct Tile {
   static constexpr int kColumns = kVectors * kFormatLanes<Format>;
   static constexpr size_t kPanelRowBytes = kColumns * Format::kWordBytes;
   // On x86, integers need so many instructions that those of the loop itself would hold them up.
-  static constexpr int kWordsAtOnce =
-      HWY_ARCH_ARM_A64 ? sizeof(Vector) / Format::kWordBytes : (Format::kInput == DType::Int16 ? 2 : 1);
+  static constexpr int kWordsAtOnce = HWY_ARCH_ARM_A64 ? 4 : (Format::kInput == DType::Int16 ? 2 : 1);
   using Sum = typename Format::Sum;
   using Words = decltype(Format::words(nullptr));
   Sum sums[kRows][kVectors];

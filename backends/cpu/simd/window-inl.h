@@ -85,7 +85,8 @@ void depthwise_tiles(const DepthwiseRow& p, int first_x, int end_x) {
         const float* in = *row + (left * stride + c);
         SINEW_UNROLL
         for (int column = 0; column < kColumns; ++column, in += stride) {
-          conceal(in);
+          // Arm has the registers to keep every column's offset.
+          if (!HWY_ARCH_ARM_A64) conceal(in);
           if (column < kTaps / 2 && column < -left) continue;
           if (column >= kColumns - kTaps / 2 && column >= right) continue;
           const Vector value = load(in);
