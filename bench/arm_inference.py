@@ -1,4 +1,4 @@
-"""Runs one inference between two calls of getppid, for count_instructions.c: arm_inference.py MODEL RUNTIME...
+"""Runs an inference between two calls of getppid, for count_instructions.c: arm_inference.py MODEL RUNTIME...
 
 A RUNTIME is `litert`, or one of Sinew's precisions. The input is noise, since Sinew's time depends on it.
 """
@@ -9,8 +9,9 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-import sinew
 from ai_edge_litert.interpreter import Interpreter
+
+import sinew
 
 
 def noise(shape: Any, dtype: Any) -> Any:

@@ -3,7 +3,6 @@
 import argparse
 import json
 import os
-import re
 import subprocess
 import tempfile
 from collections.abc import Callable
@@ -11,8 +10,8 @@ from pathlib import Path
 from statistics import median
 from typing import Any
 
-from bench.pipeline import launch, quoted, use_plugin
-from bench.support import ROOT, BenchError, Ratio, existing, print_table, python_with
+from bench.pipeline import launch, quoted
+from bench.support import ROOT, Ratio, existing, print_table, python_with
 
 MEDIAPIPE = "mediapipe==0.10.21"
 WIDTH, HEIGHT = 720, 1280
@@ -21,26 +20,18 @@ WIDTH, HEIGHT = 720, 1280
 Result = dict[str, Any]
 
 
+def run_script(python: str | Path, script: str, clip: Path, *more: str) -> Result:
+    command = [str(python), str(ROOT / "bench" / script), str(clip), str(WIDTH), str(HEIGHT), *more]
+    return dict(json.loads(subprocess.check_output(command, stderr=subprocess.DEVNULL).splitlines()[-1]))
+
+
 def run_sinew(clip: Path, models: str) -> Result:
-    """As for the peers, the clock starts once the models are loaded and the first frame is through."""
-    lines = clip.with_suffix(".jsonl")
-    log = launch(
-        f"filesrc location={clip} blocksize={WIDTH * HEIGHT * 3}"
-        f" ! rawvideoparse format=rgb width={WIDTH} height={HEIGHT} framerate=30/1"
-        f" ! posedetect model={models} backend=cpu max-poses=1 ! posejson ! filesink location={lines}",
-        {"LC_ALL": "C"},
-    )
-    ended = re.search(r"Execution ended after 0:(\d+):([\d.]+)", log)
-    if not ended:
-        raise BenchError("gst-launch-1.0 did not say how long it ran")
-    found = sum(bool(json.loads(line)["poses"]) for line in lines.read_text().splitlines())
-    return {"seconds": 60 * int(ended[1]) + float(ended[2]), "found": found}
+    python = subprocess.check_output([ROOT / "scripts" / "python-env"], text=True).strip()
+    return run_script(python, "sinew_frames.py", clip, models)
 
 
 def run_peer(package: str, script: str, clip: Path, *more: str) -> Result:
-    command = [str(python_with(package)), str(ROOT / "bench" / script), str(clip), str(WIDTH), str(HEIGHT)]
-    output = subprocess.check_output([*command, *more], stderr=subprocess.DEVNULL)
-    return dict(json.loads(output.splitlines()[-1]))
+    return run_script(python_with(package), script, clip, *more)
 
 
 def run_mediapipe(clip: Path) -> Result:
@@ -51,7 +42,8 @@ def compare(
     arguments: argparse.Namespace, title: str, run_round: Callable[[Path], dict[str, Result]]
 ) -> None:
     """A round gives the results of Sinew and of each peer, by name."""
-    use_plugin(arguments.build)
+    package = existing(arguments.build.resolve() / "python" / "sinew", "run scripts/test first")
+    os.environ["PYTHONPATH"] = str(package.parent)
     video = existing(arguments.data / "videos" / "tfjs_pose_squats.mp4", "give --data")
     cores = sorted(os.sched_getaffinity(0))
     rows = []
