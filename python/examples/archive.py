@@ -2,7 +2,7 @@
 """Finds the poses in a folder of videos, on every core of a machine or a Ray cluster, and writes Parquet.
 
 Each video's results appear whole or not at all, so running the same command again goes on where it stopped.
-It needs: pip install ray pyarrow av
+It needs: pip install ray pyarrow 'av>=18'
 """
 
 import argparse
@@ -116,14 +116,12 @@ def frames_of(path: Path) -> Iterator[tuple[Any, float | None]]:
             raise ValueError("the file has no video")
         stream = container.streams.video[0]
         stream.thread_count = 1
-        packets = 0
-        for packet in container.demux(stream):
-            packets += packet.size > 0
-            for frame in packet.decode():
-                yield np.rot90(frame.to_ndarray(format="rgb24"), round(frame.rotation / 90)), frame.time
-        # Only MP4 and QuickTime list exactly the frames that they hold.
-        if "mp4" in container.format.name and packets < stream.frames:
-            raise ValueError(f"the file is cut short: it has {packets} of its {stream.frames} frames")
+        # Otherwise a file that ends between two frames would pass for a shorter video.
+        size = path.stat().st_size
+        if any(entry.pos + entry.size > size for entry in stream.index_entries):
+            raise ValueError("the file is cut short")
+        for frame in container.decode(stream):
+            yield np.rot90(frame.to_ndarray(format="rgb24"), round(frame.rotation / 90)), frame.time
 
 
 def analyse(job: Job, video: str) -> None:
