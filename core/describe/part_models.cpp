@@ -72,9 +72,8 @@ ModelsByKind models_named(const std::string& name, const ModelsByKind& with_the_
   }
   ModelsByKind found = sorted_by_kind(paths);
   if (found.empty()) {
-    fail(ErrorKind::Model, name,
-         " holds no model of a hand's 21 landmarks, or of a face's 468 or 478 in one ",
-         "tensor. The catalog has: ", entry_names(catalog));
+    fail(ErrorKind::Model, name, " holds no model of a hand's 21 landmarks, or of a face's 468 or 478. ",
+         "The catalog has: ", entry_names(catalog));
   }
   return found;
 }

@@ -58,7 +58,7 @@ Look look_of(std::string_view joint) {
   if (has("left")) look.side = Look::Side::Left;
   if (has("right")) look.side = Look::Side::Right;
   const bool is_on_hand = has("pinky") || has("thumb") || has("finger") || has("index") || has("hand");
-  if (look.fine) look.part = !is_on_hand ? "face" : has("left") ? "left_hand" : "right_hand";
+  if (look.fine || has("head")) look.part = !is_on_hand ? "face" : has("left") ? "left_hand" : "right_hand";
   return look;
 }
 

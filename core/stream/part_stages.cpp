@@ -9,6 +9,10 @@
 namespace sinew {
 namespace {
 
+/// In multiply-adds. The palm detector, which refines for a bundle with no re-crop model, has three times
+/// this.
+constexpr int64_t kCostlyRefiner = 100'000'000;
+
 /// Parts are found for the people of the tracker that steers the crops. Null if there are none yet.
 const PoseSet* steering_people(const Result& result) {
   return result.inference && !result.poses.empty() ? result.poses.begin()->second.get() : nullptr;
@@ -67,7 +71,7 @@ std::vector<Region> PartStages::crops_for(const PartPlan& plan, const FrameStamp
   const std::lock_guard lock(mutex_);
   if (step == PartStep::Landmarks) return tracker_.crops_to_measure(kind);
   if (step == PartStep::Refiner)
-    return tracker_.crops_to_refine(kind, plan.plan->model.description->role == Role::Detector);
+    return tracker_.crops_to_refine(kind, plan.plan->program->plan().multiply_adds > kCostlyRefiner);
   if (!tracker_.wants_search(kind, options.search_interval)) return {};
   const Rect picture = frame.geometry.upright_bounds();
   return {{centre(picture), picture.width, picture.height}};

@@ -198,7 +198,7 @@ void assign_close_ups(std::vector<PartTrack>& tracks, std::span<const PartOwner>
                       const std::function<int()>& new_id) {
   Assigner assigner(tracks, people);
   for (PartTrack& track : tracks) {
-    if (track.is_close_up && track.is_seen()) assigner.assign(track, new_id);
+    if (track.is_close_up && track.is_seen() && !track.is_in_doubt) assigner.assign(track, new_id);
   }
 }
 

@@ -66,7 +66,7 @@ void add_tracked_parts(PoseSet& people, std::span<const PartTrack> tracks, const
       if (track.name != name || !track.is_seen() || frame.time - track.motion.time() > options.max_age)
         continue;
       Pose* body = find_pose(people.poses, track.owner);
-      if (!body && !track.is_close_up) continue;
+      if (!body && (!track.is_close_up || track.owner == 0)) continue;
       Pose* owner = body ? body : find_pose(bodiless, track.owner);
       if (!owner) owner = &bodiless.emplace_back(Pose{.id = track.owner});
       Pose landmarks =

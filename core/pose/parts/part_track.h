@@ -24,10 +24,12 @@ struct PartTrack {
   /// What its crops call it.
   int key = 0;
   PartName name = PartName::Face;
-  /// The id of its person. Zero for what a finder has only just proposed.
+  /// The id of its person. Zero for what a finder has only just proposed, which is not shown.
   int owner = 0;
   /// It follows its own landmarks, whatever its person's joints say, and is shown even without a body.
   bool is_close_up = false;
+  /// It was proposed by a finder, and is followed but not yet given an owner.
+  bool is_in_doubt = false;
 
   /// From the newest frame's body, and the anchors of the frames before, oldest first.
   std::optional<Seed> seed;

@@ -26,8 +26,9 @@ constexpr size_t kAnchorsKept = 64;
 /// The side of a close-up's crop, as a share of the picture's shorter side.
 constexpr float kSmallestCloseUp = 0.15f;
 constexpr int kMostProposals = 16;
-/// A close-up has no body to vouch for it, so its first landmarks must be this sure.
+/// A close-up has no body to vouch for it, so in a video it must be this sure on one of its first few looks.
 constexpr float kScoreToStart = 0.8f;
+constexpr int kLooksToStart = 3;
 /// In sides of a crop: a proposal this near to a part that is followed is that part, and what a refiner finds
 /// further than this from the middle of its crop is a neighbour's.
 constexpr float kSamePlace = 0.25f;
@@ -47,24 +48,26 @@ std::vector<Detection> found_in(const Inference& inference, int crop) {
 
 PartKind kind_of(const Inference& inference) { return inference.model->recipe->part.value().kind; }
 
-/// Where a crop of an earlier frame should be in the newest.
-Region moved(const PartTrack::TimedCrop& then, const PartTrack& track) {
-  const Point travel = track.travel_since(then.time);
-  Region crop = then.crop;
+Region moved(Region crop, Point travel) {
   crop.centre = {crop.centre.x + travel.x, crop.centre.y + travel.y};
-  crop.track_id = track.key;
   return crop;
 }
 
-std::optional<Region> crop_to_measure(const PartTrack& track) {
+/// Where a crop of an earlier frame should be in the newest.
+Region moved(const PartTrack::TimedCrop& then, const PartTrack& track) {
+  return moved(then.crop, track.travel_since(then.time));
+}
+
+std::optional<Region> crop_to_measure(const PartTrack& track, Time now) {
   // A refined crop that is older than the last landmarks has had its turn.
   const bool has_refined = track.refined && track.refined->time >= track.measured_at;
   if (!track.next) return has_refined ? std::optional(moved(*track.refined, track)) : std::nullopt;
-  const Region followed = moved(*track.next, track);
-  if (!has_refined || track.is_close_up) return followed;
+  if (!has_refined || track.is_close_up) return moved(*track.next, track);
 
+  // A refiner that has seen this very frame knows better than the body's joint how the part has moved.
+  const Point travel = track.refined->time == now ? Point() : track.travel_since(track.next->time);
+  const Region followed = moved(track.next->crop, travel);
   const Region refined = moved(*track.refined, track);
-  const Point travel = track.travel_since(track.next->time);
   Pose landmarks = track.motion.seen();
   transform(landmarks, Affine::shift(travel.x, travel.y));
   return agrees_with_refiner(kind_of(track.name), followed, landmarks.keypoints, refined) ? followed
@@ -77,7 +80,7 @@ void continue_track(PartTrack& track, Detection part, const Inference& inference
   track.next = {inference.frame.time, square_on(part.axis.value())};
   track.skeleton = inference.model->skeleton;
   track.rightness += (track.hits == 0 ? 1 : kSideShare) * (part.rightness - track.rightness);
-  track.hits = std::min(track.hits + 1, 2);
+  track.hits = std::min(track.hits + 1, kLooksToStart);
 }
 
 }  // namespace
@@ -170,7 +173,7 @@ std::vector<Region> PartTracker::crops_to_measure(PartKind kind) const {
     if (kind_of(track.name) != kind) continue;
     // A hidden part gets one look for each of the refiner's.
     if (track.misses >= kMissesToRest && track.refined_at <= track.measured_at) continue;
-    if (const auto crop = crop_to_measure(track)) crops.push_back(*crop);
+    if (const auto crop = crop_to_measure(track, now_)) crops.emplace_back(*crop).track_id = track.key;
   }
   return crops;
 }
@@ -221,13 +224,15 @@ void PartTracker::add_landmarks(const Inference& inference, const ParserOptions&
     if (!track) continue;
     track->measured_at = inference.frame.time;
     std::vector<Detection> found = found_in(inference, index);
-    if (!found.empty() && (track->owner != 0 || found.front().pose.score >= kScoreToStart)) {
+    track->is_in_doubt =
+        track->owner == 0 && options.is_video && !found.empty() && found.front().pose.score < kScoreToStart;
+    if (!found.empty() && !(track->is_in_doubt && track->hits + 1 >= kLooksToStart)) {
       continue_track(*track, std::move(found.front()), inference, options.smoothing);
       track->is_close_up |= track->owner == 0;
       continue;
     }
     // A close-up that has slipped from its crop is looked for at once.
-    if (track->is_close_up && track->hits > 1) searched_at_.erase(kind_of(track->name));
+    if (track->is_close_up && track->owner != 0 && track->hits > 1) searched_at_.erase(kind_of(track->name));
     track->lose();
   }
   drop_false_claims(tracks_, kind_of(inference));

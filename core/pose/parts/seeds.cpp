@@ -22,8 +22,10 @@ constexpr float kSmallestFaceCrop = 48;
 // In lengths of a forearm.
 constexpr float kWristToKnuckles = 0.3f;
 constexpr float kFaceWidth = 0.55f;
-/// A part that points at the camera looks small, so no crop is less than this much of its usual size.
-constexpr float kLeastShare = 0.7f;
+// The joints of a hand that points at the camera lie close together, and so do those of a face from the side.
+// No crop is less than this much of the size that the body suggests.
+constexpr float kLeastOfHand = 0.4f;
+constexpr float kLeastOfFace = 0.7f;
 
 // As in MediaPipe's holistic graph: round a square of twice the way from the wrist to the knuckles, and
 // round the joints of the face.
@@ -89,7 +91,7 @@ std::optional<Seed> hand_seed(const Body& body, const std::string& side) {
   float reach = usual_reach;
   if (index && pinky) {
     knuckles = blend(position(*index), position(*pinky), 1 / 3.0f);
-    reach = std::max(distance(*wrist, knuckles), kLeastShare * usual_reach);
+    reach = std::max(distance(*wrist, knuckles), kLeastOfHand * usual_reach);
   } else if (elbow) {
     knuckles = blend(*wrist, position(*elbow), -kWristToKnuckles);
   }
@@ -130,7 +132,7 @@ std::optional<Seed> face_seed(const Body& body) {
   }
   if (!anchor) return std::nullopt;
   const Rect face = box_around(joints);
-  const float side = std::max(longer_side(face), kLeastShare * kFaceWidth * body.forearm());
+  const float side = std::max(longer_side(face), kLeastOfFace * kFaceWidth * body.forearm());
   const Region crop =
       square_on(crop_axis(around(centre(face), side, side), top_of_face(body, face), kFaceRule));
   if (crop.width < kSmallestFaceCrop) return std::nullopt;

@@ -102,7 +102,7 @@ class HandsAndFaces : public ::testing::Test {
         tracker_.add_search(infer(is_face ? face_finder_ : palm_finder_, frame, {{{640, 360}, 1280, 720}}));
       }
       tracker_.add_refinements(
-          infer(is_face ? face_finder_ : recropper_, frame, tracker_.crops_to_refine(kind, is_face)));
+          infer(is_face ? face_finder_ : recropper_, frame, tracker_.crops_to_refine(kind, false)));
       tracker_.add_landmarks(infer(is_face ? mesh_ : hand_, frame, tracker_.crops_to_measure(kind)), options_,
                              [&] { return ++last_id_; });
     }
@@ -122,6 +122,7 @@ class HandsAndFaces : public ::testing::Test {
   ParserOptions options_;
   bool mirrored_ = false;
   float jitter_ = 0;
+  float presence_ = 0.95f;
   int crops_ = 0;
   int searches_ = 0;
   PartTracker tracker_;
@@ -169,7 +170,7 @@ class HandsAndFaces : public ::testing::Test {
         const Point at = to_tensor(Point{truth.x + (frames_ % 2 ? jitter_ : -jitter_), truth.y});
         put(heads[0] + ptrdiff_t{3} * index, {at.x, at.y, 0});
       }
-      *heads[1] = model == hand_ ? 0.95f : 5;
+      *heads[1] = model == hand_ ? presence_ : 5;
       if (model == hand_) *heads[2] = shown[0].name == PartName::RightHand ? 0.95f : 0.05f;
     }
   }
@@ -282,6 +283,19 @@ TEST_F(HandsAndFaces, CloseUpsWithNoBodyAreGroupedIntoPeople) {
   EXPECT_LE(searches_, 4);
   truths_.clear();
   EXPECT_THAT(step().poses, IsEmpty());
+}
+
+TEST_F(HandsAndFaces, ADoubtfulCloseUpCountsInAPhotoButMustProveItselfInAVideo) {
+  truths_ = {{PartName::RightHand, {300, 500}, 200}};
+  presence_ = 0.6f;
+  EXPECT_THAT(step().poses, SizeIs(1));
+  options_.is_video = true;
+  tracker_.forget();
+  for (int frame = 0; frame < 10; ++frame) EXPECT_THAT(step().poses, IsEmpty());
+  tracker_.forget();
+  EXPECT_THAT(step().poses, IsEmpty());
+  presence_ = 0.9f;
+  EXPECT_THAT(step().poses, SizeIs(1));
 }
 
 TEST_F(HandsAndFaces, CloseUpsCountTowardsMaxPoses) {
