@@ -115,6 +115,20 @@ Wedge wedge_of(const AngleDefinition& angle, const Pose& pose) {
                  direction_of(first, second));
 }
 
+/// The x that an angle's number stands away from: that of the same joint on the body's other side, so that
+/// the two numbers cannot be confused, or else the middle of the box.
+float inner_side_of(const AngleDefinition& angle, const Skeleton& skeleton, const Pose& pose) {
+  const BodyPoint corner = angle.points[angle.kind == AngleDefinition::Kind::Joint ? 1 : 0];
+  const std::string& name = skeleton.joints.at(corner.first);
+  const size_t side_end = name.find('_');
+  const auto twin =
+      side_end == std::string::npos
+          ? std::nullopt
+          : BodyPoint::find(skeleton, (name.starts_with("left_") ? "right" : "left") + name.substr(side_end));
+  const auto place = twin ? twin->in(pose) : std::nullopt;
+  return place ? place->x : pose.box.x + pose.box.width / 2;
+}
+
 void draw_arc(const Wedge& wedge, float radius, float pen, Canvas& canvas) {
   constexpr int kSteps = 10;
   Point from = towards(wedge.corner, wedge.start, radius);
@@ -139,8 +153,8 @@ std::vector<AngleDefinition> chosen_angles(const Skeleton& skeleton, std::span<c
 }
 
 std::string caption_of(const RuleStatus& rule) {
-  if (rule.by_direction.empty()) return concat(rule.name, " ", rule.count);
-  std::string text = rule.name;
+  if (rule.by_direction.empty()) return concat(rule.name, ": ", rule.count);
+  std::string text = rule.name + ":";
   for (const auto& [direction, count] : rule.by_direction) text += concat("  ", direction, " ", count);
   return text;
 }
@@ -162,8 +176,7 @@ void draw_angles(const PoseSet& set, std::span<const std::string> names, const F
       if (!degrees) continue;
       const Wedge wedge = wedge_of(angle, pose);
       draw_arc(wedge, radius, Lettering::kPen * height, canvas);
-      // Numbers stand on the side of the joint that is away from the body.
-      const float lead = wedge.corner.x < pose.box.x + pose.box.width / 2 ? -1 : 1;
+      const float lead = wedge.corner.x < inner_side_of(angle, *set.skeleton, pose) ? -1 : 1;
       canvas.label(concat(std::lround(*degrees), "\u00b0"), {wedge.corner.x + lead * radius, wedge.corner.y},
                    height, kWhite, kPlate, lead);
     }
@@ -202,7 +215,7 @@ void draw_rules(std::span<const RuleStatus> rules, const Affine& to_frame, const
       if (rule.type == RuleType::Fall) {
         canvas.label(rule.name + "!", above, height, kWhite, kAlarm);
       } else {
-        canvas.label(concat(rule.name, " ", found->second), above, height, kActive);
+        canvas.label(concat(rule.name, ": ", found->second), above, height, kActive);
       }
     }
   }

@@ -6,7 +6,7 @@
 #include <deque>
 #include <map>
 
-#include "core/motion/angles.h"
+#include "core/motion/both_sides.h"
 #include "core/motion/rule.h"
 
 namespace sinew {
@@ -14,23 +14,30 @@ namespace {
 
 using namespace std::chrono_literals;
 
-// Lengths are in statures. An adult's is this many times the distance from the shoulders to the hips.
-constexpr float kTrunksInStature = 3.4f;
-/// The shoulders must drop this far, at this many statures a second.
+// An adult's stature is this many times the trunk, or the way from the shoulders over the hips to the ankles.
+constexpr float kTrunksInStature = 3.1f;
+constexpr float kBodiesInStature = 1.28f;
+
+// The lengths below are in statures.
+/// The shoulders must drop this far, at this many statures a second, which is about a metre.
 constexpr float kDrop = 0.35f;
-constexpr float kDropSpeed = 0.7f;
+constexpr float kDropSpeed = 0.55f;
 /// Someone lies low if their hips have sunk this far, and are at most this far above their ankles.
 constexpr float kHipDrop = 0.12f;
 constexpr float kHipHeight = 0.2f;
+/// Shoulders this far above the floor are as low as those of someone who sits on it.
+constexpr float kLowShoulders = 0.35f;
+
 /// How far the shoulders are above the hips, in trunks: when upright at least, and when lying at most.
 constexpr float kUprightRise = 0.75f;
 constexpr float kLyingRise = 0.5f;
 
 constexpr Time kHistory = 2s;
-/// From the end of the drop until the person must be lying.
+/// From the end of the drop until the person must be down.
 constexpr Time kLanding = 1500ms;
 constexpr Time kDelay = 1s;
 constexpr Time kRecovery = 500ms;
+constexpr Time kLost = 500ms;
 /// Models often lose someone who lies on the floor.
 constexpr Time kFallenMemory = 10min;
 
@@ -38,47 +45,42 @@ constexpr Time kFallenMemory = 10min;
 struct Posture {
   Moment moment;
   float shoulders = 0;
-  float hips = 0;
+  std::optional<float> hips;
   std::optional<float> ankles;
-  float trunk_length = 0;
+  /// Zero without hips.
+  float trunk = 0;
   float stature = 0;
 
-  float rise() const { return hips - shoulders; }
-  bool is_upright() const { return rise() > kUprightRise * trunk_length; }
+  bool is_upright() const { return hips && *hips - shoulders > kUprightRise * trunk; }
+
+  // Each of the next three compares with an upright posture before the drop.
+
+  /// Walking towards a high camera lowers the shoulders too, but the feet go with them.
+  bool has_collapsed(const Posture& before) const {
+    if (hips && !is_upright()) return true;
+    const float drop = shoulders - before.shoulders;
+    return ankles && before.ankles && drop > kHipDrop * before.stature && *ankles - *before.ankles < drop / 3;
+  }
   /// A trunk that points at the camera looks short, so it is compared with its length before the fall.
-  bool lies_after(const Posture& before) const {
-    return rise() < kLyingRise * std::max(trunk_length, before.trunk_length) &&
-           hips - before.hips > kHipDrop * before.stature &&
-           (!ankles || *ankles - hips < kHipHeight * before.stature);
+  bool is_lying(const Posture& before) const {
+    return hips && *hips - shoulders < kLyingRise * std::max(trunk, before.trunk) && has_low_hips(before);
   }
+  bool is_near_floor(const Posture& before) const {
+    const float floor = before.ankles.value_or(before.shoulders + before.stature / kBodiesInStature);
+    return floor - shoulders < kLowShoulders * before.stature && (!hips || has_low_hips(before));
+  }
+
   /// Sitting on the floor is not enough.
-  bool stands_after(const Posture& lying) const {
+  bool stands_after(const Posture& down) const {
     return is_upright() &&
-           (ankles ? *ankles - hips > kHipHeight * stature : lying.hips - hips > kHipDrop * stature);
-  }
-};
-
-/// The left and the right of a joint. From the side, only one may be seen.
-class BothSides {
- public:
-  BothSides() = default;
-  BothSides(const Skeleton& skeleton, const std::string& joint)
-      : left_(BodyPoint::find(skeleton, "left_" + joint)),
-        right_(BodyPoint::find(skeleton, "right_" + joint)) {}
-
-  bool exists() const { return left_ && right_; }
-
-  std::optional<Point> middle(const Pose& pose) const {
-    if (!exists()) return {};
-    const auto left = left_->in(pose);
-    const auto right = right_->in(pose);
-    if (!left || !right) return left ? left : right;
-    return Point{(left->x + right->x) / 2, (left->y + right->y) / 2};
+           (ankles ? *ankles - *hips > kHipHeight * stature : down.shoulders - shoulders > kDrop * stature);
   }
 
  private:
-  std::optional<BodyPoint> left_;
-  std::optional<BodyPoint> right_;
+  bool has_low_hips(const Posture& before) const {
+    return *hips - *before.hips > kHipDrop * before.stature &&
+           (!ankles || *ankles - *hips < kHipHeight * before.stature);
+  }
 };
 
 class FallRule final : public Rule {
@@ -96,21 +98,19 @@ class FallRule final : public Rule {
   void update(const Snapshot& frame, std::vector<RuleEvent>& events) override {
     for (Person& person : frame.people) {
       Watch& watch = watches_[person.id];
-      if (const std::optional<Posture> posture = posture_of(person)) {
-        if (!watch.has_fallen) {
-          look_for_fall(watch, *posture);
-        } else if (has_risen(watch, *posture)) {
-          events.push_back(event("recover", person, frame.now, *watch.risen));
-          events.back().duration = watch.risen->time - watch.lying->moment.time;
-          watch = {};
+      const std::optional<Posture> posture = posture_of(person);
+      if (!watch.has_fallen) {
+        if (posture) look_for_drop(watch, *posture);
+        if (stays_down(watch, posture, frame.now)) {
+          watch.has_fallen = true;
+          events.push_back(event("fall", person, frame.now, watch.down->moment));
         }
+      } else if (posture && has_risen(watch, *posture)) {
+        events.push_back(event("recover", person, frame.now, *watch.risen));
+        events.back().duration = watch.risen->time - watch.down->moment.time;
+        watch = {};
       }
-      // Someone who was last seen lying is taken to be there still.
-      if (!watch.has_fallen && watch.lying && frame.now.time - watch.lying->moment.time >= delay_) {
-        watch.has_fallen = true;
-        events.push_back(event("fall", person, frame.now, watch.lying->moment));
-      }
-      if (watch.lying) person.remembered_for = std::max(person.remembered_for, delay_ + kFallenMemory);
+      if (watch.down) person.remembered_for = std::max(person.remembered_for, delay_ + kFallenMemory);
       if (person.is_gone) watches_.erase(person.id);
     }
   }
@@ -136,57 +136,76 @@ class FallRule final : public Rule {
     std::deque<Posture> history;
     std::optional<Drop> drop;
     /// The first posture on the floor.
-    std::optional<Posture> lying;
+    std::optional<Posture> down;
     bool has_fallen = false;
     std::optional<Moment> risen;
   };
 
   std::optional<Posture> posture_of(const Person& person) const {
-    if (!person.is_seen) return {};
-    const auto shoulders = shoulders_.middle(person.pose);
+    const auto shoulders = person.is_seen ? shoulders_.middle(person.pose) : std::nullopt;
+    if (!shoulders) return {};
+    Posture posture{person.last_seen, shoulders->y};
     const auto hips = hips_.middle(person.pose);
-    if (!shoulders || !hips) return {};
     const auto ankles = ankles_.middle(person.pose);
-    const float trunk = std::hypot(hips->x - shoulders->x, hips->y - shoulders->y);
-    return Posture{person.last_seen,
-                   shoulders->y,
-                   hips->y,
-                   ankles ? std::optional(ankles->y) : std::nullopt,
-                   trunk,
-                   kTrunksInStature * trunk};
+    if (ankles) posture.ankles = ankles->y;
+    if (!hips) return posture;
+    posture.hips = hips->y;
+    posture.trunk = std::hypot(hips->x - shoulders->x, hips->y - shoulders->y);
+    // Bent legs and a trunk that is seen from above each look short, so the larger estimate counts.
+    const float legs = ankles ? std::hypot(ankles->x - hips->x, ankles->y - hips->y) : 0;
+    posture.stature = std::max(kTrunksInStature * posture.trunk, kBodiesInStature * (posture.trunk + legs));
+    return posture;
   }
 
-  static void look_for_fall(Watch& watch, const Posture& posture) {
+  static void look_for_drop(Watch& watch, const Posture& posture) {
     const Time now = posture.moment.time;
     while (!watch.history.empty() && now - watch.history.front().moment.time > kHistory)
       watch.history.pop_front();
-    if (watch.drop && !watch.lying && now - watch.drop->end > kLanding) watch.drop.reset();
-    if (const Posture* before = start_of_drop(watch.history, posture))
-      watch.drop = {watch.drop ? watch.drop->before : *before, now};
     watch.history.push_back(posture);
+    if (watch.drop && !watch.down && now - watch.drop->end > kLanding) watch.drop.reset();
+    const Posture* before = start_of_drop(watch.history, posture);
+    const auto has_collapsed = [&](const Posture& later) {
+      return later.moment.time > before->moment.time && later.has_collapsed(*before);
+    };
+    if (before && std::ranges::any_of(watch.history, has_collapsed))
+      watch.drop = {watch.drop ? watch.drop->before : *before, now};
+  }
 
-    if (!watch.drop) return;
-    if (!posture.lies_after(watch.drop->before)) {
-      watch.lying.reset();
-    } else if (!watch.lying) {
-      watch.lying = posture;
+  /// Someone who was last seen near the floor is taken to be there still. Someone who is seen must be lying.
+  bool stays_down(Watch& watch, const std::optional<Posture>& posture, Moment now) const {
+    if (!watch.drop) return false;
+    const Posture& before = watch.drop->before;
+    const bool is_lying = posture && posture->is_lying(before);
+    if (posture && !is_lying && !posture->is_near_floor(before)) {
+      watch.down.reset();
+    } else if (posture && !watch.down) {
+      watch.down = posture;
     }
+    if (!watch.down) return false;
+    const Posture& last = watch.history.back();
+    const bool is_lost = now.time - last.moment.time >= kLost;
+    if (!is_lying && !is_lost && now.time - watch.drop->end > kLanding + delay_) watch.down.reset();
+    return watch.down && now.time - watch.down->moment.time >= delay_ && (is_lying || is_lost);
   }
 
   /// The highest upright posture before a sudden drop that ends now, or null if there was no such drop.
   static const Posture* start_of_drop(const std::deque<Posture>& history, const Posture& now) {
+    // Models tend to lose someone in mid-fall, who may then have landed at any time before they are seen
+    // again.
+    const Time gap = history.size() > 1 ? now.moment.time - history[history.size() - 2].moment.time : 0s;
+    const Time landing = now.moment.time - (gap > kLost ? gap / 2 : 0s);
     const Posture* upright = nullptr;
     for (const Posture& earlier : history) {
       if (earlier.is_upright() && (!upright || earlier.shoulders < upright->shoulders)) upright = &earlier;
       if (!upright) continue;
       const float drop = (now.shoulders - earlier.shoulders) / upright->stature;
-      if (drop > kDrop && drop > kDropSpeed * seconds(now.moment.time - earlier.moment.time)) return upright;
+      if (drop > kDrop && drop > kDropSpeed * seconds(landing - earlier.moment.time)) return upright;
     }
     return nullptr;
   }
 
   static bool has_risen(Watch& watch, const Posture& posture) {
-    if (!posture.stands_after(*watch.lying)) {
+    if (!posture.stands_after(*watch.down)) {
       watch.risen.reset();
     } else if (!watch.risen) {
       watch.risen = posture.moment;

@@ -6,6 +6,12 @@ test_programs += {
   'depends': plugin,
 }
 test_programs += {
+  'name': 'events',
+  'sources': files('events_test.cpp'),
+  'dependencies': pipeline_dep,
+  'depends': [plugin, gpu_modules],
+}
+test_programs += {
   'name': 'api',
   'sources': files('api_test.cpp'),
   'dependencies': [pipeline_dep, sinew_dep, gst_analytics_dep],

@@ -100,6 +100,7 @@ class FrameKernels : public ::testing::TestWithParam<std::string> {
     const Affine to_frame = Affine{0.25f, 0.125f, -2, -0.125f, 0.25f, 1}.inverse();
     list.tints.push_back({{random_tensor({9, 11}, 3, 0, 255).as(DType::UInt8), to_frame}, color()});
     list.tints[0].mask.to_frame.x0 += 0.01f;
+    list.tints.push_back({list.tints[0].mask, color(), dice_.real(2, 20)});
     for (int i = 0; i < 6; ++i) list.strokes.push_back({point(), point(), dice_.real(0.3f, 6), color()});
     list.strokes[0].to = list.strokes[0].from;
     list.strokes.push_back({{NAN, 0}, {INFINITY, 3}, 2, color()});
@@ -190,7 +191,9 @@ TEST_P(FrameKernels, PaintWildNumbersInsideTheFrame) {
     DrawList list;
     for (int i = 0; i < 100; ++i) {
       list.strokes.push_back({{wild(), wild()}, {wild(), wild()}, wild(), {255, 0, 0}});
-      list.tints.push_back({{coverage, {wild(), wild(), wild(), wild(), wild(), wild()}}, {0, 255, 0}});
+      list.tints.push_back({{coverage, {wild(), wild(), wild(), wild(), wild(), wild()}},
+                            {0, 255, 0},
+                            i % 10 == 0 ? wild() : 0});
     }
     const DeviceFrame canvas = on_device(after);
     kernels_.paint(list, canvas.image)->wait();

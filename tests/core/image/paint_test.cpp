@@ -116,6 +116,43 @@ TEST(Paint, AColourLooksTheSameInEveryFormat) {
   }
 }
 
+TEST(Paint, ABlurRemovesDetailKeepsTheShadingAndStaysInItsMask) {
+  // The stripes are 3 pixels wide, and the shading rises by 1 for each pixel.
+  const auto shading = [](Point p) { return Triple{60 + p.x, 70 + p.y, 120}; };
+  const auto striped = [&](Point p) {
+    Triple levels = shading(p);
+    for (float& level : levels) level += static_cast<int>(p.x) / 3 % 2 == 0 ? 40 : -40;
+    return levels;
+  };
+  const Mask mask{Tensor::of<uint8_t>({1, 1}, {255}), Affine::shift(10, 12) * Affine::scale(92, 68)};
+  on_each_simd_target([&] {
+    for (const std::string& format : format_names(false)) {
+      Frame before(format, {111, 91}, {}, 2), after(format, {111, 91}, {}, 2),
+          plain(format, {111, 91}, {}, 2);
+      before.draw(striped);
+      after.draw(striped);
+      plain.draw(shading);
+      paint({.tints = {{mask, {}, 12}}}, after.image());
+      EXPECT_EQ(after.padding(), before.padding()) << format;
+      for (int channel = 0; channel < after.channels(); ++channel) {
+        const auto [width, height] = after.samples_in(channel);
+        for (int i = 0; i < width * height; i += 7) {
+          const int x = i % width, y = i / width;
+          const Point site = after.site(channel, x, y);
+          const float inset = std::min({site.x - 10, site.y - 12, 102 - site.x, 80 - site.y});
+          if (inset < 0) {
+            ASSERT_EQ(after.sample(channel, x, y), before.sample(channel, x, y)) << format;
+          } else if (inset > 12) {
+            ASSERT_NEAR(after.sample(channel, x, y), plain.sample(channel, x, y),
+                        2 << (after.image().format.bits - 8))
+                << format;
+          }
+        }
+      }
+    }
+  });
+}
+
 TEST(Paint, MakesTransparentPixelsAsOpaqueAsTheInk) {
   const Frame frame("ARGB", {3, 1});
   uint8_t* const bytes = frame.image().planes[0].data;

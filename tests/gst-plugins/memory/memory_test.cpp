@@ -107,6 +107,19 @@ TEST_P(Memory, TheOverlayMatchesTheCpus) {
   }
 }
 
+TEST_P(Memory, PrivacyHidesWhatItDoesOnTheCpu) {
+  for (const std::string& format : kind_.formats) {
+    const std::string overlay =
+        concat("poseoverlay draw-skeleton=false privacy=", format == "RGBA" ? "all" : "people", " ! ");
+    const Frames plain = frames_from(to_format(format) + kSink, 1);
+    const Frames on_cpu = frames_from(to_format(format) + chain("", "backend=cpu") + overlay + kSink, 1);
+    const Frames on_gpu = frames_from(source(format) + chain("", backend_) + overlay + sink(), 2);
+    ASSERT_EQ(on_gpu.size(), 2);
+    ASSERT_NE(on_cpu.at(0), plain.at(0));
+    EXPECT_LT(difference_where_drawn(on_gpu.back(), on_cpu.at(0), plain.at(0)), 2) << format;
+  }
+}
+
 TEST_P(Memory, ColoursAreThoseThatTheCpuReads) {
   for (const char* caps : {"RGBA,colorimetry=sRGB", "RGBA,colorimetry=1:1:5:1", "BGRA",
                            "NV12,colorimetry=bt601", "NV12,colorimetry=1:3:5:1"}) {
