@@ -11,3 +11,5 @@ core_sources += files(
   'rule_keys.cpp',
   'rules.cpp',
 )
+
+subdir('formats')

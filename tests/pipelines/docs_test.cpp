@@ -10,6 +10,7 @@
 #include "tests/pipelines/examples.h"
 #include "tests/support/graph_builder.h"
 #include "tests/support/onnx_writer.h"
+#include "tests/support/udp_listener.h"
 
 namespace sinew::test {
 namespace {
@@ -56,9 +57,16 @@ class DocsExamples : public RealVideoTest {
     fs::create_symlink(data_path("modern/rtmpose-s-halpe26.onnx"), folder_ / "rtmpose-m.onnx");
     fs::create_symlink(data_path("modern/yolox_nano.onnx"), folder_ / "yolox_nano.onnx");
     fs::create_symlink("clip.mp4", folder_ / "dance.mp4");
+    write_rules_files();
     GraphBuilder style;
     style.output(style.node("Relu", {style.input("image", {1, 3, 180, 320})}), "styled");
     write_onnx(folder_ / "style.onnx", style.graph());
+  }
+
+  /// A block of rules starts with its file's name, in a comment.
+  void write_rules_files() const {
+    for (const std::string& rules : matches_of(R"((?s)^```ini\n(# \w+\.ini\n.*?)^```)", all_pages()))
+      write_file_atomically(folder_ / rules.substr(2, rules.find('\n') - 2), rules);
   }
 
   /// Gives a part of a pipeline its ends, and software in the place of cameras, GPUs and screens.
@@ -100,25 +108,34 @@ TEST_F(DocsExamples, PoseCommandsWriteTheirResults) {
   fs::create_directory(folder_ / "photos");
   fs::copy_file(data_path("coco/images/000000000785.jpg"), folder_ / "photos/skier.jpg");
   fs::copy_file(folder_ / "photos/skier.jpg", folder_ / "group.jpg");
+  output_of(here("sinew pose clip.mp4 --poses clip.jsonl"));
   RtspServer camera(folder_ / "clip.mp4");
+  const UdpListener avatar;
   const std::set<std::string> examples = examples_like("sinew pose .*");
   EXPECT_THAT(examples, SizeIs(Ge(3)));
   for (const std::string& example : examples) {
     SCOPED_TRACE(example);
-    const std::vector<std::string> outputs = matches_of(R"( (?:-o|--poses) (\S\S+))", example);
+    const std::vector<std::string> outputs = matches_of(R"( (?:-o|--poses|--report) (\S\S+))", example);
     const auto is_written = [&](const std::string& name) {
       return fs::exists(folder_ / name) && !fs::is_empty(folder_ / name);
     };
     for (const std::string& name : outputs) fs::remove_all(folder_ / name);
     Process command(here("unset DISPLAY WAYLAND_DISPLAY; exec " +
-                         edited(example, {{R"( camera\b)", " clip.mp4"}, {R"(\w+://\S+)", camera.url()}})));
+                         edited(example, {{R"( camera\b)", " clip.mp4"},
+                                          {R"(mqtts?://\S+)", "-"},
+                                          {R"(\w+://\S+)", camera.url()},
+                                          {R"((?<=--vmc )\S+)", avatar.address()}})));
     if (example.find("--reconnect") != std::string::npos) {
       wait_until([&] { return std::ranges::all_of(outputs, is_written); }, [&] { return command.output(); });
       command.signal(SIGINT);
     }
     EXPECT_EQ(command.status(), 0) << command.output();
     EXPECT_TRUE(std::ranges::all_of(outputs, is_written));
-    if (outputs.empty()) expect_people(command.output());
+    if (example.find("--vmc") != std::string::npos) {
+      EXPECT_THAT(avatar.received(), ::testing::HasSubstr("LeftUpperLeg"));
+    } else if (outputs.empty() && example.find("--rules") == std::string::npos) {
+      expect_people(command.output());
+    }
   }
 }
 

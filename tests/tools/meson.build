@@ -19,7 +19,7 @@ test_programs += {
 }
 test_programs += {
   'name': 'pose-command',
-  'sources': files('pose_faults_test.cpp', 'pose_look_ahead_test.cpp',
+  'sources': files('pose_faults_test.cpp', 'pose_formats_test.cpp', 'pose_look_ahead_test.cpp',
     'pose_outputs_test.cpp', 'pose_photos_test.cpp', 'pose_test.cpp',
     'pose_videos_test.cpp', 'program.cpp', 'web_server.cpp'),
   'dependencies': [pipeline_dep, dependency('libjpeg'), dependency('zlib'), declare_dependency(compile_args: [

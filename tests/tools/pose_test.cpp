@@ -137,7 +137,7 @@ TEST_F(PoseCommand, ExplainsMistakesAndKeepsAnEarlierResult) {
       {{"in.mp4", "-o", "out.png"}, "cannot be written as a .png photo"},
       {{"in.mp4", "old.mp4", "-o", "out.mp4"}, "must name a folder"},
       {{"in.mp4", "--format", "xml"}, "jsonl or csv"},
-      {{"in.mp4", "--poses", "out.trc"}, "no .trc format"},
+      {{"in.mp4", "--poses", "out.c3d"}, "no .c3d format"},
       {{"in.mp4", "--poses", "rtsp://me:secret@camera/a"}, "cannot write to rtsp://camera/a;"},
       {{"in.mp4", "--masks", "-o", "old.mp4"}, "gives no masks"},
       {{"in.mp4", "--tiles", "99"}, "from -1 to 16"},

@@ -57,11 +57,14 @@ class Timekeeper {
 }  // namespace
 
 Element make_analysis(const PoseOptions& options, Footage footage) {
-  const bool draws = options.show || !options.output.empty();
+  const bool draws = options.draws();
+  // The recorder finds the events. This element only tells the overlay where the rules stand.
+  const bool draws_rules = draws && !options.rules_file.empty();
   // The queue lets drawing and encoding overlap with the next frame's inference.
   Element bin = make_bin(
       concat("videoconvert ! videoflip name=upright video-direction=auto ! posedetect name=detector ! "
              "queue name=found max-size-buffers=2 max-size-bytes=0 max-size-time=0",
+             draws_rules ? " ! poseevents name=rules post-messages=false" : "",
              draws ? " ! poseoverlay name=overlay" : ""));
   add_probe(pad_of(child(bin.get(), "upright").get(), "src").get(), GST_PAD_PROBE_TYPE_EVENT_DOWNSTREAM,
             drop_orientation);
@@ -70,8 +73,15 @@ Element make_analysis(const PoseOptions& options, Footage footage) {
   set_properties(detector.get(), {{"footage", footage == Footage::Photo ? "photos" : "video"}});
   if (footage == Footage::Photo)
     set_properties(detector.get(), {{"tiles-per-pass", kAllTiles}, {"interval", "1"}});
+  if (draws_rules) set_properties(child(bin.get(), "rules").get(), {{"rules", options.rules_file}});
   if (draws) set_properties(child(bin.get(), "overlay").get(), options.overlay);
   return bin;
+}
+
+void check_analysis(const PoseOptions& options) {
+  const Element bin = make_bin("posedetect name=detector ! poseoverlay name=overlay");
+  set_properties(child(bin.get(), "detector").get(), options.detector);
+  set_properties(child(bin.get(), "overlay").get(), options.overlay);
 }
 
 void complete_timestamps(GstPad* pad, Footage footage) {

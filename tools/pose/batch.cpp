@@ -8,6 +8,7 @@
 #include <thread>
 
 #include "tools/pose/job.h"
+#include "tools/pose/replay.h"
 #include "tools/pose/signals.h"
 
 namespace sinew::tools {
@@ -32,7 +33,10 @@ void connect(Batch& batch, Task& task) {
     // A lone camera that is not there ends the command, which should leave no file behind.
     const bool has_poses =
         task.recorder.tally().frames > 0 || batch.options.reconnect || batch.options.has_many_inputs;
-    if (task.is_live && has_poses) task.recorder.record_loss(batch.outputs.poses_for(task.input, true));
+    if (task.is_live && has_poses) {
+      task.recorder.write_to(batch.outputs.writers_for(task.input, true));
+      task.recorder.record_loss();
+    }
     throw;
   }
 }
@@ -68,7 +72,11 @@ Ending carry_out(Batch& batch, Task& task) {
     }
   };
   ++batch.running;
-  attempt([&] { batch.options.reconnect ? keep_connected(batch, task) : connect(batch, task); });
+  attempt([&] {
+    if (task.input.saved) return replay(batch, task);
+    batch.options.reconnect ? keep_connected(batch, task) : connect(batch, task);
+  });
+  attempt([&] { task.recorder.finish(); });
   attempt([&] { batch.outputs.finish(task.input, ending); });
   --batch.running;
   return ending;
@@ -77,7 +85,8 @@ Ending carry_out(Batch& batch, Task& task) {
 /// An input, on a thread of its own.
 struct Run {
   Run(Batch& batch, const Input& input, std::string title)
-      : task{input, std::move(title), input.is_known_to_be_live() || batch.options.reconnect},
+      : task{input, std::move(title), input.is_known_to_be_live() || batch.options.reconnect,
+             Recorder(input, batch.options)},
         result(std::async(std::launch::async, [this, &batch] { return carry_out(batch, task); })) {}
 
   /// Returns early if the input is live.
@@ -93,8 +102,8 @@ struct Run {
 
 }  // namespace
 
-bool run_batch(const PoseOptions& options, const Skeleton& skeleton) {
-  Batch batch{options, Outputs(options, skeleton)};
+bool run_batch(const PoseOptions& options) {
+  Batch batch{options, Outputs(options)};
   // A camera must not wait for the files that are named before it.
   std::vector<const Input*> inputs;
   for (const Input& input : options.inputs) inputs.push_back(&input);

@@ -1,11 +1,10 @@
 #pragma once
 
-#include "core/describe/skeleton.h"
 #include "tools/pose/options.h"
 
 namespace sinew::tools {
 
 /// Reads files one after another, and cameras side by side. True if all of it succeeded.
-bool run_batch(const PoseOptions& options, const Skeleton& skeleton);
+bool run_batch(const PoseOptions& options);
 
 }  // namespace sinew::tools

@@ -38,6 +38,15 @@ class Descriptor {
   /// Waits until what was written would outlast a power cut. Some file systems only now say they are full.
   bool sync() const { return !is_regular() || fsync(number_) == 0 || errno == EINVAL; }
 
+  /// A private file must not become public by being replaced, nor by way of its draft.
+  void take_permissions_of(const std::string& earlier, mode_t beyond = 0) const {
+    struct stat status {};
+    if (stat(earlier.c_str(), &status) != 0) return;
+    // Only root may give a file away, and some file systems have no owners or modes.
+    if (fchown(number_, status.st_uid, status.st_gid) != 0) std::ignore = fchown(number_, -1, status.st_gid);
+    fchmod(number_, (status.st_mode & ACCESSPERMS) | beyond);
+  }
+
   /// Writes all of the text or, to a regular file, none: half a row of CSV would read as other numbers.
   bool append(std::string_view text) const {
     for (size_t done = 0; done < text.size();) {

@@ -2,6 +2,7 @@
 
 #include <iostream>
 
+#include "core/motion/formats/text.h"
 #include "tools/pose/photo_source.h"
 #include "tools/pose/signals.h"
 #include "tools/pose/sinks.h"
@@ -25,10 +26,6 @@ std::string backend_of(GstElement* detector) {
   if (detector) g_object_get(detector, "stats", &stats, nullptr);
   const char* backend = stats ? gst_structure_get_string(stats, "backend") : nullptr;
   return backend ? backend : "";
-}
-
-std::string count_of(uint64_t number, const char* one, const char* many) {
-  return concat(number, " ", number == 1 ? one : many);
 }
 
 }  // namespace
@@ -160,8 +157,8 @@ void Job::build() {
   detector_ = child(analysis.get(), "detector");
   if (task_.is_live && source_.is_multipart()) set_properties(detector_.get(), {{"mode", "live"}});
   if (footage_ == Footage::Recording && options_.writes_results()) look_ahead_in(analysis.get());
-  poses_ = batch_.outputs.poses_for(task_.input, task_.is_live);
-  recorder_.listen_at(pad_of(analysis.get(), "src").get(), poses_, task_.is_live);
+  recorder_.write_to(batch_.outputs.writers_for(task_.input, task_.is_live));
+  recorder_.listen_at(pad_of(analysis.get(), "src").get(), footage_, task_.is_live);
 
   const Source::Streams streams = source_.streams();
   gst_bin_add(GST_BIN(pipeline_.get()), analysis.get());
@@ -258,7 +255,7 @@ void Job::watch_for_stalls() {
   if (options_.reconnect) return note_loss(stall);
   say(stall + "; still waiting (--reconnect would open it anew)");
   try {
-    recorder_.record_loss(poses_);
+    recorder_.record_loss();
   } catch (const Error& error) {
     failure_ = error.what();
     salvage();
@@ -356,8 +353,7 @@ void Job::summarise(bool is_stopped, const std::string& backend) const {
   std::cerr << concat(task_.input.name, ": ", is_stopped ? "stopped after " : "",
                       count_of(tally.frames, "frame", "frames"), " in ", with_decimals(time, 1), " s (",
                       with_decimals(tally.frames / time, 1), " fps", backend.empty() ? "" : ", " + backend,
-                      "); people in ", tally.frames_with_people, ", at most ", tally.most_people,
-                      " at once\n");
+                      "); ", tally.summary(), "\n");
 }
 
 }  // namespace sinew::tools

@@ -29,7 +29,7 @@ struct Task {
   std::string title;
   /// A URL may turn out to be live once it is open.
   std::atomic<bool> is_live;
-  Recorder recorder{input.name};
+  Recorder recorder;
   bool was_lost = false;
 };
 
@@ -82,7 +82,6 @@ class Job {
   ProgressBar progress_;
   Element pipeline_;
   Source source_;
-  PoseFile* poses_ = nullptr;
   std::unique_ptr<PendingFile> output_;
   Element detector_;
   Element window_;

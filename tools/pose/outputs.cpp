@@ -1,6 +1,8 @@
 #include "tools/pose/outputs.h"
 
 #include <algorithm>
+#include <exception>
+#include <utility>
 
 #include "core/base/error.h"
 #include "tools/pose/sinks.h"
@@ -8,38 +10,54 @@
 namespace sinew::tools {
 namespace {
 
-/// `jsonl` or `csv`, for a file whose format the user has not given.
-std::string format_by_name(const std::string& path) {
-  const std::string extension = extension_of(path);
-  if (extension == "csv") return "csv";
-  if (extension.empty() || extension == "jsonl" || extension == "ndjson" || extension == "json")
-    return "jsonl";
-  fail("will not write poses to ", path, ", as Sinew has no .", extension,
-       " format for them. Name a .csv or .jsonl file, or give --format");
+/// Does the work for each item, whatever becomes of the others.
+template <typename Items, typename Work>
+void try_each(const Items& items, const Work& work) {
+  std::vector<std::string> failures;
+  for (const auto& item : items) {
+    try {
+      work(item);
+    } catch (const std::exception& error) {
+      failures.emplace_back(error.what());
+    }
+  }
+  if (!failures.empty()) fail(join(failures, "; "));
 }
 
 }  // namespace
 
-Outputs::Outputs(const PoseOptions& options, const Skeleton& skeleton)
-    : options_(options), format_{options.format == "csv", skeleton}, paths_(options.inputs, options.force) {
-  if (!options.output.empty() && !is_folder(options.output)) {
+Outputs::Outputs(const PoseOptions& options)
+    : options_(options),
+      paths_(options.inputs, options.rules_file, options.force),
+      has_camera_(std::ranges::any_of(options.inputs, &Input::is_known_to_be_live)) {
+  if (!options.output.empty() && !options.is_folder(options.output)) {
     if (options.has_many_inputs) fail("with several inputs, -o must name a folder");
     check_file_type(extension_of(options.output));
     picture_paths_[&options.inputs.front()] = claim_common(options.output, OutputKind::Picture);
   }
 
-  const std::string& path = options.poses;
-  if (path.empty() || is_folder(path)) return;
-  if (options.format.empty()) format_.is_csv = format_by_name(path) == "csv";
-  format_.names_inputs = options.has_many_inputs;
-  common_poses_ =
-      std::make_unique<PoseFile>(path == "-" ? path : claim_common(path, OutputKind::Poses), format_, paths_);
+  if (options.writes_frame_files()) {
+    folders_.push_back({options.poses, file_ending(options.format), make_frame_files});
+  } else {
+    add(options.poses, OutputKind::Poses, file_ending(options.format), make_pose_writer);
+  }
+  add(options.report, OutputKind::Report, "-report.html", make_report_writer);
+  if (!options.vmc.empty()) add_shared(options.vmc, make_vmc_writer);
+  if (options.publishes_events()) {
+    add_shared(options.events, make_event_publisher);
+  } else {
+    add(options.events, OutputKind::Events, "-events.jsonl", make_event_file);
+  }
 }
 
-/// A folder that exists, a path that ends in a slash or, with many inputs, one with no extension.
-bool Outputs::is_folder(const std::string& given) const {
-  if (g_file_test(given.c_str(), G_FILE_TEST_EXISTS)) return g_file_test(given.c_str(), G_FILE_TEST_IS_DIR);
-  return given.ends_with('/') || (options_.has_many_inputs && given != "-" && extension_of(given).empty());
+void Outputs::add(const std::string& path, OutputKind kind, const std::string& file_ending, Maker make) {
+  if (path.empty()) return;
+  if (options_.is_folder(path)) return folders_.push_back({path, file_ending, make});
+  add_shared(path == "-" ? path : claim_common(path, kind), make);
+}
+
+void Outputs::add_shared(const std::string& path, Maker make) {
+  shared_.push_back({path, make({path, options_.inputs, options_, paths_, options_.has_many_inputs})});
 }
 
 std::string Outputs::claim_common(const std::string& path, OutputKind kind) {
@@ -50,21 +68,19 @@ std::string Outputs::claim_common(const std::string& path, OutputKind kind) {
   return path;
 }
 
-PoseFile* Outputs::poses_for(const Input& input, bool is_live) {
-  if (common_poses_) {
-    common_poses_->open(is_live || std::ranges::any_of(options_.inputs, &Input::is_known_to_be_live));
-    return common_poses_.get();
-  }
-  if (options_.poses.empty()) return nullptr;
+std::vector<Writer*> Outputs::writers_for(const Input& input, bool is_live) {
+  std::vector<Writer*> writers;
   std::unique_lock lock(mutex_);
-  if (!own_poses_.contains(&input)) {
-    const std::string path = paths_.claim_in(options_.poses, input, format_.is_csv ? ".csv" : ".jsonl");
-    own_poses_.try_emplace(&input, path, format_, paths_);
-  }
-  PoseFile& poses = own_poses_.at(&input);
+  std::vector<std::unique_ptr<Writer>>& own = own_[&input];
+  for (const Folder& folder : std::span(folders_).subspan(own.size()))
+    own.push_back(folder.make(
+        {paths_.claim_in(folder.path, input, folder.file_ending), {&input, 1}, options_, paths_}));
   lock.unlock();
-  poses.open(is_live);
-  return &poses;
+  for (const auto& writer : own) writers.emplace_back(writer.get())->open(is_live);
+
+  for (const Shared& shared : shared_)
+    writers.emplace_back(shared.writer.get())->open(is_live || has_camera_);
+  return writers;
 }
 
 std::unique_ptr<PendingFile> Outputs::picture_for(const Input& input, bool is_photo, bool is_live) {
@@ -81,16 +97,17 @@ std::unique_ptr<PendingFile> Outputs::picture_for(const Input& input, bool is_ph
 
 void Outputs::finish(const Input& input, Ending ending) {
   std::unique_lock lock(mutex_);
-  const auto own = own_poses_.extract(&input);
+  const auto own = own_.extract(&input);
   lock.unlock();
-  if (own) own.mapped().finish(ending == Ending::Done);
+  if (own) try_each(own.mapped(), [&](const auto& writer) { writer->finish(ending == Ending::Done); });
 }
 
 void Outputs::finish(Ending worst) {
-  if (!common_poses_) return;
-  // An earlier result may hold the input that has been passed over this time.
-  const bool is_first = provenance_of(options_.poses, OutputKind::Picture) == Provenance::Nothing;
-  common_poses_->finish(worst == Ending::Done || (worst == Ending::PassedOver && is_first));
+  try_each(shared_, [&](const Shared& shared) {
+    // An earlier result may hold the input that has been passed over this time.
+    const bool is_first = provenance_of(shared.path, OutputKind::Picture) == Provenance::Nothing;
+    shared.writer->finish(worst == Ending::Done || (worst == Ending::PassedOver && is_first));
+  });
 }
 
 }  // namespace sinew::tools

@@ -4,11 +4,11 @@
 
 #include "tools/pose/options.h"
 #include "tools/pose/pending_file.h"
-#include "tools/pose/pose_file.h"
+#include "tools/pose/writer.h"
 
 namespace sinew::tools {
 
-/// What became of an input, from the best to the worst for a pose file that it shares with others.
+/// What became of an input, from the best to the worst for a file that it shares with others.
 enum class Ending {
   Done,
   /// It failed before its first frame.
@@ -17,30 +17,46 @@ enum class Ending {
   Unfinished,
 };
 
-/// Decides which files the inputs of one command are written to. Any thread may ask.
+/// Decides where the results of one command's inputs go. Any thread may ask.
 class Outputs {
  public:
   /// Throws for what would be wrong for every input alike.
-  Outputs(const PoseOptions& options, const Skeleton& skeleton);
+  explicit Outputs(const PoseOptions& options);
 
-  /// Open, or null if no poses are wanted. Inputs may share one, and each connection to a camera does.
-  PoseFile* poses_for(const Input& input, bool is_live);
+  /// They are open. Inputs may share them, and each connection to a camera does.
+  std::vector<Writer*> writers_for(const Input& input, bool is_live);
   /// Null if no picture is wanted.
   std::unique_ptr<PendingFile> picture_for(const Input& input, bool is_photo, bool is_live);
-  /// Each throws if a pose file cannot be completed: an input's own, and the one that all share.
+  /// These complete an input's own files, and those that all share. If one fails they go on, and throw at the
+  /// end.
   void finish(const Input& input, Ending ending);
   void finish(Ending worst);
 
  private:
-  bool is_folder(const std::string& given) const;
+  using Maker = std::unique_ptr<Writer> (*)(const WriterSetup&);
+
+  /// A folder in which each input gets a file.
+  struct Folder {
+    std::string path;
+    std::string file_ending;
+    Maker make;
+  };
+  struct Shared {
+    std::string path;
+    std::unique_ptr<Writer> writer;
+  };
+
+  void add(const std::string& path, OutputKind kind, const std::string& file_ending, Maker make);
+  void add_shared(const std::string& path, Maker make);
   std::string claim_common(const std::string& path, OutputKind kind);
 
   const PoseOptions& options_;
-  PoseFile::Format format_;
   OutputPaths paths_;
-  std::unique_ptr<PoseFile> common_poses_;
+  bool has_camera_;
+  std::vector<Folder> folders_;
+  std::vector<Shared> shared_;
   std::mutex mutex_;
-  std::map<const Input*, PoseFile> own_poses_;
+  std::map<const Input*, std::vector<std::unique_ptr<Writer>>> own_;
   std::map<const Input*, std::string> picture_paths_;
 };
 

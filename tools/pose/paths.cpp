@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include <fstream>
+#include <iostream>
 
 #include "core/base/error.h"
 
@@ -52,8 +53,16 @@ bool is_stream(const std::string& path) {
          (stat(path.c_str(), &status) == 0 && !S_ISREG(status.st_mode) && !S_ISDIR(status.st_mode));
 }
 
-OutputPaths::OutputPaths(const std::vector<Input>& inputs, bool force) : force_(force) {
+void say_it_is_kept(const std::string& wanted, const std::string& path, OutputKind kind) {
+  constexpr const char* kWhatGoes[] = {"picture goes", "poses go", "events go", "report goes"};
+  std::cerr << concat("sinew: ", wanted, " is kept, so the ", kWhatGoes[static_cast<int>(kind)], " to ", path,
+                      "\n");
+}
+
+OutputPaths::OutputPaths(const std::vector<Input>& inputs, const std::string& rules, bool force)
+    : force_(force) {
   for (const Input& input : inputs) taken_.insert(identity_of(input.path().value_or(input.location)));
+  if (!rules.empty()) taken_.insert(identity_of(rules));
 }
 
 bool OutputPaths::is_taken(const std::string& path) const {
@@ -84,8 +93,8 @@ void OutputPaths::check_replaceable(const std::string& path, OutputKind kind) co
   const Provenance provenance = provenance_of(path, kind);
   const char* advice = ". Name another output, or add --force";
   if (provenance == Provenance::Other) {
-    fail("will not write over ", path, ", which is not ",
-         kind == OutputKind::Poses ? "a pose file" : "a picture", " that Sinew made from a file", advice);
+    fail("will not write over ", path, ", which is not ", noun_for(kind), " that Sinew made from a file",
+         advice);
   }
   if (provenance == Provenance::Result && access(path.c_str(), W_OK) != 0)
     fail("will not write over ", path, ", which is read-only", advice);
@@ -98,6 +107,18 @@ std::string OutputPaths::claim_unused_like(const std::string& path) {
     candidate = insert_before_extension(path, concat("-", number));
   taken_.insert(absolute(candidate));
   return candidate;
+}
+
+std::string OutputPaths::claim_beside(const std::string& path, const std::string& addition, OutputKind kind) {
+  const std::lock_guard lock(mutex_);
+  const auto is_in_the_way = [&](const std::string& name) {
+    return is_taken(name) || is_stream(name) || provenance_of(name, kind) == Provenance::Other ||
+           (holds_something(name) && access(name.c_str(), W_OK) != 0);
+  };
+  std::string candidate = insert_before_extension(path, addition);
+  for (int number = 2; is_in_the_way(candidate); ++number)
+    candidate = insert_before_extension(path, concat(addition, "-", number));
+  return claim(candidate);
 }
 
 std::string OutputPaths::partial_like(const std::string& path, OutputKind kind) const {

@@ -16,13 +16,15 @@ std::string extension_of(const std::string& path);
 std::string read_part(const std::string& path, int64_t offset, size_t size);
 /// Standard output, a device or a pipe, which is written to where it is.
 bool is_stream(const std::string& path);
+/// Tells the user that a camera's result goes to `path`, since `wanted` holds something.
+void say_it_is_kept(const std::string& wanted, const std::string& path, OutputKind kind);
 
 /// Decides where each output goes, so that none replaces an input, another output or an original. Any thread
 /// may ask.
 class OutputPaths {
  public:
-  /// With `force`, any file but an input may be replaced.
-  OutputPaths(const std::vector<Input>& inputs, bool force);
+  /// With `force`, any file but an input or the rules file may be replaced.
+  OutputPaths(const std::vector<Input>& inputs, const std::string& rules, bool force);
 
   /// Throws if the path is taken. Creates its folder.
   std::string claim(const std::string& path);
@@ -34,6 +36,8 @@ class OutputPaths {
   void check_replaceable(const std::string& path, OutputKind kind) const;
   /// For a camera's recording: the path, or a numbered one where it holds something already.
   std::string claim_unused_like(const std::string& path);
+  /// For a further file that the user has not named: `out-person2.trc` beside `out.trc`, numbered if need be.
+  std::string claim_beside(const std::string& path, const std::string& addition, OutputKind kind);
   /// For a part of a result: `out.partial.mp4` in place of `out.mp4`.
   std::string partial_like(const std::string& path, OutputKind kind) const;
 

@@ -5,7 +5,6 @@
 
 #include <cstdio>
 #include <iostream>
-#include <tuple>
 
 #include "core/base/error.h"
 
@@ -37,7 +36,7 @@ PendingFile::PendingFile(std::string path, OutputKind kind, Content content, Out
     if (!paths.is_taken(draft_) && try_draft()) break;
   }
   if (ftruncate(file_.get(), 0) != 0) fail("cannot write ", path_, ": ", g_strerror(errno));
-  take_permissions_of(path_, S_IRUSR | S_IWUSR);
+  file_.take_permissions_of(path_, S_IRUSR | S_IWUSR);
 }
 
 bool PendingFile::try_draft() {
@@ -53,15 +52,6 @@ PendingFile::~PendingFile() {
 
 bool PendingFile::keeps_draft() const {
   return content_ == Content::Recording && !is_committed_ && file_.size() > 0;
-}
-
-void PendingFile::take_permissions_of(const std::string& earlier, mode_t beyond) const {
-  struct stat status {};
-  if (stat(earlier.c_str(), &status) != 0) return;
-  // Only root may give a file away, and some file systems have no owners or modes.
-  if (fchown(file_.get(), status.st_uid, status.st_gid) != 0)
-    std::ignore = fchown(file_.get(), -1, status.st_gid);
-  fchmod(file_.get(), (status.st_mode & ACCESSPERMS) | beyond);
 }
 
 std::string PendingFile::final_name(bool is_whole) const {
@@ -82,7 +72,7 @@ void PendingFile::commit(bool is_whole) {
   if ((needs_mark && !add_result_mark(file_, extension_of(path_))) || !file_.sync())
     fail("cannot write ", path_, ": ", g_strerror(errno));
   const std::string name = final_name(is_whole);
-  take_permissions_of(name);
+  file_.take_permissions_of(name);
   if (std::rename(draft_.c_str(), name.c_str()) != 0) fail("cannot write ", name, ": ", g_strerror(errno));
   is_committed_ = true;
   std::cerr << concat(is_whole || !is_result ? "  wrote " : "  kept the part that was done as ", name, "\n");

@@ -41,8 +41,6 @@ class PendingFile {
  private:
   bool try_draft();
   std::string final_name(bool is_whole) const;
-  /// A private file must not become public by being replaced, nor by way of its draft.
-  void take_permissions_of(const std::string& earlier, mode_t beyond = 0) const;
 
   std::string path_;
   /// Where the path leads, if it is a symbolic link.

@@ -1,37 +1,32 @@
 #pragma once
 
 #include <string>
+#include <vector>
 
-#include "core/pose/pose_json.h"
+#include "core/motion/formats/frame_record.h"
+#include "tools/pose/input.h"
 
 namespace sinew::tools {
 
-/// Which frame of which input.
-struct FramePlace {
-  std::string input;
-  /// From 0.
-  uint64_t number = 0;
-  std::optional<Time> position;
-};
-
-/// Poses as CSV. The columns follow from the model, whoever is seen.
+/// Poses as CSV. The columns follow from the model and the options, whoever is seen.
 class PoseCsv {
  public:
   /// A live file also has the columns `clock` and `event`.
-  PoseCsv(const Skeleton& skeleton, bool is_live) : skeleton_(skeleton), is_live_(is_live) {}
+  PoseCsv(const PoseLayout& layout, bool has_angles, bool is_live);
 
   std::string header() const;
   /// One for each person.
-  std::string rows(const FramePlace& place, const FrameLabel& label, const PoseSet& set) const;
+  std::string rows(const FrameRecord& frame) const;
   /// A row with nobody in it, which says what befell the camera. Empty unless the file is live.
-  std::string event_row(const FramePlace& place, const FrameLabel& label, const char* event) const;
+  std::string event_row(const FrameRecord& frame, const char* event) const;
 
  private:
   std::vector<std::string> pose_columns() const;
-  std::string row(const FramePlace& place, const FrameLabel& label, std::vector<std::string> pose,
-                  const char* event) const;
+  std::vector<std::string> cells_of(const Pose& pose) const;
+  std::string row(const FrameRecord& frame, std::vector<std::string> pose, const char* event) const;
 
-  const Skeleton& skeleton_;
+  const PoseLayout& layout_;
+  std::vector<std::string> angles_;
   bool is_live_;
 };
 

@@ -2,9 +2,15 @@
 
 #include <sys/stat.h>
 
+#include <algorithm>
 #include <nlohmann/json.hpp>
 
 #include "core/base/error.h"
+#include "core/motion/formats/bvh.h"
+#include "core/motion/formats/coco.h"
+#include "core/motion/formats/openpose.h"
+#include "core/motion/formats/report.h"
+#include "core/motion/formats/trc.h"
 #include "tools/pose/paths.h"
 #include "tools/pose/pose_csv.h"
 
@@ -23,15 +29,19 @@ constexpr auto kPngEnd = "\0\0\0\0IEND\xae\x42\x60\x82"sv;
 constexpr size_t kLongestLine = size_t{1} << 22;
 
 /// A camera's lines have the time of day.
-bool is_pose_json_of_a_file(const std::string& line) {
+bool is_json_of_a_file(const std::string& line, const char* key, const char* other_key) {
   const auto json = nlohmann::json::parse(line, nullptr, false);
-  return json.contains("source_pts") && json.contains("poses") && !json.contains("time");
+  return json.contains(key) && json.contains(other_key) && !json.contains("time");
 }
 
-bool is_pose_file(const std::string& path) {
-  const std::string start = read_part(path, 0, kLongestLine);
+bool is_repeatable_text(const std::string& path, OutputKind kind, size_t size) {
+  const std::string start = read_part(path, 0, std::min(size, kLongestLine));
   const std::string line = start.substr(0, start.find('\n'));
-  return is_csv_header_of_a_file(line) || is_pose_json_of_a_file(line);
+  if (kind == OutputKind::Report) return is_repeatable_report(start);
+  if (kind == OutputKind::Events) return is_json_of_a_file(line, "event", "onset_pts");
+  return is_repeatable_trc(start) || is_repeatable_bvh(start) || is_repeatable_coco(start) ||
+         is_repeatable_openpose(line) || is_csv_header_of_a_file(line) ||
+         is_json_of_a_file(line, "source_pts", "poses");
 }
 
 bool is_marked(const std::string& path, int64_t size) {
@@ -41,11 +51,17 @@ bool is_marked(const std::string& path, int64_t size) {
 
 }  // namespace
 
+const char* noun_for(OutputKind kind) {
+  constexpr const char* kNouns[] = {"a picture", "a pose file", "a file of events", "a report"};
+  return kNouns[static_cast<int>(kind)];
+}
+
 Provenance provenance_of(const std::string& path, OutputKind kind) {
   struct stat status {};
   if (stat(path.c_str(), &status) != 0 || !S_ISREG(status.st_mode) || status.st_size == 0)
     return Provenance::Nothing;
-  const bool is_result = kind == OutputKind::Poses ? is_pose_file(path) : is_marked(path, status.st_size);
+  const bool is_result = kind == OutputKind::Picture ? is_marked(path, status.st_size)
+                                                     : is_repeatable_text(path, kind, status.st_size);
   return is_result ? Provenance::Result : Provenance::Other;
 }
 

@@ -9,7 +9,10 @@
 namespace sinew::tools {
 
 /// A picture is a video or a photo.
-enum class OutputKind { Picture, Poses };
+enum class OutputKind { Picture, Poses, Events, Report };
+
+/// For messages, as in `a pose file`.
+const char* noun_for(OutputKind kind);
 
 enum class Provenance {
   /// No regular file, or an empty one.

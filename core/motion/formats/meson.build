@@ -1,0 +1,15 @@
+core_sources += files(
+  'bvh.cpp',
+  'chart.cpp',
+  'clip.cpp',
+  'coco.cpp',
+  'history.cpp',
+  'landmark.cpp',
+  'metric.cpp',
+  'openpose.cpp',
+  'report.cpp',
+  'rig.cpp',
+  'text.cpp',
+  'trc.cpp',
+  'vmc.cpp',
+)
