@@ -8,10 +8,13 @@
 #include "backends/cpu/processor.h"
 #include "backends/gpu/backend.h"
 #include "backends/modules.h"
+#include "backends/onnxruntime_module.h"
 #include "backends/race.h"
 
 namespace sinew {
 namespace {
+
+constexpr const char* kOnnxRuntime = "onnxruntime";
 
 /// Lower is better.
 auto rank_of(const gpu::Traits& device) { return std::pair(!device.problem.empty(), device.is_software); }
@@ -86,6 +89,26 @@ std::vector<Contender> real_gpus(const BackendOptions& options) {
   return contenders;
 }
 
+const onnxruntime::Module& onnxruntime_module() {
+  return *reinterpret_cast<decltype(&sinew_onnxruntime)>(
+      load_module(kOnnxRuntime, "", "sinew_onnxruntime"))();
+}
+
+/// Naming a provider is naming its back end.
+bool wants_onnxruntime(const BackendOptions& options) {
+  if (options.name == kOnnxRuntime) return true;
+  if (options.provider.empty()) return false;
+  if (options.name == "auto") return true;
+  fail(ErrorKind::Settings, "provider is '", options.provider,
+       "', which needs the onnxruntime back end, not ", options.name);
+}
+
+std::shared_ptr<Backend> open_onnxruntime(const BackendOptions& options) try {
+  return failing_as(ErrorKind::Device, [&] { return onnxruntime_module().open_backend(options); });
+} catch (const Error& error) {
+  fail(error.kind(), "cannot open the onnxruntime back end: ", error.what());
+}
+
 }  // namespace
 
 std::vector<BackendStatus> list_backends() {
@@ -107,11 +130,18 @@ std::vector<BackendStatus> list_backends() {
   return statuses;
 }
 
+BackendStatus status_of_onnxruntime() try {
+  return {kOnnxRuntime, onnxruntime_module().providers()};
+} catch (const Error& error) {
+  return {.backend = kOnnxRuntime, .problem = error.what()};
+}
+
 std::shared_ptr<Backend> open_backend(const BackendOptions& options) {
+  if (wants_onnxruntime(options)) return open_onnxruntime(options);
   if (options.name == "auto" || options.name == "cpu") return cpu::open_backend(options);
   if (std::ranges::count(kGpuBackends, options.name) == 0) {
     fail(ErrorKind::Settings, "there is no back end named '", options.name, "'. Choose from auto, cpu, ",
-         join(kGpuBackends));
+         join(kGpuBackends), ", ", kOnnxRuntime);
   }
   try {
     return gpu::make_backend(open_device(options), options);
@@ -122,7 +152,9 @@ std::shared_ptr<Backend> open_backend(const BackendOptions& options) {
 
 std::shared_ptr<Backend> choose_backend(const BackendOptions& options, const Graph& model,
                                         const PlanRequest& request) {
-  if (options.name != "auto") return open_backend(options);
+  if (options.name != "auto" || wants_onnxruntime(options)) return open_backend(options);
+  // Only the CPU computes in 8-bit integers.
+  if (options.precision == Precision::Int8) return open_backend(options);
   // The frames are on that device already, and any other choice would copy each of them.
   if (options.shared_device) {
     if (const auto device = adopt_real_device(options.shared_device))

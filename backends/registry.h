@@ -15,7 +15,10 @@ struct BackendStatus {
   std::string problem;
 };
 
+/// Those with kernels of Sinew's own.
 std::vector<BackendStatus> list_backends();
+/// Its devices are the providers. Asking loads the library.
+BackendStatus status_of_onnxruntime();
 
 /// Opens the back end that the options name, or throws the reason. `auto` is the CPU here.
 std::shared_ptr<Backend> open_backend(const BackendOptions& options);

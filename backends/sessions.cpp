@@ -26,7 +26,9 @@ class SharedSessions final : public SessionPool {
       backend->program(gpu::exposure_kernel());
       backend->program(gpu::paint_kernel());
     }
-    backend->tune_in_background(std::make_shared<Plan>(plan.program->plan()));
+    // Another runtime has its own kernels.
+    if (backend == plan.session->backend())
+      backend->tune_in_background(std::make_shared<Plan>(plan.program->plan()));
   }
 };
 

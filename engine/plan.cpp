@@ -1,6 +1,7 @@
 #include "engine/plan.h"
 
 #include "core/describe/model_stages.h"
+#include "core/runtime/delegate.h"
 #include "core/runtime/tensor_pool.h"
 
 using namespace sinew;
@@ -100,7 +101,7 @@ struct SinewPlan {
         plan(runner.plan()),
         inputs(ports_of(plan->graph, plan->graph.inputs)),
         outputs(plan->tail ? ports_of(*plan->tail, plan->tail->outputs, false)
-                           : ports_of(plan->graph, plan->graph.outputs)) {
+                           : ports_of(plan->graph, plan->graph.outputs, !has_free_outputs(*plan))) {
     device->time_slices(runner);
   }
 

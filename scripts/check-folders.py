@@ -12,7 +12,7 @@ from itertools import pairwise
 from pathlib import Path
 
 GSTREAMER = "GStreamer"
-CORE = ["core/stream", "core/motion"]
+CORE = ["core/stream", "core/motion", "core/export"]
 
 # Each layer, with its subfolders, may use those listed and whatever they may use.
 LAYERS: dict[str, list[str]] = {
@@ -21,6 +21,7 @@ LAYERS: dict[str, list[str]] = {
     "core/model": ["core/ops"],
     "core/compile": ["core/model"],
     "core/runtime": ["core/compile"],
+    "core/export": ["core/compile"],
     "core/image": ["core/base"],
     "core/describe": ["core/model", "core/image"],
     "core/pose": ["core/describe", "core/image"],

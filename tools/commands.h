@@ -11,6 +11,7 @@ int fetch_command(CommandLine& line);
 int devices_command(CommandLine& line);
 int inspect_command(CommandLine& line);
 int run_command(CommandLine& line);
+int export_command(CommandLine& line);
 int bench_command(CommandLine& line);
 int bench_memory_command(CommandLine& line);
 int tune_command(CommandLine& line);

@@ -13,7 +13,9 @@ int devices_command(CommandLine& line) {
   line.parse(0, 0);
 
   Json report = Json::array();
-  for (const BackendStatus& status : list_backends()) {
+  std::vector<BackendStatus> statuses = list_backends();
+  statuses.push_back(status_of_onnxruntime());
+  for (const BackendStatus& status : statuses) {
     Json entry{{"backend", status.backend}, {"devices", Json::array()}, {"problem", status.problem}};
     for (const DeviceInfo& device : status.devices) {
       entry["devices"].push_back(to_json(device));

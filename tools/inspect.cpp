@@ -3,6 +3,7 @@
 
 #include "backends/registry.h"
 #include "core/ops/operator.h"
+#include "core/runtime/delegate.h"
 #include "tools/commands.h"
 #include "tools/model_options.h"
 #include "tools/terminal/report.h"
@@ -35,7 +36,7 @@ Json describe_file(const Graph& model) {
 }
 
 Json describe_plan(const Graph& model, const PlanRequest& request, Backend& backend) {
-  const auto plan = std::make_shared<const Plan>(compile(model, request));
+  const auto plan = std::make_shared<const Plan>(compile_for(backend, model, request));
   const ExecutableInfo info = backend.prepare(plan)->info();
   Json report{{"inputs", list_values(plan->graph, plan->graph.inputs)},
               {"outputs", list_values(plan->graph, plan->graph.outputs)},

@@ -23,6 +23,7 @@ constexpr Command kCommands[] = {
     {"devices", "", "List the back ends and their devices, and why any is missing", devices_command},
     {"inspect", "MODEL", "Show a model's inputs, outputs, operators and costs", inspect_command},
     {"run", "MODEL", "Run a model once on .npy files", run_command},
+    {"export", "MODEL", "Write a model, or a part of it, as standard ONNX", export_command},
     {"bench", "MODEL", "Time a model", bench_command},
     {"tune", "MODEL", "Find and remember the fastest GPU kernels for a model", tune_command},
 };

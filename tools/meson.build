@@ -6,6 +6,7 @@ tool_sources = pose_sources + files(
   'bench.cpp',
   'bench_memory.cpp',
   'devices.cpp',
+  'export.cpp',
   'fetch.cpp',
   'fetch/client_settings.cpp',
   'fetch/curl.cpp',

@@ -58,9 +58,10 @@ InputBinding bind_image(const Graph& model, const ImageInput& image, std::option
 }  // namespace
 
 ModelOptions::ModelOptions(CommandLine& line, bool offers_gemm) {
-  line.option("outputs", "A,B,...", output_lists, "The tensors to compute, inner ones too");
-  line.option("input-size", "WxH", input_size, "The picture's size, for a model with free sides");
-  line.option("backend", "NAME", backend, "auto, cpu, vulkan, opencl or cuda");
+  declare_cut(line);
+  line.option("backend", "NAME", backend, "auto, cpu, vulkan, opencl, cuda or onnxruntime");
+  line.option("provider", "NAME[,KEY=VALUE...]", provider,
+              "ONNX Runtime's execution provider, with its options");
   line.option("threads", "N", threads, "CPU threads; 0 is one for each big core");
   line.option("precision", "NAME", precision, "auto, fp32, fp16 or int8");
   line.flag("json", json, "Print JSON");
@@ -69,13 +70,27 @@ ModelOptions::ModelOptions(CommandLine& line, bool offers_gemm) {
   if (offers_gemm && path.empty() == gemm.empty()) fail("give either a MODEL or --gemm M,N,K");
 }
 
+ModelOptions ModelOptions::without_backend(CommandLine& line) {
+  ModelOptions options;
+  options.declare_cut(line);
+  line.flag("json", options.json, "Print JSON");
+  options.path = line.parse(1, 1).front();
+  return options;
+}
+
+void ModelOptions::declare_cut(CommandLine& line) {
+  line.option("outputs", "A,B,...", output_lists, "The tensors to compute, inner ones too");
+  line.option("input-size", "WxH", input_size, "The picture's size, for a model with free sides");
+}
+
 std::shared_ptr<const Graph> ModelOptions::load() const {
   return gemm.empty() ? load_model(find_model(path)) : matrix_product(gemm);
 }
 
 BackendOptions ModelOptions::backend_options() const {
   for (const Precision candidate : {Precision::Auto, Precision::Fp32, Precision::Fp16, Precision::Int8}) {
-    if (precision == name_of(candidate)) return {backend, threads, candidate};
+    if (precision == name_of(candidate))
+      return {.name = backend, .threads = threads, .precision = candidate, .provider = provider};
   }
   fail("--precision takes auto, fp32, fp16 or int8, not '", precision, "'");
 }

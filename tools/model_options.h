@@ -17,12 +17,15 @@ struct ModelOptions {
   /// `M,N,K`, in place of the file.
   std::string gemm;
   std::string backend = "auto";
+  std::string provider;
   std::string precision = "auto";
   int threads = 0;
   bool json = false;
 
   /// Declares these options after the command's own, and parses the line.
   explicit ModelOptions(CommandLine& line, bool offers_gemm = false);
+  /// The same, for a command that runs nothing.
+  static ModelOptions without_backend(CommandLine& line);
 
   /// The model that a file or a catalog name stands for, or a graph of the matrix product.
   std::shared_ptr<const Graph> load() const;
@@ -32,6 +35,10 @@ struct ModelOptions {
   std::vector<std::string> outputs(const Graph& model) const;
   /// Sizes the free sides of image inputs by `--input-size`, or by the model's default.
   PlanRequest request(const Graph& model, const std::vector<std::string>& outputs) const;
+
+ private:
+  ModelOptions() = default;
+  void declare_cut(CommandLine& line);
 };
 
 }  // namespace sinew::tools

@@ -13,7 +13,9 @@ namespace {
 
 /// The one that was named, or else each that has a real GPU.
 std::vector<std::shared_ptr<gpu::Backend>> backends_to_tune(BackendOptions options) {
-  if (options.name == "cpu") fail("the cpu back end has nothing to tune");
+  if (!options.provider.empty()) options.name = "onnxruntime";
+  if (options.name == "cpu" || options.name == "onnxruntime")
+    fail("the ", options.name, " back end has nothing to tune");
   if (options.name != "auto") return {gpu::as_gpu(open_backend(options))};
   std::vector<std::shared_ptr<gpu::Backend>> backends;
   for (const BackendStatus& status : list_backends()) {

@@ -126,6 +126,8 @@ struct EglFrame {
   X(cuMemHostGetDevicePointer_v2, Address* address, void* host, unsigned flags)                              \
   X(cuMemPrefetchAsync, Address address, size_t bytes, int device, CUstream_st* stream)                      \
   X(cuMemcpyAsync, Address to, Address from, size_t bytes, CUstream_st* stream)                              \
+  X(cuMemcpyPeerAsync, Address to, CUctx_st* to_context, Address from, CUctx_st* from_context, size_t bytes, \
+    CUstream_st* stream)                                                                                     \
   X(cuMemcpy2DAsync_v2, const Copy2d* copy, CUstream_st* stream)                                             \
   X(cuStreamCreateWithPriority, CUstream_st** stream, unsigned flags, int priority)                          \
   X(cuStreamDestroy_v2, CUstream_st* stream)                                                                 \

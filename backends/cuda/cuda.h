@@ -47,6 +47,12 @@ struct RowCopy {
   size_t rows = 0;
 };
 
+/// Memory that may be of another context.
+struct PeerAddress {
+  CUctx_st* context = nullptr;
+  Address address = 0;
+};
+
 /// What gpu::Backend::device is on the CUDA back end. Each lane is a non-blocking stream.
 class Device : public gpu::Device {
  public:
@@ -63,6 +69,7 @@ class Device : public gpu::Device {
   virtual std::shared_ptr<const EglPlanes> register_egl_image(void* image, std::shared_ptr<void> owner) = 0;
 
   virtual gpu::NativeCommand copy_command(const RowCopy& copy) = 0;
+  virtual gpu::NativeCommand peer_copy_command(PeerAddress from, PeerAddress to, size_t bytes) = 0;
   /// Makes later work on `second` wait for all that is now on `first`. The host does not wait.
   virtual void order(CUstream_st* first, CUstream_st* second) = 0;
 };

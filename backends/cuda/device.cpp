@@ -81,6 +81,15 @@ class OpenDevice final : public Device {
     };
   }
 
+  gpu::NativeCommand peer_copy_command(PeerAddress from, PeerAddress to, size_t bytes) override {
+    return [context = context_, from, to, bytes](void* stream) {
+      if (bytes == 0) return;
+      context->check(api().cuMemcpyPeerAsync(to.address, to.context, from.address, from.context, bytes,
+                                             static_cast<CUstream_st*>(stream)),
+                     "copy a tensor");
+    };
+  }
+
   void order(CUstream_st* first, CUstream_st* second) override {
     const Current current(context_);
     // A wait takes the event as it then stands, so one event serves every call.

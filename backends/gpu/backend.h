@@ -108,8 +108,17 @@ class Backend : public sinew::Backend {
   virtual Counters gpu_counters() const = 0;
 };
 
-/// Null for the CPU.
+/// What a back end also is, if another runtime runs its plans, and its tensors may be a GPU back end's.
+class Guest {
+ public:
+  virtual ~Guest() = default;
+  /// Null if its tensors are on the host.
+  virtual std::shared_ptr<Backend> host() const = 0;
+};
+
+/// The GPU back end that has this one's tensors. Null for the CPU.
 inline std::shared_ptr<Backend> as_gpu(const std::shared_ptr<sinew::Backend>& backend) {
+  if (const auto* guest = dynamic_cast<const Guest*>(backend.get())) return guest->host();
   return std::dynamic_pointer_cast<Backend>(backend);
 }
 

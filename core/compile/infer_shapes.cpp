@@ -24,6 +24,7 @@ std::string refusal(const Graph& graph, const Node& node) {
     if (id != kAbsent && !graph.values[id].constant) cuts.push_back(graph.values[id].name);
   }
   return concat("unsupported operator ", node.op, " (node '", node.name, "')",
+                graph.path.ends_with(".tflite") ? "" : ". An ONNX file may run with backend=onnxruntime",
                 cuts.empty() ? "" : ". To cut the model before it, ask for outputs=" + join(cuts, ","));
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 
 #include "core/compile/plan.h"
@@ -39,5 +40,14 @@ void fold_into_convolutions(Rewriter& rewriter);
 
 /// Makes activations and a residual Add the epilogue of the convolution before them.
 void fuse_epilogues(Rewriter& rewriter);
+
+/// Gives each output a value of its own, made by a step, under the name that was asked for.
+void settle_outputs(Graph& graph, const std::vector<std::string>& names);
+
+/// What runs on a graph once it has its types. Its values still have the numbers that they have in the model.
+using Passes = std::function<void(Graph&, Rewriter&)>;
+
+/// As `compile`, with these passes in place of the usual ones.
+Plan compile_with(const Graph& model, const PlanRequest& request, const Passes& passes);
 
 }  // namespace sinew

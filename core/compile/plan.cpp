@@ -14,7 +14,42 @@ std::vector<std::string> names_of(const Graph& graph, const std::vector<ValueId>
   return names;
 }
 
-/// Gives each output a value of its own, made by a step, under the name that was asked for.
+void optimise(Graph&, Rewriter& rewriter) {
+  for (const auto pass : {simplify, recognise_activations, lower_normalisations, sink_transposes, simplify,
+                          lower_products, sink_reshapes, simplify, fold_into_convolutions, fuse_epilogues}) {
+    pass(rewriter);
+  }
+}
+
+Plan build_plan(const Graph& model, const PlanRequest& request, const Passes& passes) {
+  Plan plan{prune(model, request.outputs)};
+  Graph& graph = plan.graph;
+  const FixedBatch fixed_batch(graph, request.inputs);
+  bind_inputs(graph, fixed_batch.bindings());
+
+  Rewriter rewriter(graph);
+  plan.tail = infer_shapes(graph, rewriter);
+  const std::vector<std::string> output_names = names_of(graph, graph.outputs);
+  fixed_batch.reduce_to_one_item(plan, rewriter);
+  passes(graph, rewriter);
+  settle_outputs(graph, output_names);
+  remove_unused_values(graph);
+  require_within(cost_of(graph), kMostCost);
+  for (const Node& node : graph.nodes) plan.multiply_adds += multiply_adds(graph, node);
+  return plan;
+}
+
+template <typename Work>
+auto naming_the_file(const Graph& model, const Work& work) {
+  try {
+    return failing_as(ErrorKind::Model, work);
+  } catch (const Error& error) {
+    fail(error.kind(), model.path, ": ", error.what());
+  }
+}
+
+}  // namespace
+
 void settle_outputs(Graph& graph, const std::vector<std::string>& names) {
   std::vector<bool> available(graph.values.size());
   for (const Node& node : graph.nodes) {
@@ -34,40 +69,12 @@ void settle_outputs(Graph& graph, const std::vector<std::string>& names) {
   }
 }
 
-Plan build_plan(const Graph& model, const PlanRequest& request) {
-  Plan plan{prune(model, request.outputs)};
-  Graph& graph = plan.graph;
-  const FixedBatch fixed_batch(graph, request.inputs);
-  bind_inputs(graph, fixed_batch.bindings());
-
-  Rewriter rewriter(graph);
-  plan.tail = infer_shapes(graph, rewriter);
-  const std::vector<std::string> output_names = names_of(graph, graph.outputs);
-  fixed_batch.reduce_to_one_item(plan, rewriter);
-  for (const auto pass : {simplify, recognise_activations, lower_normalisations, sink_transposes, simplify,
-                          lower_products, sink_reshapes, simplify, fold_into_convolutions, fuse_epilogues}) {
-    pass(rewriter);
-  }
-  settle_outputs(graph, output_names);
-  remove_unused_values(graph);
-  require_within(cost_of(graph), kMostCost);
-  for (const Node& node : graph.nodes) plan.multiply_adds += multiply_adds(graph, node);
-  return plan;
+Plan compile_with(const Graph& model, const PlanRequest& request, const Passes& passes) {
+  return naming_the_file(model, [&] { return build_plan(model, request, passes); });
 }
-
-template <typename Work>
-auto naming_the_file(const Graph& model, const Work& work) {
-  try {
-    return failing_as(ErrorKind::Model, work);
-  } catch (const Error& error) {
-    fail(error.kind(), model.path, ": ", error.what());
-  }
-}
-
-}  // namespace
 
 Plan compile(const Graph& model, const PlanRequest& request) {
-  return naming_the_file(model, [&] { return build_plan(model, request); });
+  return compile_with(model, request, optimise);
 }
 
 std::vector<std::string> needed_inputs(const Graph& model, const std::vector<std::string>& outputs) {

@@ -10,6 +10,7 @@
 #include "core/describe/layers.h"
 #include "core/describe/model_info.h"
 #include "core/describe/skeletons.h"
+#include "core/describe/stored_anchors.h"
 
 namespace sinew {
 namespace {
@@ -101,6 +102,7 @@ std::string family_names() {
 
 /// From TFLite's detection operator, which holds the anchors as its third input.
 Anchors read_anchors(const Graph& model, const Recognition& found) {
+  if (const auto stored = stored_anchors(model)) return *stored;
   const Node* node = find_node(model, found.family->cut_before);
   const auto boxes = node && node->has_input(2) ? constant_value(model, node->inputs[2]) : std::nullopt;
   if (!boxes || !node->has("y_scale")) {

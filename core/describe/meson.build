@@ -5,12 +5,14 @@ core_sources += files(
   'ini.cpp',
   'layers.cpp',
   'model_info.cpp',
+  'model_info_writer.cpp',
   'model_stages.cpp',
   'part_families.cpp',
   'part_models.cpp',
   'recognise.cpp',
   'skeleton_keys.cpp',
   'skeletons.cpp',
+  'stored_anchors.cpp',
 )
 
 # Built in, so that the plugin needs no file beside it, wherever it is installed.

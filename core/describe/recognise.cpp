@@ -82,6 +82,14 @@ class Binder {
     return value.name;
   }
 
+  /// For a head that the model may lack, so that no other tensor of its rank is taken for it.
+  std::optional<std::string> take_if_it_fits(const HeadPattern& head) {
+    std::erase_if(free_, [&](ValueId id) {
+      return match_shapes(head, model_.values[id].type.shape).quality < Match::Possible;
+    });
+    return take(head);
+  }
+
   int64_t joints() const { return joints_; }
   bool shapes_fit() const { return shapes_fit_; }
 
@@ -155,7 +163,7 @@ std::optional<Attempt> try_family(const Graph& model, const Family& family,
     found.heads.push_back(*tensor);
   }
   const bool shapes_fit = binder.shapes_fit();
-  if (family.mask) found.mask = binder.take(*family.mask);
+  if (family.mask) found.mask = binder.take_if_it_fits(*family.mask);
   if (binder.joints() > 0) found.joints = binder.joints();
   read_joint_metadata(model, found);
   return Attempt{std::move(found), shapes_fit};

@@ -54,6 +54,12 @@ std::shared_ptr<const Graph> load_model(const std::string& path) {
   return std::make_shared<Graph>(read_model(bytes, path));
 }
 
+std::optional<FileBytes> load_onnx_file(const std::string& path) {
+  const std::optional<std::string> start = start_of(path);
+  if (!start || format_of(*start, path) != ModelFormat::Onnx) return std::nullopt;
+  return read_model_file(path);
+}
+
 std::vector<std::string> bundled_models(const std::string& path) {
   const std::optional<std::string> start = start_of(path);
   if (!start || format_of(*start, path) != ModelFormat::Bundle) return {};

@@ -1,9 +1,11 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
+#include "core/model/reading/file_bytes.h"
 #include "core/ops/graph.h"
 
 namespace sinew {
@@ -12,6 +14,9 @@ namespace sinew {
 /// own name and refused only by a plan that needs it. `BUNDLE.task/ENTRY` names a model inside a
 /// MediaPipe bundle.
 std::shared_ptr<const Graph> load_model(const std::string& path);
+
+/// The file's bytes. Empty unless the path is that of an ONNX file.
+std::optional<FileBytes> load_onnx_file(const std::string& path);
 
 /// The models inside a bundle, as paths for `load_model`. Empty for any other file.
 std::vector<std::string> bundled_models(const std::string& path);

@@ -4,6 +4,7 @@
 
 #include "core/ops/operator.h"
 #include "core/ops/walk.h"
+#include "core/runtime/delegate.h"
 #include "core/runtime/joiner.h"
 
 namespace sinew {
@@ -64,6 +65,19 @@ Tensor join_results(const std::vector<Tensor>& parts) {
   return joined;
 }
 
+/// Joins what `outputs_of` gives for each item.
+std::vector<Tensor> joined_results(int items, const std::function<std::vector<Tensor>(int)>& outputs_of) {
+  std::vector<std::vector<Tensor>> parts;
+  for (int item = 0; item < items; ++item) {
+    const std::vector<Tensor> outputs = outputs_of(item);
+    parts.resize(outputs.size());
+    for (size_t i = 0; i < outputs.size(); ++i) parts[i].push_back(outputs[i]);
+  }
+  std::vector<Tensor> results;
+  for (const std::vector<Tensor>& of_one_output : parts) results.push_back(join_results(of_one_output));
+  return results;
+}
+
 }  // namespace
 
 PreparedProgram::PreparedProgram(Plan plan, std::shared_ptr<Backend> backend, const OutputPools* owner)
@@ -71,13 +85,16 @@ PreparedProgram::PreparedProgram(Plan plan, std::shared_ptr<Backend> backend, co
       backend_(std::move(backend)),
       owner_(owner),
       executable_(backend_->prepare(plan_)),
-      info_(executable_->info()) {
+      info_(executable_->info()),
+      has_free_outputs_(has_free_outputs(*plan_)) {
+  if (has_free_outputs_) return;
   for (const ValueId id : plan_->graph.outputs)
     result_bytes_ += static_cast<double>(plan_->graph.values[id].type.bytes());
 }
 
 void PreparedProgram::run(Job& job, OutputPools& pools) {
   failing_as(ErrorKind::Settings, [&] { check_inputs(job); });
+  if (has_free_outputs_) return run_allocating(job);
   const Graph& graph = plan_->graph;
   for (size_t index = 0; index < graph.outputs.size(); ++index) {
     const bool stays = !plan_->tail && index < job.keep_on_device.size() && job.keep_on_device[index];
@@ -204,20 +221,26 @@ void PreparedProgram::run_on(Executable& executable, const Job& job, int first, 
   executable.run(item_inputs_, item_outputs_);
 }
 
+void PreparedProgram::run_allocating(Job& job) {
+  const Graph& graph = plan_->graph;
+  job.outputs = joined_results(job.items, [&](int item) {
+    std::vector<Tensor> inputs;
+    for (size_t i = 0; i < job.inputs.size(); ++i)
+      inputs.push_back(items_of(job.inputs[i], graph.values[graph.inputs[i]].type, item));
+    return dynamic_cast<AllocatingExecutable&>(*executable_).run_allocating(inputs);
+  });
+}
+
 void PreparedProgram::finish_tail(Job& job) const {
   const Graph& tail = *plan_->tail;
-  std::vector<std::vector<Tensor>> results(tail.outputs.size());
-  for (int item = 0; item < job.items; ++item) {
+  job.outputs = joined_results(job.items, [&](int item) {
     std::map<std::string, Tensor> inputs;
     for (size_t i = 0; i < tail.inputs.size(); ++i) {
       const Value& input = tail.values[tail.inputs[i]];
       inputs[input.name] = items_of(job.outputs[i], input.type, item);
     }
-    const std::vector<Tensor> outputs = evaluate(tail, inputs, {});
-    for (size_t i = 0; i < outputs.size(); ++i) results[i].push_back(outputs[i]);
-  }
-  job.outputs.clear();
-  for (const std::vector<Tensor>& parts : results) job.outputs.push_back(join_results(parts));
+    return evaluate(tail, inputs, {});
+  });
 }
 
 }  // namespace sinew

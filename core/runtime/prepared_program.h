@@ -49,6 +49,7 @@ class PreparedProgram final : public Program {
   Tensor join_input(std::span<Job* const> jobs, size_t index, int items);
   void run_items(const Job& job, int first, int count);
   void run_on(Executable& executable, const Job& job, int first, int count);
+  void run_allocating(Job& job);
   void finish_tail(Job& job) const;
 
   std::shared_ptr<const Plan> plan_;
@@ -56,6 +57,7 @@ class PreparedProgram final : public Program {
   const OutputPools* owner_;
   std::unique_ptr<Executable> executable_;
   ExecutableInfo info_;
+  bool has_free_outputs_;
   /// For one item.
   double result_bytes_ = 0;
   /// By size. None is forgotten, because each takes long to make.

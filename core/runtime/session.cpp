@@ -7,6 +7,7 @@
 #include <set>
 #include <thread>
 
+#include "core/runtime/delegate.h"
 #include "core/runtime/prepared_program.h"
 #include "core/runtime/recent.h"
 
@@ -199,7 +200,7 @@ std::shared_ptr<Program> Session::prepare(const PlanRequest& request) {
   std::unique_lock lock(state_->programs_mutex);
   if (const auto* known = state_->programs.find(request)) return *known;
   lock.unlock();
-  std::shared_ptr<Program> program = state_->make_program(compile(model(), request));
+  std::shared_ptr<Program> program = state_->make_program(compile_for(*backend(), model(), request));
   lock.lock();
   if (const auto* made_meanwhile = state_->programs.find(request)) return *made_meanwhile;
   return state_->programs.insert(request, std::move(program));

@@ -24,8 +24,9 @@ std::shared_ptr<const Graph> shared_model(const std::string& path) {
 
 std::shared_ptr<Session> SessionPool::open(const std::shared_ptr<const Graph>& model,
                                            const BackendOptions& options, const PlanRequest& request) {
-  const std::string key = concat(model.get(), " ", options.name, " ", options.threads, " ",
-                                 static_cast<int>(options.precision), " ", options.shared_device.get());
+  const std::string key =
+      concat(model.get(), " ", options.name, " ", options.threads, " ", static_cast<int>(options.precision),
+             " ", options.shared_device.get(), " ", options.provider);
   return sessions_.find_or_make(key, [&] {
     return std::make_shared<Session>(
         model, failing_as(ErrorKind::Device, [&] { return open_device(options, *model, request); }));

@@ -101,8 +101,8 @@ PlanRequest bind_inputs(StagePlan& plan, const PlanConfig& config) {
 
 void prepare(StagePlan& plan, const PlanConfig& config, const PlanRequest& request, SessionPool& sessions) {
   const ModelSettings& settings = config.model;
-  const bool is_auto = settings.backend == "auto";
-  BackendOptions options{.name = "cpu", .threads = settings.threads};
+  const bool is_auto = settings.backend == "auto" && settings.provider.empty();
+  BackendOptions options{.name = "cpu", .threads = settings.threads, .provider = settings.provider};
   if (!is_auto || !config.avoids_gpu) {
     options.name = settings.backend;
     options.precision = settings.precision;

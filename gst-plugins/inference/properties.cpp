@@ -65,15 +65,18 @@ const auto kFootage = choice_property<Footage>(
      {Footage::Photos, "photos", "Each frame is searched whole, and nobody is followed"},
      {Footage::Video, "video", "People are followed from frame to frame"}});
 
-enum class BackendName { Auto, Cpu, Vulkan, OpenCl, Cuda };
-constexpr std::array kBackendNames{"auto", "cpu", "vulkan", "opencl", "cuda"};
+enum class BackendName { Auto, Cpu, Vulkan, OpenCl, Cuda, OnnxRuntime };
+constexpr std::array kBackendNames{"auto", "cpu", "vulkan", "opencl", "cuda", "onnxruntime"};
 const auto kBackend = choice_property<BackendName>(
     "backend", "Where the model runs. One that is named works or fails; it never falls back", "SinewBackend",
     {{BackendName::Auto, "auto", "The fastest real device, measured once"},
      {BackendName::Cpu, "cpu", "SIMD kernels on the CPU"},
      {BackendName::Vulkan, "vulkan", "Vulkan"},
      {BackendName::OpenCl, "opencl", "OpenCL"},
-     {BackendName::Cuda, "cuda", "CUDA"}});
+     {BackendName::Cuda, "cuda", "CUDA"},
+     {BackendName::OnnxRuntime, "onnxruntime", "The ONNX Runtime that is installed, with a provider"}});
+const auto kProvider = text_property(
+    "provider", "For backend=onnxruntime: the execution provider and its options, as NAME[,KEY=VALUE...]");
 const auto kOutputs = text_property(
     "outputs",
     "Tensors to compute beside those that elements downstream ask for: any of the model's, comma-separated");
@@ -161,8 +164,8 @@ std::optional<gpu::Memory> chosen_memory(const Element& element) { return unless
 std::optional<Footage> chosen_footage(const Element& element) { return unless_auto(element.get(kFootage)); }
 
 Properties infer_properties() {
-  return {&kBackend, &kMode,      &kOutputs,     &kInputSize,     &kThreads, &kInterval,
-          &kMaxRate, &kPrecision, &kSliceBudget, &kStatsInterval, &kStats};
+  return {&kBackend,  &kProvider, &kMode,      &kOutputs,     &kInputSize,     &kThreads,
+          &kInterval, &kMaxRate,  &kPrecision, &kSliceBudget, &kStatsInterval, &kStats};
 }
 
 Cascade::Settings cascade_settings(const Element& element, const Property<std::string>& model) {
@@ -170,6 +173,7 @@ Cascade::Settings cascade_settings(const Element& element, const Property<std::s
                                        .backend = kBackendNames[static_cast<int>(element.get(kBackend))],
                                        .threads = element.get(kThreads),
                                        .precision = element.get(kPrecision),
+                                       .provider = element.get(kProvider),
                                        .outputs = split_list(element.get(kOutputs)),
                                        .input_size = element.get(kInputSize)},
                              .pace = {element.get(kInterval), element.get(kMaxRate)}};
@@ -184,6 +188,7 @@ void store(Element& element, const Property<std::string>& model, const ModelSett
   element.set(kBackend, static_cast<BackendName>(backend));
   element.set(kThreads, settings.threads);
   element.set(kPrecision, settings.precision);
+  element.set(kProvider, settings.provider);
   element.set(kOutputs, join(settings.outputs, ","));
   element.set(kInputSize, settings.input_size);
 }

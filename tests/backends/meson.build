@@ -64,3 +64,8 @@ endif
 if have_opencl
   subdir('opencl')
 endif
+
+# ONNX Runtime's own library is built for this machine, and without sanitizers.
+if have_onnxruntime and not meson.is_cross_build() and get_option('b_sanitize') == 'none'
+  subdir('onnxruntime')
+endif

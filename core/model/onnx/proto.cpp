@@ -1,6 +1,9 @@
 #include "core/model/onnx/proto.h"
 
+#include <algorithm>
 #include <cstring>
+#include <iterator>
+#include <unordered_set>
 
 #include "core/model/onnx/field.h"
 #include "core/ops/element_type.h"
@@ -154,7 +157,32 @@ void parse_opset(std::string_view bytes, ModelProto& model) {
   if (is_standard_domain(domain)) model.opset = version;
 }
 
+std::vector<std::string_view> captured_within(const NodeProto& owner, Quotas& quotas, size_t depth) {
+  std::vector<std::string_view> captured;
+  for (const auto& [attribute, bytes] : owner.graphs) {
+    if (depth == kMaxNesting) fail("its graphs are nested over the limit of ", kMaxNesting, " deep");
+    const GraphProto body = parse_graph(bytes, quotas);
+    std::unordered_set<std::string_view> own{""};
+    std::vector<std::string_view> read;
+    for (const TensorProto& tensor : body.initializers) own.insert(tensor.name);
+    for (const Declaration& input : body.inputs) own.insert(input.name);
+    for (const Declaration& output : body.outputs) read.push_back(output.name);
+    for (const NodeProto& node : body.nodes) {
+      own.insert(node.outputs.begin(), node.outputs.end());
+      std::ranges::copy(node.inputs, std::back_inserter(read));
+      std::ranges::copy(captured_within(node, quotas, depth + 1), std::back_inserter(read));
+    }
+    for (const std::string_view name : read)
+      if (own.insert(name).second) captured.push_back(name);
+  }
+  return captured;
+}
+
 }  // namespace
+
+std::vector<std::string_view> captured_names(const NodeProto& node, Quotas& quotas) {
+  return captured_within(node, quotas, 1);
+}
 
 TensorProto parse_tensor(std::string_view bytes) {
   TensorProto tensor;

@@ -67,6 +67,10 @@ ModelProto parse_model(std::string_view bytes, Quotas& quotas);
 GraphProto parse_graph(std::string_view bytes, Quotas& quotas);
 TensorProto parse_tensor(std::string_view bytes);
 
+/// The tensors of the graphs round a node that its subgraphs read, as the body of a Loop may. They are not
+/// among its inputs.
+std::vector<std::string_view> captured_names(const NodeProto& node, Quotas& quotas);
+
 /// Joins the elements of a tensor that are listed as numbers, or in several runs of bytes. Throws unless
 /// they are as many as its type needs.
 Tensor gather_elements(const TensorProto& proto);

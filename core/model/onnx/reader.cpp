@@ -158,7 +158,12 @@ class Importer {
     if (std::count(node.outputs.begin(), node.outputs.end(), kAbsent) == std::ssize(node.outputs)) return;
     if (node.name.empty()) node.name = shortened(proto.outputs.front());
     if (node.op == "Constant" && node.outputs.size() == 1) return add_constant(proto, node);
-    if (node.op == "If") add_branches(proto, node);
+    if (node.op == "If") {
+      add_branches(proto, node);
+    } else {
+      // Sinew runs no other subgraph, but pruning must know what one needs.
+      for (const std::string_view name : captured_names(proto, quotas_)) node.inputs.push_back(find(name));
+    }
     add_tensor_attributes(proto, node);
     for (auto& [name, attribute] : node.attributes) {
       auto* type = name == "to" || name.ends_with("dtype") ? std::get_if<int64_t>(&attribute) : nullptr;

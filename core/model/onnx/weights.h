@@ -14,9 +14,10 @@ class Weights {
   /// A value with no name, in which float16 is widened to float32. Throws unless the tensor has exactly the
   /// data that its type needs.
   Value constant(const TensorProto& proto);
+  /// In the element type that the file has.
+  std::shared_ptr<const Constant> stored(const TensorProto& proto);
 
  private:
-  std::shared_ptr<const Constant> stored(const TensorProto& proto);
   std::shared_ptr<const Constant> external(const TensorProto& proto, const ExternalData& place);
 
   FileBytes file_;

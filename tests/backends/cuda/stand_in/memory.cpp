@@ -111,6 +111,14 @@ void enqueue(Copy2d copy, Stream& stream) {
 
 Copy2d::Side linear(Address address) { return {.memory = kMemoryDevice, .device = address}; }
 
+std::byte* reach_peer(Address address, size_t bytes, const void* context) {
+  const Allocation* allocation = allocation_at(address);
+  require(allocation && address + bytes <= allocation->address + allocation->bytes &&
+              allocation->context == context,
+          "a peer copy uses memory that its context has not allocated", kIllegalAddress);
+  return allocation->backing + (address - allocation->address);
+}
+
 Allocation& managed_at(Address address) {
   Allocation* allocation = allocation_at(address);
   require(allocation && allocation->kind == Kind::Managed && allocation->address == address,
@@ -218,6 +226,16 @@ EXPORT cuMemHostGetDevicePointer_v2(Address* address, void* host, unsigned /*fla
 
 EXPORT cuMemcpyAsync(Address to, Address from, size_t bytes, CUstream_st* stream) {
   return in_context([&] { enqueue({linear(from), linear(to), bytes, 1}, stream_of(stream)); });
+}
+
+EXPORT cuMemcpyPeerAsync(Address to, CUctx_st* to_context, Address from, CUctx_st* from_context, size_t bytes,
+                         CUstream_st* stream) {
+  return in_context([&] {
+    stream_of(stream).push([=](Stream&) {
+      std::memmove(reach_peer(to, bytes, to_context), reach_peer(from, bytes, from_context), bytes);
+      ++state().counts.copies;
+    });
+  });
 }
 
 EXPORT cuMemcpy2DAsync_v2(const Copy2d* copy, CUstream_st* stream) {
