@@ -26,10 +26,10 @@ FUNCTION float4 slice_of(wide v, int slice) {
 }
 
 KERNEL {
-  int tiles_across = divide_up(p.slices, ACROSS * SLICES);
+  int tiles_across = divide_up(RESULT_SLICES, ACROSS * SLICES);
   int first_pixel = (GROUP / tiles_across * (GROUP_SIZE_X / ACROSS) + LOCAL_ID_X / ACROSS) * PIXELS;
   int first_slice = (GROUP % tiles_across * ACROSS + LOCAL_ID_X % ACROSS) * SLICES;
-  if (first_pixel >= p.pixels || first_slice >= p.slices) return;
+  if (first_pixel >= p.pixels || first_slice >= RESULT_SLICES) return;
 
   wide sums[PIXELS];
   UNROLL for (int i = 0; i < PIXELS; ++i) sums[i] = (wide)(0.0f);
@@ -38,18 +38,18 @@ KERNEL {
 
 #ifdef POINTWISE
 #define SOURCE(i, k, lane) NUMBER(starts[i] + k, lane)
-  UNROLL for (int i = 0; i < PIXELS; ++i) starts[i] = min(first_pixel + i, p.pixels - 1) * p.source_slices;
+  UNROLL for (int i = 0; i < PIXELS; ++i) starts[i] = AT(source, min(first_pixel + i, p.pixels - 1), 0);
   {
 #else
 #define SOURCE(i, k, lane) (starts[i] < 0 ? 0.0f : NUMBER(starts[i] + k, lane))
-  for (int tap_y = 0; tap_y < p.taps_y; ++tap_y) for (int tap_x = 0; tap_x < p.taps_x; ++tap_x) {
+  for (int tap_y = 0; tap_y < TAPS_Y; ++tap_y) for (int tap_x = 0; tap_x < TAPS_X; ++tap_x) {
     UNROLL for (int i = 0; i < PIXELS; ++i) {
       int pixel = min(first_pixel + i, p.pixels - 1);
-      int line = pixel / p.width;
-      starts[i] = source_of(PASS line / p.height, line % p.height, pixel % p.width, tap_y, tap_x);
+      int line = pixel / WIDTH;
+      starts[i] = source_of(PASS line / HEIGHT, line % HEIGHT, pixel % WIDTH, tap_y, tap_x);
     }
 #endif
-    for (int k = 0; k < p.depth; ++k) {
+    for (int k = 0; k < DEPTH; ++k) {
       UNROLL for (int lane = 0; lane < 4; ++lane) {
         wide w = ROW(row + lane * PANEL_SLICES);
         UNROLL for (int i = 0; i < PIXELS; ++i) sums[i] += w * SOURCE(i, k, lane);
@@ -61,7 +61,7 @@ KERNEL {
   wide biases = ROW(row);
   UNROLL for (int i = 0; i < PIXELS; ++i) {
     UNROLL for (int s = 0; s < SLICES; ++s) {
-      if (first_pixel + i < p.pixels && first_slice + s < p.slices) {
+      if (first_pixel + i < p.pixels && first_slice + s < RESULT_SLICES) {
         finish(PASS first_pixel + i, first_slice + s, slice_of(sums[i] + biases, s));
       }
     }

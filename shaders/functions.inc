@@ -11,7 +11,7 @@ FUNCTION float bounded(float x, float low, float high) {
 FUNCTION float4 clamped(float4 v, float low, float high) { return BY_LANE(bounded, v, splat(low), splat(high)); }
 FUNCTION float saturated(float x) { return fmin(fmax(x, 0.0f), 1.0f); }
 // The bound keeps exp finite, which some GPUs need.
-FUNCTION float logistic(float x) { return 1.0f / (1.0f + exp(fmin(-x, 80.0f))); }
+FUNCTION float logistic(float x) { return quick_inverse(1.0f + quick_exp(fmin(-x, 80.0f))); }
 FUNCTION float hyperbolic_tangent(float x) { return 2.0f * logistic(2.0f * x) - 1.0f; }
 FUNCTION float soft_plus(float x) { return fmax(x, 0.0f) + log(1.0f + exp(-fabs(x))); }
 
@@ -34,6 +34,7 @@ FUNCTION float power_of(float base, float exponent) {
 DEFINE(fn_Identity, a)
 DEFINE(fn_Abs, fabs(a))
 DEFINE(fn_Ceil, ceil(a))
+DEFINE(fn_Clip, bounded(a, b, c))
 DEFINE(fn_Cos, cos(a))
 DEFINE(fn_Elu, a < 0.0f ? b * (exp(a) - 1.0f) : a)
 DEFINE(fn_Erf, error_function(a))

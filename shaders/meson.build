@@ -1,10 +1,11 @@
 shader_files = files(
-  'concat.kernel',
   'conv.inc',
   'conv.kernel',
+  'conv_matrix.kernel',
   'conv_shared.kernel',
+  'conv_staging.inc',
   'conv_wide.cl',
-  'conv_tensor_core.cu',
+  'copy.kernel',
   'depthwise.kernel',
   'element.inc',
   'elementwise.kernel',
@@ -19,6 +20,8 @@ shader_files = files(
   'functions.inc',
   'import.kernel',
   'matmul.kernel',
+  'matrices.cu',
+  'matrices.glsl',
   'pool.kernel',
   'prelude.cu',
   'prelude.cl',
@@ -26,6 +29,7 @@ shader_files = files(
   'rearrange.kernel',
   'reduce.kernel',
   'resize.kernel',
+  'separable.kernel',
   'tensor.inc',
 )
 

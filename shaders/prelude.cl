@@ -15,6 +15,9 @@
 
 #define make_float4(x, y, z, w) ((float4)(x, y, z, w))
 #define splat(x) ((float4)(x))
+#define REAL_ZERO ((real4)(0))
+#define quick_exp exp
+#define quick_inverse(x) (1.0f / (x))
 #define to_float4(v) convert_float4(v)
 #define to_int(x) ((int)(x))
 #define to_uint(x) ((uint)(x))
@@ -30,6 +33,7 @@
 #define LOCAL_ID_Z ((int)get_local_id(2))
 #define BARRIER() barrier(CLK_LOCAL_MEM_FENCE)
 #define UNROLL _Pragma("unroll")
+#define NO_UNROLL _Pragma("unroll 1")
 #define FUNCTION static inline __attribute__((always_inline))
 
 // Each type of binding: whether it is a POINTER or an IMAGE, what is stored, its element, and how that is
@@ -77,6 +81,7 @@
 #define CONTEXT BINDINGS(AS_PARAMETER) Parameters p,
 #define PASS BINDINGS(AS_ARGUMENT) p,
 #define LOAD(name, i) load_##name(name##_data, i)
+#define LOAD_REAL(name, i) to_real4(LOAD(name, i))
 #define STORE(name, i, value) store_##name(name##_data, i, value)
 #define FETCH(name, x, y) load_##name(name##_data, (int2)(x, y))
 

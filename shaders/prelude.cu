@@ -5,6 +5,7 @@ typedef unsigned int uint;
 
 #define FUNCTION static __device__ __forceinline__
 #define UNROLL _Pragma("unroll")
+#define NO_UNROLL _Pragma("unroll 1")
 #define BARRIER() __syncthreads()
 #define GROUP_ID_X ((int)blockIdx.x)
 #define GROUP_ID_Y ((int)blockIdx.y)
@@ -18,6 +19,8 @@ typedef unsigned int uint;
 #define to_float(x) ((float)(x))
 #define float_from_bits __uint_as_float
 #define bits_of __float_as_uint
+#define quick_exp __expf
+#define quick_inverse(x) __fdividef(1.0f, x)
 
 FUNCTION int clamp(int x, int low, int high) { return min(max(x, low), high); }
 FUNCTION float4 splat(float x) { return make_float4(x, x, x, x); }
@@ -102,11 +105,14 @@ FUNCTION Half4 operator*(Half4 a, Half b) {
   asm("mov.b32 %0, {%1, %1};" : "=r"(pair) : "h"(b.bits));
   return a * make_half4(pair, pair);
 }
+FUNCTION Half4 to_real4(float4 v) { return to_half4(v); }
+FUNCTION Half4 to_real4(Half4 v) { return v; }
 #define real4 Half4
-#define to_real4 to_half4
+#define REAL_ZERO make_half4(0, 0)
 #else
 #define real4 float4
 #define to_real4 to_float4
+#define REAL_ZERO splat(0.0f)
 #endif
 
 template <typename T>
@@ -128,6 +134,7 @@ FUNCTION float4 fetch_texel(unsigned long long image, int x, int y) {
 }
 
 #define LOAD(name, i) load_element(name##_data, i)
+#define LOAD_REAL(name, i) to_real4(name##_data[i])
 #define STORE(name, i, value) store_element(name##_data, i, value)
 #define FETCH(name, x, y) fetch_texel(name##_data, x, y)
 
@@ -159,3 +166,7 @@ FUNCTION float4 fetch_texel(unsigned long long image, int x, int y) {
 #define KERNEL_WITH_SHARED(type, name, count) \
   __shared__ type name[count];                \
   KERNEL
+
+#ifdef FRAGMENT_ROWS
+#include "matrices.cu"
+#endif

@@ -25,6 +25,7 @@ using TextureObject = unsigned long long;
   X(kNotReady, 600, CUDA_ERROR_NOT_READY)                                        \
   X(kMaxThreadsPerBlock, 1, CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK)           \
   X(kMaxSharedBytes, 8, CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK)         \
+  X(kMultiprocessors, 16, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)              \
   X(kIntegrated, 18, CU_DEVICE_ATTRIBUTE_INTEGRATED)                             \
   X(kCapabilityMajor, 75, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR)          \
   X(kCapabilityMinor, 76, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR)          \

@@ -1,7 +1,5 @@
 #include "backends/cuda/context.h"
 
-#include <cstdlib>
-
 namespace sinew::cuda {
 namespace {
 
@@ -18,9 +16,10 @@ MemoryModel memory_model_of(int device) {
   return attribute(device, kHostRegisterSupported) ? MemoryModel::IoCoherent : MemoryModel::Incoherent;
 }
 
-bool wants_tensor_cores() {
-  const char* setting = std::getenv("SINEW_CUDA_TENSOR_CORES");
-  return setting && std::string_view(setting) == "1";
+/// The GTX 16 series has the instructions, and runs them on its ordinary units.
+std::optional<gpu::MatrixUnit> tensor_cores_of(int architecture, std::string_view name) {
+  if (architecture < 70 || name.find("GTX 16") != std::string_view::npos) return std::nullopt;
+  return gpu::MatrixUnit{};
 }
 
 gpu::Limits limits_of(int device, int architecture) {
@@ -54,8 +53,7 @@ Hardware::Hardware(int device)
       architecture(attribute(device, kCapabilityMajor) * 10 + attribute(device, kCapabilityMinor)),
       memory_model(memory_model_of(device)),
       has_managed_memory(attribute(device, kManagedMemory)),
-      shares_managed_memory(attribute(device, kConcurrentManagedAccess)),
-      uses_tensor_cores(architecture >= 70 && wants_tensor_cores()) {
+      shares_managed_memory(attribute(device, kConcurrentManagedAccess)) {
   std::array<char, 256> name{};
   if (const Result error = api().cuDeviceGetName(name.data(), name.size() - 1, device)) {
     fail(ErrorKind::Device, "cannot query CUDA device ", device, ": ", describe(error));
@@ -63,10 +61,11 @@ Hardware::Hardware(int device)
   traits = {.backend = "cuda",
             .name = name.data(),
             .driver = concat("CUDA ", api().version / 1000, ".", api().version % 1000 / 10, ", NVRTC ",
-                             compiler().version(), ", sm_", architecture,
-                             uses_tensor_cores ? ", tensor cores" : ""),
+                             compiler().version(), ", sm_", architecture),
             .prelude = "prelude.cu",
-            .prefers_shared_memory = true,
+            .vendor = gpu::Vendor::Nvidia,
+            .compute_units = attribute(device, kMultiprocessors),
+            .matrices = tensor_cores_of(architecture, name.data()),
             .limits = limits_of(device, architecture)};
   try {
     compiler().check_supports(architecture);

@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "backends/cuda/compiler.h"
+#include "backends/gpu/hang_watch.h"
 #include "core/base/error.h"
 
 namespace sinew::cuda {
@@ -21,7 +22,6 @@ struct Hardware {
   bool has_managed_memory;
   /// Without this, the CPU may touch managed memory only while it is attached to the host.
   bool shares_managed_memory;
-  bool uses_tensor_cores;
   gpu::Traits traits;
 };
 
@@ -40,6 +40,7 @@ class Context {
 
   const SharedDevice handles;
   const Hardware hardware;
+  const gpu::HangWatch hang_watch{hardware.traits};
 };
 
 using ContextRef = std::shared_ptr<const Context>;
@@ -61,7 +62,7 @@ class Current {
   bool is_pushed_;
 };
 
-/// One of the driver's objects, destroyed in its context.
+/// One of the driver's objects, destroyed in its context. That waits for the GPU, so after a hang it is left.
 template <typename Handle, Result (*Api::*destroy)(Handle)>
 class Owned {
  public:
@@ -76,6 +77,7 @@ class Owned {
     return &handle_;
   }
   void reset() {
+    if (context_->hang_watch.has_hung()) handle_ = {};
     if (!handle_) return;
     const Current current(context_);
     (api().*destroy)(std::exchange(handle_, {}));

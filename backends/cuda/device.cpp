@@ -1,6 +1,9 @@
 #include "backends/cuda/device.h"
 
+#include <algorithm>
+#include <chrono>
 #include <mutex>
+#include <thread>
 
 #include "backends/cuda/command_list.h"
 #include "backends/cuda/program.h"
@@ -8,32 +11,49 @@
 namespace sinew::cuda {
 namespace {
 
+// A wait sleeps for this share of the time that it has taken so far, within these bounds.
+constexpr int kPausesPerWait = 16;
+constexpr std::chrono::nanoseconds kShortestPause = std::chrono::microseconds(10);
+constexpr std::chrono::nanoseconds kLongestPause = std::chrono::milliseconds(10);
+
 class Fence final : public gpu::Fence {
  public:
   explicit Fence(ContextRef context) : context_(std::move(context)) {}
-
-  ~Fence() override {
-    const Current current(context_);
-    api().cuEventSynchronize(event());
-  }
+  ~Fence() override { wait_in_time(); }
 
   bool is_done() override {
     const Current current(context_);
-    const Result result = api().cuEventQuery(event());
-    if (result != kNotReady) context_->check(result, "finish its work");
-    return result == kSuccess;
+    return settle(api().cuEventQuery(event()));
   }
 
-  void wait() override {
-    const Current current(context_);
-    context_->check(api().cuEventSynchronize(event()), "finish its work");
-  }
+  void wait() override { settle(wait_in_time()); }
 
   CUevent_st* event() const { return event_.get(); }
 
  private:
+  /// CUDA has no wait with a time-out, so this polls.
+  Result wait_in_time() const {
+    const gpu::HangWatch& watch = context_->hang_watch;
+    const Current current(context_);
+    const auto start = std::chrono::steady_clock::now();
+    while (!watch.has_hung()) {
+      const std::chrono::nanoseconds waited = std::chrono::steady_clock::now() - start;
+      if (const Result result = api().cuEventQuery(event()); result != kNotReady) return result;
+      if (waited > watch.limit()) watch.give_up(context_);
+      std::this_thread::sleep_for(std::clamp(waited / kPausesPerWait, kShortestPause, kLongestPause));
+    }
+    return kNotReady;
+  }
+
+  /// Takes what the driver has said of the work. False if that is still running.
+  bool settle(Result result) const {
+    context_->hang_watch.check();
+    if (result != kNotReady) context_->check(result, "finish its work");
+    return result == kSuccess;
+  }
+
   ContextRef context_;
-  Event event_ = make_event(context_, kEventBlockingSync | kEventDisableTiming);
+  Event event_ = make_event(context_, kEventDisableTiming);
 };
 
 class OpenDevice final : public Device {
@@ -103,10 +123,6 @@ class OpenDevice final : public Device {
     return std::make_shared<Program>(context_, spec, text, binary);
   }
 
-  std::vector<gpu::OwnConvolution> own_convolutions() const override {
-    return context_->hardware.uses_tensor_cores ? tensor_core_convolutions() : Device::own_convolutions();
-  }
-
   std::unique_ptr<gpu::CommandList> create_list(gpu::ListUse use) override {
     return std::make_unique<CommandList>(context_, use);
   }
@@ -149,19 +165,6 @@ class OpenDevice final : public Device {
 };
 
 }  // namespace
-
-std::vector<gpu::OwnConvolution> tensor_core_convolutions() {
-  std::vector<gpu::OwnConvolution> kernels;
-  for (const int panels : {2, 4}) {
-    kernels.push_back({.kernel = {.file = "conv_tensor_core.cu",
-                                  .constants = {{"PANELS", concat(panels)}},
-                                  .group_size = {128, 1, 1}},
-                       .pixels_per_group = 64,
-                       .slices_per_group = 4 * panels,
-                       .needs_half_storage = true});
-  }
-  return kernels;
-}
 
 std::shared_ptr<Device> make_device(SharedDevice handles) {
   return std::make_shared<OpenDevice>(std::move(handles));

@@ -80,6 +80,7 @@ class Executable : public sinew::Executable {
  public:
   /// The whole inference as one list, for CommandList::play_into. Every tensor is on the device. Throws if
   /// the plan leaves an operator to the CPU. Lists of one executable share its memory, so one runs at a time.
+  /// Nobody could repeat such an inference after an overflow, so from now on the executable runs in floats.
   virtual std::unique_ptr<CommandList> record(std::span<const Tensor> inputs,
                                               std::span<const Tensor> outputs) = 0;
 };
@@ -125,6 +126,8 @@ inline std::shared_ptr<Backend> as_gpu(const std::shared_ptr<sinew::Backend>& ba
 /// Auto is fp16 on a GPU, where halves save memory traffic, and fp32 on a software driver.
 inline DeviceInfo describe(const Traits& traits, Precision precision) {
   if (precision == Precision::Auto) precision = traits.is_software ? Precision::Fp32 : Precision::Fp16;
+  // A kernel in halves needs a fifth binding, to report an overflow.
+  if (traits.limits.buffer_bindings < 5) precision = Precision::Fp32;
   return {traits.backend, traits.name, precision, traits.is_software};
 }
 

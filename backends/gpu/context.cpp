@@ -3,14 +3,22 @@
 #include <glib.h>
 
 #include <cstring>
+#include <thread>
+#include <utility>
 
 #include "backends/gpu/shaders.h"
+#include "backends/gpu/vendors.h"
 
 namespace sinew::gpu {
 namespace {
 
+// Constants share buffers of up to this size. All of one stays as long as any constant in it is in use.
+constexpr size_t kPoolBytes = 16 << 20;
+
 Target target_of(const Device& device, const std::optional<Limits>& imposed) {
   Target target{device.traits(), device.own_convolutions()};
+  // Matrices are checked when a plan is prepared, and then nobody may be there to pump.
+  if (target.traits.needs_pumping) target.traits.matrices.reset();
   if (!imposed) return target;
   const Limits own = target.traits.limits;
   target.traits.limits = {.group_size = std::min(own.group_size, imposed->group_size),
@@ -25,6 +33,19 @@ Target target_of(const Device& device, const std::optional<Limits>& imposed) {
   return target;
 }
 
+Target without_matrices(Target target) {
+  target.traits.matrices.reset();
+  return target;
+}
+
+Precision precision_for(const Traits& traits, Precision asked) {
+  if (asked == Precision::Int8) {
+    fail(ErrorKind::Settings, "the ", traits.backend,
+         " back end has no int8, which is only for the CPU; use the cpu back end, or fp16");
+  }
+  return describe(traits, asked).precision;
+}
+
 std::string folder_for(const Traits& traits) {
   return concat(traits.backend, "-", digest(concat(traits.name, "\n", traits.driver)));
 }
@@ -35,11 +56,12 @@ Context::Context(std::shared_ptr<Device> opened, const BackendOptions& options,
                  const std::optional<Limits>& limits)
     : device(std::move(opened)),
       target(target_of(*device, limits)),
-      precision(describe(target.traits, options.precision).precision),
+      precision(precision_for(target.traits, options.precision)),
       cache(folder_for(target.traits)),
       tuning(cache, target),
       scheduler(*device),
-      slice_budget(options.slice_budget) {}
+      slice_budget(options.slice_budget),
+      target_without_matrices_(without_matrices(target)) {}
 
 std::shared_ptr<Program> Context::program(const KernelSpec& spec) {
   std::unique_lock lock(programs_mutex_);
@@ -57,6 +79,28 @@ std::shared_ptr<Program> Context::program(const KernelSpec& spec) {
   const std::shared_ptr<Program> program = build(spec);
   lock.lock();
   return programs_.emplace(spec, program).first->second;
+}
+
+void Context::build_ahead(const std::set<KernelSpec>& specs) {
+  std::vector<const KernelSpec*> missing;
+  for (const KernelSpec& spec : specs) {
+    const std::lock_guard lock(programs_mutex_);
+    if (!programs_.contains(spec)) missing.push_back(&spec);
+  }
+  std::atomic<size_t> next = 0;
+  const auto work = [&] {
+    for (size_t index = next++; index < missing.size(); index = next++) {
+      try {
+        program(*missing[index]);
+      } catch (const std::exception& error) {
+        g_log("Sinew", G_LOG_LEVEL_DEBUG, "%s", error.what());
+      }
+    }
+  };
+  std::vector<std::jthread> helpers;
+  while (helpers.size() + 1 < std::min<size_t>(missing.size(), g_get_num_processors()))
+    helpers.emplace_back(work);
+  work();
 }
 
 std::shared_ptr<Program> Context::build(const KernelSpec& spec) {
@@ -102,25 +146,54 @@ std::shared_ptr<Arena> Context::shared_arena(size_t bytes) {
   return shared_arena(std::make_shared<Arena>(allocate(bytes, Memory::Device)));
 }
 
-std::shared_ptr<Buffer> Context::constant(const Block& block) {
+std::vector<Binding> Context::constants(std::span<const Block> blocks) {
   const std::lock_guard lock(constants_mutex_);
-  if (auto existing = constants_[block.key].lock()) return existing;
-
-  // Packed here first, because packing jumps about and mapped memory is often uncached.
-  std::vector<std::byte> bytes(block.bytes());
-  block.fill(bytes.data());
-  const auto write = [&](std::byte* to) { std::memcpy(to, bytes.data(), bytes.size()); };
-  const std::shared_ptr<Buffer> buffer = allocate(bytes.size(), Memory::Device);
-  if (!with_mapped(*buffer, Access::Write, write)) {
-    const std::shared_ptr<Buffer> staging = allocate(bytes.size(), Memory::Pinned);
-    with_mapped(*staging, Access::Write, write);
-    uploads_.push_back(Copy{{staging, 0, bytes.size()}, {buffer, 0, bytes.size()}});
-  }
   if (constants_.size() > 2 * constants_swept_) {
-    std::erase_if(constants_, [](const auto& entry) { return entry.second.expired(); });
+    std::erase_if(constants_, [](const auto& entry) { return entry.second.buffer.expired(); });
     constants_swept_ = constants_.size();
   }
-  constants_[block.key] = buffer;
+  std::vector<std::shared_ptr<Buffer>> held;
+  std::set<std::string_view> seen;
+  std::vector<const Block*> pool;
+  size_t pool_bytes = 0;
+  for (const Block& block : blocks) {
+    if (!seen.insert(block.key).second || held.emplace_back(constants_[block.key].buffer.lock())) continue;
+    if (!pool.empty() && pool_bytes + block.bytes() > kPoolBytes) {
+      held.push_back(store_together(std::exchange(pool, {})));
+      pool_bytes = 0;
+    }
+    pool.push_back(&block);
+    pool_bytes += round_up(block.bytes(), limits().offset_alignment);
+  }
+  if (!pool.empty()) held.push_back(store_together(pool));
+
+  std::vector<Binding> bindings;
+  for (const Block& block : blocks) {
+    const Stored& stored = constants_.at(block.key);
+    bindings.push_back({stored.buffer.lock(), stored.offset, block.bytes()});
+  }
+  return bindings;
+}
+
+std::shared_ptr<Buffer> Context::store_together(std::span<const Block* const> blocks) {
+  std::vector<size_t> offsets;
+  size_t size = 0;
+  for (const Block* block : blocks) {
+    offsets.push_back(round_up(size, limits().offset_alignment));
+    size = offsets.back() + block->bytes();
+  }
+  // Packed here first, because packing jumps about and mapped memory is often uncached.
+  std::vector<std::byte> bytes(size);
+  for (size_t index = 0; index < blocks.size(); ++index) blocks[index]->fill(bytes.data() + offsets[index]);
+  const auto write = [&](std::byte* to) { std::memcpy(to, bytes.data(), size); };
+  const std::shared_ptr<Buffer> buffer = allocate(size, Memory::Device);
+  if (!with_mapped(*buffer, Access::Write, write)) {
+    const std::shared_ptr<Buffer> staging = allocate(size, Memory::Pinned);
+    with_mapped(*staging, Access::Write, write);
+    uploads_.push_back(Copy{{staging, 0, size}, {buffer, 0, size}});
+  }
+  for (size_t index = 0; index < blocks.size(); ++index)
+    constants_[blocks[index]->key] = {buffer, offsets[index]};
   return buffer;
 }
 
@@ -151,9 +224,13 @@ void Context::finish_uploads(bool may_submit) {
 Tactic Context::tactic_for(const Problem& problem) const {
   if (problem.step.tiling) {
     const auto entry = tuning.find(problem.key());
-    if (entry && fits(target, problem, entry->tactic)) return entry->tactic;
+    if (entry && allows(problem, entry->tactic)) return entry->tactic;
   }
-  return default_tactic(target, problem);
+  return default_tactic_for(problem);
+}
+
+Tactic Context::default_tactic_for(const Problem& problem) const {
+  return default_tactic(usable_target(), problem);
 }
 
 void Context::check_addressable(size_t bytes) const {

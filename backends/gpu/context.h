@@ -37,17 +37,26 @@ class Context {
   std::string label() const { return concat(target.traits.backend, " device ", target.traits.name); }
 
   std::shared_ptr<Program> program(const KernelSpec& spec);
+  /// Builds programs on all cores, so that `program` finds them. It leaves any error for that call to report.
+  void build_ahead(const std::set<KernelSpec>& specs);
   std::shared_ptr<Buffer> allocate(size_t bytes, Memory memory);
   /// The arena that executables share, if it is as large as `own`. Otherwise `own` becomes that one.
   std::shared_ptr<Arena> shared_arena(const std::shared_ptr<Arena>& own);
   /// The same, but a new one where it has fewer bytes.
   std::shared_ptr<Arena> shared_arena(size_t bytes);
-  /// The one copy of a constant block. It holds its contents after `finish_uploads`.
-  std::shared_ptr<Buffer> constant(const Block& block);
+  /// The one copy of each constant block. Those that are new share a few buffers, since a driver may allow
+  /// only 4096. They hold their contents after `finish_uploads`.
+  std::vector<Binding> constants(std::span<const Block> blocks);
   /// Waits for the pump, unless the calling thread is the one that pumps.
   void finish_uploads(bool may_submit = false);
   /// The tuned one, or else the default.
   Tactic tactic_for(const Problem& problem) const;
+  Tactic default_tactic_for(const Problem& problem) const;
+  bool allows(const Problem& problem, const Tactic& tactic) const {
+    return fits(usable_target(), problem, tactic);
+  }
+  /// For a device whose matrices have failed their check. False if that was known.
+  bool stop_using_matrices() { return uses_matrices_.exchange(false); }
   /// Throws unless one binding can cover that many bytes.
   void check_addressable(size_t bytes) const;
   /// Checks the commands against the limits first.
@@ -67,13 +76,23 @@ class Context {
   } counts;
 
  private:
+  /// Where a constant lies, as long as some network holds its buffer.
+  struct Stored {
+    std::weak_ptr<Buffer> buffer;
+    size_t offset = 0;
+  };
+
+  const Target& usable_target() const { return uses_matrices_ ? target : target_without_matrices_; }
+  std::shared_ptr<Buffer> store_together(std::span<const Block* const> blocks);
   std::shared_ptr<Program> build(const KernelSpec& spec);
   void check(const Binding& binding, bool is_copy) const;
 
+  const Target target_without_matrices_;
+  std::atomic<bool> uses_matrices_ = true;
   std::mutex programs_mutex_;
   std::map<KernelSpec, std::shared_ptr<Program>> programs_;
   std::mutex constants_mutex_;
-  std::map<std::string, std::weak_ptr<Buffer>> constants_;
+  std::map<std::string, Stored> constants_;
   /// How many were left when the dead ones were last swept out.
   size_t constants_swept_ = 0;
   /// Those not known to be complete, and how many came before them.

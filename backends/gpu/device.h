@@ -38,6 +38,27 @@ struct Limits {
   bool timestamps = false;
 };
 
+/// Who made the GPU, which decides the kernels that it starts on. See vendors.h.
+enum class Vendor { Other, Software, Amd, Arm, Broadcom, Intel, Nvidia, Qualcomm };
+
+/// By the number that Vulkan and OpenCL both report.
+inline Vendor vendor_with_id(uint32_t id) {
+  static const std::map<uint32_t, Vendor> kVendors{{0x1002, Vendor::Amd},      {0x13b5, Vendor::Arm},
+                                                   {0x14e4, Vendor::Broadcom}, {0x8086, Vendor::Intel},
+                                                   {0x10de, Vendor::Nvidia},   {0x5143, Vendor::Qualcomm}};
+  const auto found = kVendors.find(id);
+  return found == kVendors.end() ? Vendor::Other : found->second;
+}
+
+/// What a subgroup multiplies at once on tensor cores or cooperative matrices: `rows` by `depth` halves,
+/// times `depth` by `columns`, summed in floats. Each side is 8 or 16.
+struct MatrixUnit {
+  int rows = 16;
+  int columns = 16;
+  int depth = 16;
+  int subgroup_size = 32;
+};
+
 struct Traits {
   /// `vulkan`, `opencl` or `cuda`.
   std::string backend;
@@ -49,10 +70,10 @@ struct Traits {
   bool is_software = false;
   /// Only the host program's thread may call `submit`, so inference waits for Backend::pump.
   bool needs_pumping = false;
-  /// Where the tuner starts: whether staging in shared memory pays (not on Mali), and whether texel loads
-  /// do (on Adreno).
-  bool prefers_shared_memory = false;
-  bool prefers_texels = false;
+  Vendor vendor = Vendor::Other;
+  /// Such as CUDA's multiprocessors. Zero where the API does not tell.
+  int compute_units = 0;
+  std::optional<MatrixUnit> matrices;
   Limits limits;
   /// Why the device cannot be opened. Empty if it can.
   std::string problem;
@@ -189,7 +210,8 @@ class CommandList {
 };
 
 /// The completion of the last submission that signals it. A new fence is complete. Once it is complete, the
-/// host sees what the submission wrote. Both calls throw if the device is lost.
+/// host sees what the submission wrote. Both calls throw if the device is lost, and a
+/// wait throws if it hangs (see hang_watch.h).
 class Fence {
  public:
   virtual ~Fence() = default;
@@ -211,15 +233,14 @@ struct Submission {
   Fence* signal = nullptr;
 };
 
-/// A device's own version of conv.kernel, such as one for tensor cores. It has the same constants, bindings
-/// and parameters. The tuner takes it only once its result has matched the baseline's.
+/// A device's own version of conv.kernel, such as one in OpenCL's wide vectors. It has the same constants,
+/// bindings and parameters. The tuner takes it only once its result has matched the baseline's.
 struct OwnConvolution {
   /// `slots` is filled in, and the shared constants are added.
   KernelSpec kernel;
   /// The block of the output that one work-group computes. A slice is four channels.
   int pixels_per_group = 0;
   int slices_per_group = 0;
-  bool needs_half_storage = false;
 };
 
 class Device {

@@ -1,5 +1,7 @@
 #include "backends/gpu/executable.h"
 
+#include <glib.h>
+
 #include <utility>
 
 #include "backends/gpu/recording.h"
@@ -19,19 +21,24 @@ Place place_of(const Tensor& tensor) {
   return tensor.on_host() ? Place{} : Place{device_storage(tensor)->buffer.get(), tensor.offset()};
 }
 
-class PlanExecutable final : public Executable {
+/// Runs one lowering of a plan.
+class Player {
  public:
-  PlanExecutable(std::shared_ptr<Context> context, std::shared_ptr<const Plan> plan)
+  Player(std::shared_ptr<Context> context, std::shared_ptr<const Plan> plan, Precision precision,
+         const WideValues& wide)
       : context_(std::move(context)),
         plan_(std::move(plan)),
-        network_(*context_, *plan_),
+        network_(*context_, *plan_, precision, wide),
         transfers_(*context_, *plan_, network_),
         fence_(context_->device->create_fence()),
         output_recordings_(plan_->graph.outputs.size()) {
     if (!context_->target.traits.needs_pumping) upload(false);
   }
 
-  void run(Tensors inputs, Tensors outputs) override {
+  bool can_overflow() const { return network_.can_overflow(); }
+
+  /// Gives what has overflowed its halves. Unless that is nothing, the outputs are not to be used.
+  std::vector<ValueId> run(Tensors inputs, Tensors outputs) {
     const Clock::time_point start = begin(inputs, outputs);
     const std::unique_lock turn = take_arena();
     if (budget_.count() > 0 && measured_runs_ < kMeasuringRuns) {
@@ -42,16 +49,19 @@ class PlanExecutable final : public Executable {
     } else {
       play(cached_body(inputs, outputs), inputs, outputs, start, nullptr);
     }
-    end(inputs, outputs, nullptr);
+    std::vector<ValueId> overflowed = network_.overflowed();
+    if (overflowed.empty()) end(inputs, outputs, nullptr);
+    return overflowed;
   }
 
-  std::vector<StepTime> profile(Tensors inputs, Tensors outputs) override {
+  std::vector<ValueId> profile(Tensors inputs, Tensors outputs, std::vector<StepTime>& times) {
     begin(inputs, outputs);
     const std::unique_lock turn = take_arena();
     Recording recording = record_body(inputs, outputs, timed_use(), 0, !context_->limits().timestamps);
     const Clock::time_point start = Clock::now();
-    std::vector<StepTime> times;
+    times.clear();
     play(recording, inputs, outputs, start, &times);
+    if (std::vector<ValueId> overflowed = network_.overflowed(); !overflowed.empty()) return overflowed;
 
     double elapsed_ms = std::chrono::duration<double, std::milli>(Clock::now() - start).count();
     std::vector<StepTime> tail;
@@ -61,10 +71,10 @@ class PlanExecutable final : public Executable {
       step.start_ms = std::exchange(elapsed_ms, elapsed_ms + step.running_ms);
       times.push_back(step);
     }
-    return times;
+    return {};
   }
 
-  std::unique_ptr<CommandList> record(Tensors inputs, Tensors outputs) override {
+  void check_recordable(Tensors inputs, Tensors outputs) const {
     check(inputs, plan_->graph.inputs);
     check(outputs, plan_->graph.outputs);
     if (network_.lowered().tail) {
@@ -74,6 +84,9 @@ class PlanExecutable final : public Executable {
     if (std::ranges::any_of(inputs, &Tensor::on_host) || std::ranges::any_of(outputs, &Tensor::on_host)) {
       fail(ErrorKind::Settings, plan_->graph.path, ": a recorded plan needs all its tensors on the device");
     }
+  }
+
+  std::unique_ptr<CommandList> record(Tensors inputs, Tensors outputs) {
     upload(true);
     // Nothing says when the host program plays the list.
     stop_sharing_arena();
@@ -83,7 +96,7 @@ class PlanExecutable final : public Executable {
     return std::move(Recording(*context_, std::move(tasks), ListUse::Replayed).lists[0]);
   }
 
-  ExecutableInfo info() const override {
+  ExecutableInfo info() const {
     const LoweredPlan& lowered = network_.lowered();
     ExecutableInfo info = transfers_.tail_info();
     info.arena_bytes += network_.arena_bytes();
@@ -264,6 +277,61 @@ class PlanExecutable final : public Executable {
   std::vector<Place> key_;
   std::vector<CommandList*> lists_;
   std::vector<Fence*> after_;
+};
+
+/// Nothing short of running a model tells whether its numbers fit in halves. So an inference that overflows
+/// is run again with the layers at fault in floats, and they stay so.
+class PlanExecutable final : public Executable {
+ public:
+  PlanExecutable(std::shared_ptr<Context> context, std::shared_ptr<const Plan> plan)
+      : context_(std::move(context)), plan_(std::move(plan)) {
+    lower_in(context_->precision);
+  }
+
+  void run(Tensors inputs, Tensors outputs) override {
+    until_in_range([&] { return player_->run(inputs, outputs); });
+  }
+
+  std::vector<StepTime> profile(Tensors inputs, Tensors outputs) override {
+    std::vector<StepTime> times;
+    until_in_range([&] { return player_->profile(inputs, outputs, times); });
+    return times;
+  }
+
+  std::unique_ptr<CommandList> record(Tensors inputs, Tensors outputs) override {
+    player_->check_recordable(inputs, outputs);
+    if (player_->can_overflow()) lower_in(Precision::Fp32);
+    return player_->record(inputs, outputs);
+  }
+
+  ExecutableInfo info() const override { return player_->info(); }
+
+ private:
+  void lower_in(Precision precision) {
+    player_ = std::make_unique<Player>(context_, plan_, precision, wide_);
+  }
+
+  /// An infinity spreads to the steps after it, so only the first that reports one is surely at fault. Each
+  /// round takes one more on suspicion, so that a long row of such steps takes few rounds.
+  template <typename Attempt>
+  void until_in_range(Attempt attempt) {
+    for (size_t round = 1;; ++round) {
+      std::vector<ValueId> overflowed = attempt();
+      if (overflowed.empty()) return;
+      overflowed.resize(std::min(overflowed.size(), round));
+      for (const ValueId value : overflowed) {
+        wide_.insert(value);
+        g_log("Sinew", G_LOG_LEVEL_INFO, "%s: '%s' is too large for fp16, and stays in floats",
+              plan_->graph.path.c_str(), plan_->graph.values[value].name.c_str());
+      }
+      lower_in(context_->precision);
+    }
+  }
+
+  std::shared_ptr<Context> context_;
+  std::shared_ptr<const Plan> plan_;
+  WideValues wide_;
+  std::unique_ptr<Player> player_;
 };
 
 }  // namespace

@@ -2,9 +2,12 @@
 
 #include <glib.h>
 
+#include <cstring>
 #include <set>
 #include <utility>
 
+#include "backends/gpu/matrix_check.h"
+#include "backends/gpu/vendors.h"
 #include "core/compile/arena.h"
 
 namespace sinew::gpu {
@@ -14,18 +17,21 @@ namespace {
 constexpr size_t kMostInputBytes = size_t{1} << 31;
 constexpr int64_t kMostOutputFloats = int64_t{1} << 30;
 
-// It takes so few registers that any device has room for its work-group.
-constexpr Tactic kPlainest{.group_size = 16};
-
 }  // namespace
 
-Network::Network(Context& context, const Plan& plan)
-    : context_(context), lowered_(lower(plan, context.precision)), bindings_(lowered_.blocks.size()) {
+Network::Network(Context& context, const Plan& plan, Precision precision, const WideValues& wide)
+    : context_(context),
+      lowered_(lower(plan, precision, wide)),
+      makes_(plan.graph.inputs),
+      bindings_(lowered_.blocks.size()) {
+  for (const Step& step : lowered_.steps) makes_.push_back(step.value);
   for (const ValueId input : plan.graph.inputs) inputs_.push_back(plan.graph.values[input]);
   check_sizes();
   place_results();
   place_activations();
   place_constants();
+  place_overflows();
+  check_matrices(context_, lowered_);
   make_body();
 }
 
@@ -60,8 +66,9 @@ void Network::place_results() {
   results_ = {context_.allocate(bytes, Memory::Device), 0, bytes};
   for (const auto& [block, offset] : offsets)
     bindings_[block] = {results_.buffer, offset, lowered_.blocks[block].bytes()};
-  const Block block = table_block(std::move(table));
-  export_table_ = {context_.constant(block), 0, block.bytes()};
+  export_table_ = static_cast<BlockId>(lowered_.blocks.size());
+  lowered_.blocks.push_back(table_block(std::move(table)));
+  bindings_.emplace_back();
 }
 
 void Network::place_activations() {
@@ -71,8 +78,8 @@ void Network::place_activations() {
     if (block.fill || bindings_[id].buffer) return;
     lifetimes.emplace(id, Lifetime{block.bytes(), time, time}).first->second.last_step = time;
   };
-  for (const std::optional<Operand>& import : lowered_.imports) {
-    if (import) touch(import->block, 0);
+  for (const std::optional<Import>& import : lowered_.imports) {
+    if (import) touch(import->to.block, 0);
   }
   for (int step = 0; step < std::ssize(lowered_.steps); ++step) {
     for (const Use& use : lowered_.steps[step].uses) touch(use.block, step + 1);
@@ -101,15 +108,51 @@ void Network::move_to(std::shared_ptr<Arena> arena) {
 }
 
 void Network::place_constants() {
+  std::set<BlockId> ids;
   std::set<std::string> counted;
   for (const Step& step : lowered_.steps) {
     for (const Use& use : step.uses) {
       const Block& block = lowered_.blocks[use.block];
       if (!block.fill) continue;
-      bindings_[use.block] = {context_.constant(block), 0, block.bytes()};
+      ids.insert(use.block);
       if (counted.insert(block.key).second) weight_bytes_ += block.bytes();
     }
   }
+  if (export_table_ >= 0) ids.insert(export_table_);
+  std::vector<Block> blocks;
+  for (const BlockId id : ids) blocks.push_back(lowered_.blocks[id]);
+  const std::vector<Binding> placed = context_.constants(blocks);
+  auto next = placed.begin();
+  for (const BlockId id : ids) bindings_[id] = *next++;
+}
+
+void Network::place_overflows() {
+  const auto step_checks = [&](const Step& step) { return Problem{step, lowered_.blocks}.checks_range(); };
+  const auto import_checks = [&](const std::optional<Import>& import) {
+    return import && lowered_.blocks[import->to.block].element == Element::Half4;
+  };
+  if (std::ranges::none_of(lowered_.steps, step_checks) &&
+      std::ranges::none_of(lowered_.imports, import_checks))
+    return;
+  overflows_ = context_.allocate(overflow_word(makes_.size()).offset, Memory::Readback);
+  with_mapped(*overflows_, Access::Write,
+              [&](std::byte* words) { std::memset(words, 0, overflows_->size()); });
+}
+
+Binding Network::overflow_word(size_t index) const {
+  return {overflows_, index * context_.limits().offset_alignment, sizeof(uint32_t)};
+}
+
+std::vector<ValueId> Network::overflowed() const {
+  std::vector<ValueId> values;
+  if (!overflows_) return values;
+  with_mapped(*overflows_, Access::Read, [&](const std::byte* words) {
+    for (size_t index = 0; index < makes_.size(); ++index) {
+      if (*reinterpret_cast<const uint32_t*>(words + index * context_.limits().offset_alignment) != 0)
+        values.push_back(makes_[index]);
+    }
+  });
+  return values;
 }
 
 bool Network::retune() {
@@ -122,24 +165,32 @@ bool Network::retune() {
 void Network::make_body() {
   const uint64_t revision = context_.tuning.revision();
   std::vector<Tactic> tactics;
+  std::set<KernelSpec> kernels;
+  for (const Step& step : lowered_.steps) {
+    const Problem problem{step, lowered_.blocks};
+    kernels.insert(
+        launch_of(context_.target, problem, tactics.emplace_back(context_.tactic_for(problem))).kernel);
+  }
+  if (fixes_shapes(context_.target.traits)) context_.build_ahead(kernels);
   std::vector<Task> body;
-  for (const Step& step : lowered_.steps)
-    body.push_back(body_task(step, tactics.emplace_back(context_.tactic_for({step, lowered_.blocks}))));
+  for (size_t index = 0; index < tactics.size(); ++index) body.push_back(body_task(index, tactics[index]));
   tuning_revision_ = revision;
   body_ = std::move(body);
   tactics_ = std::move(tactics);
 }
 
 // A driver may refuse a large tile, for want of registers.
-Task Network::body_task(const Step& step, Tactic& tactic) const {
+Task Network::body_task(size_t index, Tactic& tactic) const {
+  const Step& step = lowered_.steps[index];
   const Problem problem{step, lowered_.blocks};
   std::vector<Binding> bindings;
   for (const Use& use : step.uses) bindings.push_back(bindings_[use.block]);
+  if (problem.checks_range()) bindings.push_back(overflow_word(inputs_.size() + index));
   try {
     return make_task(context_, problem, tactic, bindings);
   } catch (const Error& error) {
     if (!step.tiling) throw;
-    Task task = make_task(context_, problem, tactic = kPlainest, bindings);
+    Task task = make_task(context_, problem, tactic = plainest_tactic(*step.tiling), bindings);
     g_log("Sinew", G_LOG_LEVEL_WARNING, "'%s' runs on a slower kernel: %s", step.name.c_str(), error.what());
     return task;
   }
@@ -151,7 +202,7 @@ Binding Network::aligned(const Binding& range) const {
 }
 
 Task Network::import_task(size_t input, const Binding& from) const {
-  const Operand& to = *lowered_.imports[input];
+  const auto& [to, plane] = *lowered_.imports[input];
   const DType dtype = inputs_[input].type.dtype;
   const bool is_signed = dtype == DType::Int8 || dtype == DType::Int16 || dtype == DType::Int32;
   const Binding source = aligned(from);
@@ -163,11 +214,13 @@ Task Network::import_task(size_t input, const Binding& from) const {
       .name = inputs_[input].name,
       .file = "import.kernel",
       .uses = {{"", to.block}, {"RESULT_TYPE", to.block}},
-      .parameters = parameter_words(to.size(), to.slices(), to.channels(), from.offset - source.offset,
+      .parameters = parameter_words(to.size(), to.slices(), to.channels(), plane, from.offset - source.offset,
                                     size_of(dtype), is_float(dtype), is_signed),
       .threads = to.size()};
   const Problem problem{step, lowered_.blocks};
-  return make_task(context_, problem, context_.tactic_for(problem), {source, bindings_[to.block]});
+  std::vector<Binding> bindings{source, bindings_[to.block]};
+  if (problem.checks_range()) bindings.push_back(overflow_word(input));
+  return make_task(context_, problem, context_.tactic_for(problem), std::move(bindings));
 }
 
 Task Network::export_task(size_t first, size_t last, const Binding& to) const {
@@ -179,7 +232,8 @@ Task Network::export_task(size_t first, size_t last, const Binding& to) const {
                                                 (to.offset - result.offset) / sizeof(float)),
                   .threads = export_starts_[last] - export_starts_[first]};
   const Problem problem{step, lowered_.blocks};
-  return make_task(context_, problem, context_.tactic_for(problem), {results_, export_table_, result});
+  return make_task(context_, problem, context_.tactic_for(problem),
+                   {results_, bindings_[export_table_], result});
 }
 
 }  // namespace sinew::gpu

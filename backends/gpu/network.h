@@ -7,7 +7,7 @@ namespace sinew::gpu {
 /// A lowered plan with its memory on a device. It makes the tasks of an inference.
 class Network {
  public:
-  Network(Context& context, const Plan& plan);
+  Network(Context& context, const Plan& plan, Precision precision, const WideValues& wide);
 
   const LoweredPlan& lowered() const { return lowered_; }
   size_t arena_bytes() const { return activation_bytes_ + results_.bytes; }
@@ -23,6 +23,11 @@ class Network {
   /// Takes up what the tuner has found since the last call. True if the body has changed.
   bool retune();
 
+  /// Whether anything in it is in halves.
+  bool can_overflow() const { return overflows_ != nullptr; }
+  /// The inputs and nodes whose numbers have neared the limit of halves in any inference so far, in order.
+  std::vector<ValueId> overflowed() const;
+
   /// The bindings here need no alignment.
   Task import_task(size_t input, const Binding& from) const;
   /// Writes the exports from `first` to before `last`, one after another.
@@ -35,13 +40,19 @@ class Network {
   void place_results();
   void place_activations();
   void place_constants();
+  void place_overflows();
+  /// The word that a step sets. Those of the imports come first.
+  Binding overflow_word(size_t index) const;
   void make_body();
-  Task body_task(const Step& step, Tactic& tactic) const;
+  Task body_task(size_t index, Tactic& tactic) const;
   Binding aligned(const Binding& range) const;
 
   Context& context_;
   LoweredPlan lowered_;
   std::vector<Value> inputs_;
+  /// For each import, and then each step, the value that it makes.
+  std::vector<ValueId> makes_;
+  std::shared_ptr<Buffer> overflows_;
   /// One for each block that is used.
   std::vector<Binding> bindings_;
   std::shared_ptr<Arena> arena_;
@@ -50,7 +61,7 @@ class Network {
   std::vector<BlockId> activations_;
   /// The exported blocks share a buffer, so that one dispatch reads them all.
   Binding results_;
-  Binding export_table_;
+  BlockId export_table_ = -1;
   std::vector<int64_t> export_starts_{0};
   size_t weight_bytes_ = 0;
 

@@ -3,33 +3,89 @@
 #include <utility>
 
 #include "backends/gpu/disk_cache.h"
+#include "backends/gpu/vendors.h"
 
 namespace sinew::gpu {
 namespace {
 
-constexpr int kStagedSlices = 4;
+using Kind = Tiling::Kind;
+
 constexpr int kMaxTilePixels = 8;
-// With fewer slices in the result, large tiles leave too few threads.
-constexpr int64_t kSlicesForLargeTiles = 8192;
+// The input slices that conv_shared.kernel stages at a time, and the most for separable.kernel.
+constexpr int kStagedSlices = 4;
+constexpr int kSeparableSlices = 16;
+// conv_matrix.kernel's: the subgroups of a work-group, and the input slices that each multiplies at a time.
+constexpr int kSubgroups = 4;
+constexpr int kMatrixShare = 8;
 // Moving a byte takes about as long as this many multiply-adds.
 constexpr double kWorkPerByte = 2;
 
-int tile_pixels(const Tactic& tactic) { return tactic.group_size / tactic.across * tactic.pixels; }
-int tile_slices(const Tactic& tactic) { return tactic.across * tactic.slices; }
+/// The part of the result that one work-group computes.
+struct GroupTile {
+  int pixels;
+  int slices;
+};
 
-size_t shared_bytes(const Tactic& tactic) {
-  return 16 * kStagedSlices * (tile_pixels(tactic) + 4 * tile_slices(tactic));
+GroupTile tile_of(const Target& target, const Tactic& tactic) {
+  if (tactic.own != 0) {
+    const OwnConvolution& own = target.own_convolutions[tactic.own - 1];
+    return {own.pixels_per_group, own.slices_per_group};
+  }
+  if (tactic.uses_matrices()) return {16 * tactic.bands, 4 * tactic.panels};
+  return {tactic.group_size / tactic.across * tactic.pixels, tactic.across * tactic.slices};
+}
+
+/// Whole runs of four, in at most 16 KiB of floats.
+int separable_stage(const GroupTile& tile) {
+  return std::clamp(1024 / (tile.pixels + 1) / 4 * 4, 4, kSeparableSlices);
+}
+
+/// As the kernels declare them.
+size_t shared_bytes(const Target& target, const Problem& problem, const Tactic& tactic) {
+  if (tactic.split > 1) return size_t{16} * tactic.pixels * tactic.slices * tactic.group_size;
+  if (!tactic.uses_matrices() && tactic.across == 0) return 0;
+  const GroupTile tile = tile_of(target, tactic);
+  if (tactic.uses_matrices()) {
+    const int stage = kMatrixShare * kSubgroups / tactic.bands;
+    return 8 * (tile.pixels * (stage + 2) + 4 * stage * (tile.slices + 2)) +
+           16 * 16 * kSubgroups * (tile.slices + 1);
+  }
+  const size_t slice_bytes = has_half_arithmetic(target, problem) ? 8 : 16;
+  if (problem.step.tiling->kind == Kind::Separable)
+    return slice_bytes * separable_stage(tile) * (tile.pixels + 1);
+  return slice_bytes * kStagedSlices * (tile.pixels + 4 * tile.slices);
 }
 
 bool is_one_group(const Tiling& tiling) {
-  return !tiling.is_depthwise && tiling.group_slices >= tiling.slices;
+  return tiling.kind != Kind::Depthwise && tiling.group_slices >= tiling.slices;
 }
 
-bool holds_only_halves(const Problem& problem) {
-  for (size_t use = 0; use < problem.step.uses.size(); ++use) {
-    if (problem.block(use).element != Element::Half4) return false;
-  }
-  return true;
+bool divides(int part, int64_t whole) { return part > 0 && whole % part == 0; }
+
+bool fits_matrices(const Target& target, const Problem& problem, const Tactic& tactic) {
+  const std::optional<MatrixUnit>& unit = target.traits.matrices;
+  if (!unit || !has_half_arithmetic(target, problem) || !is_one_group(*problem.step.tiling)) return false;
+  if (!divides(tactic.bands, kSubgroups) || !divides(tactic.panels, 4)) return false;
+  // The threads share out the staged sources, and the staged weights, evenly.
+  const int threads = kSubgroups * unit->subgroup_size;
+  const int staged_weights = 4 * kMatrixShare * kSubgroups / tactic.bands * 4 * tactic.panels;
+  return threads <= target.traits.limits.group_size && divides(threads, 16 * kSubgroups * kMatrixShare) &&
+         divides(threads, staged_weights) && divides(4 * tactic.panels, threads);
+}
+
+bool fits_threads(const Target& target, const Problem& problem, const Tactic& tactic) {
+  const Limits& limits = target.traits.limits;
+  const Tiling& tiling = *problem.step.tiling;
+  if (tactic.pixels < 1 || tactic.pixels > kMaxTilePixels || !divides(tactic.slices, 4)) return false;
+  if (tactic.group_size < 1 || tactic.group_size > limits.group_size) return false;
+  if (tactic.texels &&
+      std::cmp_greater(std::max(problem.block(0).count, problem.block(1).count), limits.texels))
+    return false;
+  if (tactic.across != 0)
+    return is_one_group(tiling) && divides(tactic.across, tactic.group_size) && tactic.split == 1;
+  if (tiling.kind == Kind::Depthwise) return tactic.slices == 1 && tactic.split == 1;
+  return tiling.kind == Kind::Dense && divides(tactic.split, tactic.group_size) &&
+         (is_one_group(tiling) || divides(tactic.slices, tiling.group_slices));
 }
 
 void bind_types(KernelSpec& kernel, const Problem& problem, bool texels) {
@@ -41,30 +97,56 @@ void bind_types(KernelSpec& kernel, const Problem& problem, bool texels) {
     if (!constant.empty())
       kernel.constants[constant] = concat(is_half ? "HALF4" : "FLOAT4", as_texels ? "_TEXELS" : "");
   }
+  if (!problem.checks_range()) return;
+  kernel.constants["CHECKS_RANGE"];
+  kernel.slots.push_back(Slot::Buffer);
 }
 
-void tile(Launch& launch, const Tiling& tiling, const Tactic& tactic) {
-  launch.kernel.constants["PIXELS"] = concat(tactic.pixels);
-  launch.kernel.constants["SLICES"] = concat(tactic.slices);
+void tile_by_threads(Launch& launch, const Target& target, const Tiling& tiling, const Tactic& tactic) {
+  auto& constants = launch.kernel.constants;
+  constants.insert({{"PIXELS", concat(tactic.pixels)}, {"SLICES", concat(tactic.slices)}});
   launch.description += concat(" ", tactic.pixels, "x", 4 * tactic.slices, "/", tactic.group_size);
   if (tactic.texels) launch.description += " texels";
+  if (tactic.split > 1) launch.description += concat(" split ", tactic.split);
   if (tactic.across == 0) {
-    const int64_t threads =
-        tiling.rows * divide_up(tiling.pixels, tactic.pixels) * divide_up(tiling.slices, tactic.slices);
-    launch.groups = divide_up(threads, tactic.group_size);
+    constants["SPLIT"] = concat(tactic.split);
     return;
   }
-  launch.kernel.file = "conv_shared.kernel";
-  launch.kernel.constants["ACROSS"] = concat(tactic.across);
-  launch.kernel.constants["STAGE"] = concat(kStagedSlices);
-  launch.groups =
-      divide_up(tiling.pixels, tile_pixels(tactic)) * divide_up(tiling.slices, tile_slices(tactic));
-  launch.description += concat(" shared ", tile_pixels(tactic), "x", 4 * tile_slices(tactic));
+  const GroupTile tile = tile_of(target, tactic);
+  if (tiling.kind == Kind::Dense) launch.kernel.file = "conv_shared.kernel";
+  constants["ACROSS"] = concat(tactic.across);
+  constants["STAGE"] = concat(tiling.kind == Kind::Dense ? kStagedSlices : separable_stage(tile));
+  launch.description += concat(" shared ", tile.pixels, "x", 4 * tile.slices);
+}
+
+void tile_by_matrices(Launch& launch, const MatrixUnit& unit, const Tactic& tactic) {
+  launch.kernel.file = "conv_matrix.kernel";
+  launch.kernel.group_size[0] = kSubgroups * unit.subgroup_size;
+  launch.kernel.constants.insert({{"BANDS", concat(tactic.bands)},
+                                  {"PANELS", concat(tactic.panels)},
+                                  {"FRAGMENT_ROWS", concat(unit.rows)},
+                                  {"FRAGMENT_COLUMNS", concat(unit.columns)},
+                                  {"FRAGMENT_DEPTH", concat(unit.depth)}});
+  launch.description += concat(" matrices ", 16 * tactic.bands, "x", 16 * tactic.panels);
 }
 
 std::string stem_of(const std::string& file) { return file.substr(0, file.find('.')); }
 
 }  // namespace
+
+std::vector<uint32_t> Problem::parameters() const {
+  std::vector<uint32_t> words = step.parameters;
+  for (const Use& use : step.uses) {
+    if (use.slices > 0)
+      words.insert(words.end(), {static_cast<uint32_t>(use.start), static_cast<uint32_t>(use.stride)});
+  }
+  return words;
+}
+
+bool Problem::checks_range() const {
+  const auto holds_halves = [&](size_t use) { return block(use).element == Element::Half4; };
+  return holds_halves(step.uses.size() - 1) || (step.tiling && holds_halves(1));
+}
 
 std::string Problem::key() const {
   std::string text = step.file + join(step.parameters);
@@ -75,75 +157,63 @@ std::string Problem::key() const {
 }
 
 double Problem::work() const {
-  const int64_t slices = step.tiling ? block(step.uses.size() - 1).count : step.threads;
+  const std::optional<Tiling>& tiling = step.tiling;
+  const int64_t slices = tiling             ? tiling->rows * tiling->pixels * tiling->slices
+                         : step.is_by_group ? block(0).count
+                                            : step.threads;
   return static_cast<double>(step.multiply_adds) +
          kWorkPerByte * 16 * static_cast<double>(slices * step.uses.size());
 }
 
-bool fits(const Target& target, const Problem& problem, const Tactic& tactic) {
-  const Limits& limits = target.traits.limits;
-  const Tiling& tiling = *problem.step.tiling;
-  if (tactic.own != 0) {
-    return tactic.own > 0 && tactic.own <= std::ssize(target.own_convolutions) && is_one_group(tiling) &&
-           (!target.own_convolutions[tactic.own - 1].needs_half_storage || holds_only_halves(problem));
-  }
-  if (tactic.pixels < 1 || tactic.pixels > kMaxTilePixels || tactic.slices < 1 || 4 % tactic.slices != 0)
-    return false;
-  if (tactic.group_size < 1 || tactic.group_size > limits.group_size) return false;
-  if (tactic.texels &&
-      std::cmp_greater(std::max(problem.block(0).count, problem.block(1).count), limits.texels))
-    return false;
-  if (tactic.across != 0) {
-    return is_one_group(tiling) && tactic.across > 0 && tactic.group_size % tactic.across == 0 &&
-           shared_bytes(tactic) <= limits.shared_bytes;
-  }
-  return is_one_group(tiling) || tiling.group_slices % tactic.slices == 0;
+bool has_half_arithmetic(const Target& target, const Problem& problem) {
+  return problem.step.tiling && target.traits.limits.half_arithmetic &&
+         problem.block(0).element == Element::Half4 && problem.block(1).element == Element::Half4;
 }
 
-Tactic default_tactic(const Target& target, const Problem& problem) {
-  const Traits& traits = target.traits;
-  Tactic tactic{.group_size = std::min(64, traits.limits.group_size)};
-  if (!problem.step.tiling) return tactic;
-
-  const auto prefer = [&](const Tactic& candidate) {
-    if (fits(target, problem, candidate)) tactic = candidate;
-  };
-  const Tiling& tiling = *problem.step.tiling;
-  const bool is_large = tiling.rows * tiling.pixels * tiling.slices >= kSlicesForLargeTiles;
-  tactic.pixels = is_large || tiling.is_depthwise ? 4 : 2;
-  if (is_large) prefer({.pixels = 4, .slices = 2, .group_size = tactic.group_size});
-  if (is_large && traits.prefers_shared_memory && tiling.slices >= 16 && tiling.depth >= 16) {
-    prefer({.pixels = 4, .slices = 2, .group_size = 128, .across = 8});
+bool fits(const Target& target, const Problem& problem, const Tactic& tactic) {
+  const Step& step = problem.step;
+  if (tactic.own != 0) {
+    return tactic.own > 0 && tactic.own <= std::ssize(target.own_convolutions) &&
+           step.tiling->kind == Kind::Dense && is_one_group(*step.tiling) &&
+           !step.constants.contains("SCALED");
   }
-  Tactic with_texels = tactic;
-  with_texels.texels = true;
-  if (traits.prefers_texels) prefer(with_texels);
-  return tactic;
+  return (tactic.uses_matrices() ? fits_matrices : fits_threads)(target, problem, tactic) &&
+         shared_bytes(target, problem, tactic) <= target.traits.limits.shared_bytes;
+}
+
+int64_t groups_of(const Target& target, const Tiling& tiling, const Tactic& tactic) {
+  if (tactic.own != 0 || tactic.uses_matrices() || tactic.across != 0) {
+    const GroupTile tile = tile_of(target, tactic);
+    return divide_up(tiling.pixels, tile.pixels) * divide_up(tiling.slices, tile.slices);
+  }
+  const int64_t tiles =
+      tiling.rows * divide_up(tiling.pixels, tactic.pixels) * divide_up(tiling.slices, tactic.slices);
+  return divide_up(tiles, tactic.group_size / tactic.split);
 }
 
 Launch launch_of(const Target& target, const Problem& problem, const Tactic& tactic) {
   const Step& step = problem.step;
+  const bool is_pointwise = step.file == "conv.kernel" && step.constants.contains("POINTWISE");
   Launch launch{
       .kernel = {.file = step.file, .constants = step.constants, .group_size = {tactic.group_size, 1, 1}},
-      .groups = divide_up(step.threads, tactic.group_size),
-      .description = step.constants.contains("POINTWISE") ? "pointwise" : stem_of(step.file)};
+      .groups = step.tiling        ? groups_of(target, *step.tiling, tactic)
+                : step.is_by_group ? step.threads
+                                   : divide_up(step.threads, tactic.group_size),
+      .description = is_pointwise ? "pointwise" : stem_of(step.file)};
   if (tactic.own != 0) {
-    const OwnConvolution& own = target.own_convolutions[tactic.own - 1];
-    launch.kernel = own.kernel;
+    launch.kernel = target.own_convolutions[tactic.own - 1].kernel;
     launch.kernel.slots.clear();
     launch.kernel.constants.insert(step.constants.begin(), step.constants.end());
-    launch.groups = divide_up(step.tiling->pixels, own.pixels_per_group) *
-                    divide_up(step.tiling->slices, own.slices_per_group);
-    launch.description = stem_of(own.kernel.file);
+    launch.description = stem_of(launch.kernel.file);
+  } else if (tactic.uses_matrices()) {
+    tile_by_matrices(launch, *target.traits.matrices, tactic);
   } else if (step.tiling) {
-    tile(launch, *step.tiling, tactic);
+    tile_by_threads(launch, target, *step.tiling, tactic);
   }
-  bind_types(launch.kernel, problem, tactic.texels && tactic.own == 0);
-  // A source in floats may not fit in halves, and a depthwise kernel waits for memory anyway.
-  if (step.tiling && !step.tiling->is_depthwise && target.traits.limits.half_arithmetic &&
-      problem.block(0).element == Element::Half4) {
-    launch.kernel.constants["HALF_ARITHMETIC"];
-  }
+  bind_types(launch.kernel, problem, tactic.texels && tactic.own == 0 && !tactic.uses_matrices());
+  if (has_half_arithmetic(target, problem)) launch.kernel.constants["HALF_ARITHMETIC"];
+  if (fixes_shapes(target.traits))
+    launch.kernel.constants.insert(step.fixed_shape.begin(), step.fixed_shape.end());
   return launch;
 }
 

@@ -22,7 +22,7 @@ Task make_task(Context& context, const Problem& problem, const Tactic& tactic,
   const Step& step = problem.step;
   const Launch launch = launch_of(context.target, problem, tactic);
   Dispatch dispatch{context.program(launch.kernel), std::move(bindings), {0}};
-  dispatch.parameters.insert(dispatch.parameters.end(), step.parameters.begin(), step.parameters.end());
+  std::ranges::copy(problem.parameters(), std::back_inserter(dispatch.parameters));
   return {step.name,      launch.description,  step.multiply_adds,
           problem.work(), std::move(dispatch), launch.groups};
 }

@@ -7,9 +7,10 @@ namespace {
 
 std::string conditions_of(const Target& target) {
   const Limits& limits = target.traits.limits;
-  std::string text =
-      concat(limits.group_size, " ", limits.shared_bytes, " ", limits.texels, " ", limits.half_arithmetic);
-  for (const char* file : {"conv.kernel", "conv_shared.kernel", "depthwise.kernel"})
+  std::string text = concat(limits.group_size, " ", limits.shared_bytes, " ", limits.texels, " ",
+                            limits.half_arithmetic, " ", target.traits.matrices.has_value());
+  for (const char* file :
+       {"conv.kernel", "conv_matrix.kernel", "conv_shared.kernel", "depthwise.kernel", "separable.kernel"})
     text += shader_file(file);
   for (const OwnConvolution& own : target.own_convolutions)
     text += program_text(own.kernel, target.traits.prelude);
@@ -31,7 +32,8 @@ std::optional<TuningTable::Entry> TuningTable::load(const std::string& key) cons
     std::istringstream text(cache_.read(name_of(key, is_complete)));
     text.imbue(std::locale::classic());
     Tactic t;
-    if (text >> t.pixels >> t.slices >> t.group_size >> t.across >> t.texels >> t.own)
+    if (text >> t.pixels >> t.slices >> t.group_size >> t.across >> t.texels >> t.split >> t.bands >>
+        t.panels >> t.own)
       return Entry{t, is_complete};
   }
   return std::nullopt;
@@ -45,7 +47,8 @@ std::optional<TuningTable::Entry> TuningTable::find(const std::string& key) cons
 
 void TuningTable::add(const std::string& key, const Entry& entry) {
   const Tactic& t = entry.tactic;
-  const std::array<int, 6> fields{t.pixels, t.slices, t.group_size, t.across, t.texels, t.own};
+  const std::array<int, 9> fields{t.pixels, t.slices, t.group_size, t.across, t.texels,
+                                  t.split,  t.bands,  t.panels,     t.own};
   cache_.write(name_of(key, entry.is_complete), join(fields, " "));
   const std::lock_guard lock(mutex_);
   entries_[key] = entry;

@@ -42,24 +42,29 @@ gpu::Limits limits_of(cl_device_id device) {
       .timestamps = true};
 }
 
+/// The drivers of phones and boards report the chip's own number, and not its maker's.
+gpu::Vendor vendor_of(cl_device_id device, std::string_view name) {
+  if (name.find("Adreno") != std::string_view::npos) return gpu::Vendor::Qualcomm;
+  if (name.find("Mali") != std::string_view::npos) return gpu::Vendor::Arm;
+  return gpu::vendor_with_id(query<cl_uint>(clGetDeviceInfo, device, CL_DEVICE_VENDOR_ID));
+}
+
 }  // namespace
 
 gpu::Traits traits_of(cl_device_id device) {
   const auto text = [&](cl_device_info what) { return query_text(clGetDeviceInfo, device, what); };
   const std::string name = text(CL_DEVICE_NAME);
-  const bool is_adreno = name.find("Adreno") != std::string::npos;
-  // Mali and CPUs say that their local memory is global memory.
-  const bool has_local_memory =
-      query<cl_device_local_mem_type>(clGetDeviceInfo, device, CL_DEVICE_LOCAL_MEM_TYPE) == CL_LOCAL;
-  return {.backend = "opencl",
-          .name = name,
-          .driver = concat(text(CL_DEVICE_VERSION), " ", text(CL_DRIVER_VERSION)),
-          .prelude = "prelude.cl",
-          .is_software =
-              (query<cl_device_type>(clGetDeviceInfo, device, CL_DEVICE_TYPE) & CL_DEVICE_TYPE_CPU) != 0,
-          .prefers_shared_memory = has_local_memory && !is_adreno,
-          .prefers_texels = is_adreno,
-          .limits = limits_of(device)};
+  const bool is_software =
+      query<cl_device_type>(clGetDeviceInfo, device, CL_DEVICE_TYPE) & CL_DEVICE_TYPE_CPU;
+  return {
+      .backend = "opencl",
+      .name = name,
+      .driver = concat(text(CL_DEVICE_VERSION), " ", text(CL_DRIVER_VERSION)),
+      .prelude = "prelude.cl",
+      .is_software = is_software,
+      .vendor = is_software ? gpu::Vendor::Software : vendor_of(device, name),
+      .compute_units = static_cast<int>(query<cl_uint>(clGetDeviceInfo, device, CL_DEVICE_MAX_COMPUTE_UNITS)),
+      .limits = limits_of(device)};
 }
 
 Connection::Connection(cl_device_id id, cl_command_queue shared_queue)

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "backends/gpu/hang_watch.h"
 #include "backends/opencl/api.h"
 #include "backends/opencl/opencl.h"
 
@@ -43,6 +44,7 @@ class Connection {
 
   cl_device_id const device;
   gpu::Traits traits;
+  const gpu::HangWatch hang_watch{traits};
 
  private:
   cl_platform_id platform() const {

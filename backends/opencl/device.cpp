@@ -18,12 +18,17 @@ class Fence final : public gpu::Fence {
   ~Fence() override { settle(); }
 
   bool is_done() override {
+    connection_->hang_watch.check();
     const cl_int status = status_of(last_event().get());
     if (status <= CL_COMPLETE) connection_->check(status, "finish its work");
     return status == CL_COMPLETE;
   }
 
-  void wait() override { connection_->check(settle(), "finish its work"); }
+  void wait() override {
+    const cl_int status = settle();
+    connection_->hang_watch.check();
+    connection_->check(status, "finish its work");
+  }
 
   /// Makes later commands of the queue wait for this fence.
   void hold_back(cl_command_queue queue) {
@@ -36,11 +41,16 @@ class Fence final : public gpu::Fence {
   /// Waits for the last submission, and gives its status.
   cl_int settle() {
     const OwnedEvent event = last_event();
-    for (;;) {
+    const gpu::HangWatch& watch = connection_->hang_watch;
+    const auto deadline = std::chrono::steady_clock::now() + watch.limit();
+    while (!watch.has_hung()) {
+      const bool is_late = std::chrono::steady_clock::now() > deadline;
       const uint64_t seen = bell().rings();
       if (const cl_int status = status_of(event.get()); status <= CL_COMPLETE) return status;
+      if (is_late) watch.give_up(connection_);
       bell().wait_for_more_than(seen);
     }
+    return CL_RUNNING;
   }
 
   /// From now on the fence stands for all that is in the queue, which is sent to the device.
@@ -171,6 +181,7 @@ class OpenDevice final : public Device {
     cl_command_queue target = queue(submission.lane);
     Fence& signal = static_cast<Fence&>(*submission.signal);
     signal.settle();
+    connection_->hang_watch.check();
     for (gpu::Fence* fence : submission.after) static_cast<Fence*>(fence)->hold_back(target);
     try {
       for (gpu::CommandList* list : submission.lists) list->play_into(target);

@@ -162,8 +162,8 @@ class OwnBuffer final : public Buffer {
   ConnectionRef connection_;
   size_t bytes_;
   AllocationSlot slot_{*connection_};
-  Owned<VkDeviceMemory, vkFreeMemory> memory_{connection_->device};
-  Owned<VkBuffer, vkDestroyBuffer> buffer_{connection_->device};
+  Owned<VkDeviceMemory, vkFreeMemory> memory_{*connection_};
+  Owned<VkBuffer, vkDestroyBuffer> buffer_{*connection_};
   VkMemoryRequirements needs_{};
   void* address_ = nullptr;
   bool is_coherent_ = true;

@@ -106,7 +106,7 @@ const VkBufferView* CommandList::view_of(const gpu::Binding& binding, gpu::Slot 
       .format = slot == gpu::Slot::HalfTexels ? VK_FORMAT_R16G16B16A16_SFLOAT : VK_FORMAT_R32G32B32A32_SFLOAT,
       .offset = binding.offset,
       .range = binding.bytes};
-  auto& view = views_.emplace_back(connection_->device);
+  auto& view = views_.emplace_back(*connection_);
   connection_->check(vkCreateBufferView(connection_->device, &info, nullptr, view.receive()),
                      "make a texel view");
   return &view.get();

@@ -31,12 +31,12 @@ class CommandList final : public gpu::CommandList {
   std::vector<gpu::Command> commands_;
   std::vector<VkBuffer> imported_;
   std::vector<Owned<VkBufferView, vkDestroyBufferView>> views_;
-  Owned<VkDescriptorPool, vkDestroyDescriptorPool> descriptors_{connection_->device};
+  Owned<VkDescriptorPool, vkDestroyDescriptorPool> descriptors_{*connection_};
   uint32_t descriptor_capacity_ = 0;
   /// One for each dispatch.
   std::vector<VkDescriptorSet> sets_;
-  Owned<VkQueryPool, vkDestroyQueryPool> stamps_{connection_->device};
-  Owned<VkCommandPool, vkDestroyCommandPool> pool_{connection_->device};
+  Owned<VkQueryPool, vkDestroyQueryPool> stamps_{*connection_};
+  Owned<VkCommandPool, vkDestroyCommandPool> pool_{*connection_};
   VkCommandBuffer buffer_ = VK_NULL_HANDLE;
   std::chrono::nanoseconds submit_duration_{0};
 };

@@ -1,11 +1,9 @@
 #include "backends/vulkan/connection.h"
 
+#include "backends/vulkan/matrices.h"
+
 namespace sinew::vulkan {
 namespace {
-
-constexpr uint32_t kQualcomm = 0x5143;
-constexpr uint32_t kNvidia = 0x10de;
-constexpr uint32_t kAmd = 0x1002;
 
 gpu::Limits limits_of(const VkPhysicalDeviceLimits& limits, bool shader_float16) {
   return {
@@ -21,6 +19,17 @@ gpu::Limits limits_of(const VkPhysicalDeviceLimits& limits, bool shader_float16)
       .half_arithmetic = shader_float16,
       .timestamps = limits.timestampComputeAndGraphics == VK_TRUE,
   };
+}
+
+gpu::Traits traits_of_shared(const SharedDevice& handles) {
+  if (!handles.physical_device || !handles.device || !handles.queue) {
+    fail(ErrorKind::Device, "a shared Vulkan device needs its physical device, its device and a queue");
+  }
+  gpu::Traits traits = traits_of(handles.physical_device, handles.shader_float16);
+  traits.needs_pumping = handles.needs_pumping;
+  if (handles.cooperative_matrices)
+    traits.matrices = matrix_unit_of(handles.instance, handles.physical_device);
+  return traits;
 }
 
 }  // namespace
@@ -50,24 +59,23 @@ gpu::Traits traits_of(VkPhysicalDevice physical_device, bool shader_float16) {
   VkPhysicalDeviceProperties properties;
   vkGetPhysicalDeviceProperties(physical_device, &properties);
   const std::vector<int> uuid(properties.pipelineCacheUUID, properties.pipelineCacheUUID + VK_UUID_SIZE);
+  const bool is_software = properties.deviceType == VK_PHYSICAL_DEVICE_TYPE_CPU;
   return {
       .backend = "vulkan",
       .name = properties.deviceName,
       .driver = concat(properties.driverVersion, " ", join(uuid, ".")),
       .prelude = "prelude.glsl",
-      .is_software = properties.deviceType == VK_PHYSICAL_DEVICE_TYPE_CPU,
-      .prefers_shared_memory = properties.vendorID == kNvidia || properties.vendorID == kAmd,
-      .prefers_texels = properties.vendorID == kQualcomm,
+      .is_software = is_software,
+      .vendor = is_software ? gpu::Vendor::Software : gpu::vendor_with_id(properties.vendorID),
       .limits = limits_of(properties.limits, shader_float16),
   };
 }
 
-Connection::Connection(SharedDevice shared) : handles(std::move(shared)), device(handles.device) {
-  if (!handles.physical_device || !device || !handles.queue) {
-    fail(ErrorKind::Device, "a shared Vulkan device needs its physical device, its device and a queue");
-  }
-  traits = traits_of(handles.physical_device, handles.shader_float16);
-  traits.needs_pumping = handles.needs_pumping;
+Connection::Connection(SharedDevice shared)
+    : handles(std::move(shared)),
+      device(handles.device),
+      traits(traits_of_shared(handles)),
+      hang_watch(traits) {
   vkGetPhysicalDeviceProperties(handles.physical_device, &properties);
   vkGetPhysicalDeviceMemoryProperties(handles.physical_device, &memory);
 

@@ -3,6 +3,7 @@
 #include <atomic>
 #include <utility>
 
+#include "backends/gpu/hang_watch.h"
 #include "backends/vulkan/vulkan.h"
 
 namespace sinew::vulkan {
@@ -17,6 +18,7 @@ struct Connection {
   const SharedDevice handles;
   const VkDevice device;
   gpu::Traits traits;
+  const gpu::HangWatch hang_watch;
   VkPhysicalDeviceProperties properties{};
   VkPhysicalDeviceMemoryProperties memory{};
   uint32_t timestamp_bits = 0;
@@ -25,23 +27,24 @@ struct Connection {
 
 using ConnectionRef = std::shared_ptr<const Connection>;
 
-/// Destroys a handle of the device at the end of its scope.
+/// Destroys a handle of the device at the end of its scope, unless work that has hung may still use it.
 template <typename Handle, void (*destroy)(VkDevice, Handle, const VkAllocationCallbacks*)>
 class Owned {
  public:
-  explicit Owned(VkDevice device) : device_(device) {}
-  Owned(Owned&& other) noexcept : device_(other.device_), handle_(std::exchange(other.handle_, {})) {}
-  ~Owned() { destroy(device_, handle_, nullptr); }
+  explicit Owned(const Connection& connection) : connection_(connection) {}
+  Owned(Owned&& other) noexcept : connection_(other.connection_), handle_(std::exchange(other.handle_, {})) {}
+  ~Owned() { receive(); }
 
   /// Where a vkCreate call puts the handle. Any earlier one is destroyed.
   Handle* receive() {
-    destroy(device_, std::exchange(handle_, {}), nullptr);
+    const Handle earlier = std::exchange(handle_, {});
+    if (!connection_.hang_watch.has_hung()) destroy(connection_.device, earlier, nullptr);
     return &handle_;
   }
   const Handle& get() const { return handle_; }
 
  private:
-  VkDevice device_;
+  const Connection& connection_;
   Handle handle_{};
 };
 

@@ -16,41 +16,51 @@ class Fence final : public gpu::Fence {
   }
 
   ~Fence() override {
-    if (is_pending_) vkWaitForFences(connection_->device, 1, &fence_.get(), VK_TRUE, UINT64_MAX);
+    if (is_pending_) wait_in_time();
   }
 
   bool is_done() override {
     const std::unique_lock lock(mutex_, std::try_to_lock);
-    return lock && settle(0);
+    return lock && (!is_pending_ || settle(vkGetFenceStatus(connection_->device, fence_.get())));
   }
 
   void wait() override {
     const std::lock_guard lock(mutex_);
-    settle(UINT64_MAX);
+    if (is_pending_) settle(wait_in_time());
   }
 
   /// Calls `submit` with the fence, once that is free.
   template <typename Submit>
   void arm(Submit submit) {
     const std::lock_guard lock(mutex_);
-    settle(UINT64_MAX);
+    if (is_pending_) settle(wait_in_time());
+    connection_->hang_watch.check();
     submit(fence_.get());
     is_pending_ = true;
   }
 
  private:
-  bool settle(uint64_t timeout) {
-    if (!is_pending_) return true;
-    const VkResult result = vkWaitForFences(connection_->device, 1, &fence_.get(), VK_TRUE, timeout);
+  VkResult wait_in_time() const {
+    const gpu::HangWatch& watch = connection_->hang_watch;
+    if (watch.has_hung()) return VK_TIMEOUT;
+    const VkResult result =
+        vkWaitForFences(connection_->device, 1, &fence_.get(), VK_TRUE, watch.limit().count());
+    if (result == VK_TIMEOUT) watch.give_up(connection_);
+    return result;
+  }
+
+  /// Takes what the driver has said of the pending work. False if that is still running.
+  bool settle(VkResult result) {
+    connection_->hang_watch.check();
     connection_->check(result, "finish its work");
-    if (result == VK_TIMEOUT) return false;
+    if (result != VK_SUCCESS) return false;
     is_pending_ = false;
     connection_->check(vkResetFences(connection_->device, 1, &fence_.get()), "reset a fence");
     return true;
   }
 
   ConnectionRef connection_;
-  Owned<VkFence, vkDestroyFence> fence_{connection_->device};
+  Owned<VkFence, vkDestroyFence> fence_{*connection_};
   std::mutex mutex_;
   bool is_pending_ = false;
 };
@@ -92,7 +102,7 @@ class OpenDevice final : public Device {
   }
 
   std::vector<uint32_t> compile(const std::string& glsl, VkShaderStageFlagBits stage) override {
-    return compile_glsl(*connection_, "a shader", glsl, stage);
+    return compile_glsl(connection_->traits, "a shader", glsl, stage);
   }
 
   std::unique_ptr<gpu::CommandList> create_list(gpu::ListUse use) override {

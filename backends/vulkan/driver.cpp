@@ -3,12 +3,15 @@
 #include <glib.h>
 
 #include "backends/vulkan/connection.h"
+#include "backends/vulkan/matrices.h"
 
 namespace sinew::vulkan {
 namespace {
 
 constexpr std::array kDmabufExtensions{VK_KHR_EXTERNAL_MEMORY_FD_EXTENSION_NAME,
                                        VK_EXT_EXTERNAL_MEMORY_DMA_BUF_EXTENSION_NAME};
+
+constexpr const char* kValidationLayer = "VK_LAYER_KHRONOS_validation";
 
 void check(VkResult result, std::string_view doing) {
   if (result < VK_SUCCESS) fail(ErrorKind::Device, "cannot ", doing, ": ", describe(result));
@@ -28,7 +31,6 @@ class Instance {
                                         .apiVersion = VK_API_VERSION_1_1};
     VkInstanceCreateInfo info{.sType = VK_STRUCTURE_TYPE_INSTANCE_CREATE_INFO,
                               .pApplicationInfo = &application};
-    const char* layer = "VK_LAYER_KHRONOS_validation";
     const std::array extensions{VK_EXT_DEBUG_UTILS_EXTENSION_NAME, VK_EXT_VALIDATION_FEATURES_EXTENSION_NAME};
     const auto synchronisation = VK_VALIDATION_FEATURE_ENABLE_SYNCHRONIZATION_VALIDATION_EXT;
     const VkValidationFeaturesEXT features{.sType = VK_STRUCTURE_TYPE_VALIDATION_FEATURES_EXT,
@@ -38,7 +40,7 @@ class Instance {
     if (validate) {
       info.pNext = &features;
       info.enabledLayerCount = 1;
-      info.ppEnabledLayerNames = &layer;
+      info.ppEnabledLayerNames = &kValidationLayer;
       info.enabledExtensionCount = extensions.size();
       info.ppEnabledExtensionNames = extensions.data();
     }
@@ -57,6 +59,16 @@ class Instance {
   }
 
   VkInstance handle() const { return handle_; }
+
+  /// False under validation layers that are older than that version, and so would report all use of what it
+  /// added.
+  bool understands(uint32_t version) const {
+    return !messenger_ ||
+           std::ranges::any_of(
+               enumerate<VkLayerProperties>(vkEnumerateInstanceLayerProperties), [&](const auto& layer) {
+                 return std::string_view(layer.layerName) == kValidationLayer && layer.specVersion >= version;
+               });
+  }
 
   std::vector<VkPhysicalDevice> devices() const {
     auto devices = enumerate<VkPhysicalDevice>(vkEnumeratePhysicalDevices, handle_);
@@ -106,6 +118,19 @@ VkPhysicalDeviceShaderFloat16Int8Features float16_features(VkPhysicalDevice devi
   return float16;
 }
 
+bool has_matrices(const Instance& instance, VkPhysicalDevice device) {
+  if (!instance.understands(kFirstVersionWithMatrices) ||
+      !std::ranges::all_of(kMatrixExtensions,
+                           [&](const char* name) { return has_extension(device, name); })) {
+    return false;
+  }
+  MatrixFeatures matrices;
+  VkPhysicalDeviceFeatures2 features{.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_FEATURES_2,
+                                     .pNext = matrices.chain()};
+  vkGetPhysicalDeviceFeatures2(device, &features);
+  return matrices.are_present() && matrix_unit_of(instance.handle(), device);
+}
+
 /// The first family that computes. It usually draws too, which the overlay needs.
 uint32_t compute_family(VkPhysicalDevice device) {
   const auto families = enumerate<VkQueueFamilyProperties>(vkGetPhysicalDeviceQueueFamilyProperties, device);
@@ -117,12 +142,13 @@ uint32_t compute_family(VkPhysicalDevice device) {
 }
 
 SharedDevice open_own(std::shared_ptr<Instance> instance, VkPhysicalDevice physical) {
-  const auto float16 = float16_features(physical);
+  auto float16 = float16_features(physical);
   SharedDevice own;
   own.instance = instance->handle();
   own.physical_device = physical;
   own.queue_family = compute_family(physical);
   own.shader_float16 = float16.shaderFloat16;
+  own.cooperative_matrices = own.shader_float16 && has_matrices(*instance, physical);
   own.dmabuf_import =
       std::ranges::all_of(kDmabufExtensions, [&](const char* name) { return has_extension(physical, name); });
   own.foreign_queue_family = has_extension(physical, VK_EXT_QUEUE_FAMILY_FOREIGN_EXTENSION_NAME);
@@ -131,6 +157,11 @@ SharedDevice open_own(std::shared_ptr<Instance> instance, VkPhysicalDevice physi
   if (own.dmabuf_import) extensions.assign(kDmabufExtensions.begin(), kDmabufExtensions.end());
   if (own.foreign_queue_family) extensions.push_back(VK_EXT_QUEUE_FAMILY_FOREIGN_EXTENSION_NAME);
   if (own.shader_float16) extensions.push_back(VK_KHR_SHADER_FLOAT16_INT8_EXTENSION_NAME);
+  MatrixFeatures matrices;
+  if (own.cooperative_matrices) {
+    extensions.insert(extensions.end(), kMatrixExtensions.begin(), kMatrixExtensions.end());
+    float16.pNext = matrices.chain();
+  }
   // The display's work goes first, where the driver can arrange it.
   const VkDeviceQueueGlobalPriorityCreateInfoEXT low{
       .sType = VK_STRUCTURE_TYPE_DEVICE_QUEUE_GLOBAL_PRIORITY_CREATE_INFO_EXT,

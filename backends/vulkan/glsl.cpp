@@ -3,6 +3,8 @@
 #include <glslang/Public/ShaderLang.h>
 #include <glslang/SPIRV/GlslangToSpv.h>
 
+#include "backends/vulkan/matrices.h"
+
 namespace sinew::vulkan {
 namespace {
 
@@ -20,10 +22,8 @@ TBuiltInResource generous_resources() {
   return resources;
 }
 
-}  // namespace
-
-std::vector<uint32_t> compile_glsl(const Connection& connection, const std::string& name,
-                                   const std::string& glsl, VkShaderStageFlagBits stage) {
+std::vector<uint32_t> compile(const gpu::Traits& device, const std::string& name, const std::string& glsl,
+                              VkShaderStageFlagBits stage, bool has_subgroups) {
   [[maybe_unused]] static const bool is_started = glslang::InitializeProcess();
   const EShLanguage language = stage == VK_SHADER_STAGE_VERTEX_BIT     ? EShLangVertex
                                : stage == VK_SHADER_STAGE_FRAGMENT_BIT ? EShLangFragment
@@ -32,20 +32,37 @@ std::vector<uint32_t> compile_glsl(const Connection& connection, const std::stri
   const char* text = glsl.c_str();
   shader.setStrings(&text, 1);
   shader.setEnvInput(glslang::EShSourceGlsl, language, glslang::EShClientVulkan, kVulkanDialect);
-  shader.setEnvClient(glslang::EShClientVulkan, glslang::EShTargetVulkan_1_0);
-  shader.setEnvTarget(glslang::EShTargetSpv, glslang::EShTargetSpv_1_0);
+  shader.setEnvClient(glslang::EShClientVulkan,
+                      has_subgroups ? glslang::EShTargetVulkan_1_1 : glslang::EShTargetVulkan_1_0);
+  shader.setEnvTarget(glslang::EShTargetSpv,
+                      has_subgroups ? glslang::EShTargetSpv_1_3 : glslang::EShTargetSpv_1_0);
 
   const TBuiltInResource resources = generous_resources();
   const auto rules = static_cast<EShMessages>(EShMsgSpvRules | EShMsgVulkanRules);
   glslang::TProgram program;
   program.addShader(&shader);
   if (!shader.parse(&resources, kGlslVersion, false, rules) || !program.link(rules)) {
-    fail(ErrorKind::Device, "Vulkan device ", connection.traits.name, ": cannot compile ", name, ":\n",
+    fail(ErrorKind::Device, "Vulkan device ", device.name, ": cannot compile ", name, ":\n",
          shader.getInfoLog(), program.getInfoLog());
   }
   std::vector<uint32_t> spirv;
   glslang::GlslangToSpv(*program.getIntermediate(language), spirv);
   return spirv;
+}
+
+}  // namespace
+
+std::vector<uint32_t> compile_glsl(const gpu::Traits& device, const std::string& name,
+                                   const std::string& glsl, VkShaderStageFlagBits stage) {
+  return compile(device, name, glsl, stage, false);
+}
+
+std::vector<uint32_t> compile_kernel(const gpu::Traits& device, const gpu::KernelSpec& spec,
+                                     const std::string& text) {
+  const bool has_matrices = spec.constants.contains("FRAGMENT_ROWS");
+  const std::vector<uint32_t> spirv =
+      compile(device, spec.file, "#version 450\n" + text, VK_SHADER_STAGE_COMPUTE_BIT, has_matrices);
+  return has_matrices ? with_khronos_matrices(spirv) : spirv;
 }
 
 }  // namespace sinew::vulkan

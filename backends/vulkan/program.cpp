@@ -16,8 +16,7 @@ Program::Program(ConnectionRef connection, const gpu::KernelSpec& spec, const st
                  std::span<const std::byte> binary)
     : connection_(std::move(connection)), slots_(spec.slots) {
   const std::span<const std::byte> cached = take_spirv(binary);
-  if (binary.empty())
-    spirv_ = compile_glsl(*connection_, spec.file, "#version 450\n" + text, VK_SHADER_STAGE_COMPUTE_BIT);
+  if (binary.empty()) spirv_ = compile_kernel(connection_->traits, spec, text);
   if (spirv_.empty())
     fail(ErrorKind::Device, "Vulkan device ", connection_->traits.name, ": a binary holds no ", spec.file);
   create_layouts();
@@ -87,7 +86,7 @@ void Program::create_pipeline(std::span<const std::byte> cached, const std::stri
                                         .pInitialData = cached.data()};
   connection_->check(vkCreatePipelineCache(device, &cache, nullptr, cache_.receive()), doing);
 
-  Owned<VkShaderModule, vkDestroyShaderModule> shader(device);
+  Owned<VkShaderModule, vkDestroyShaderModule> shader(*connection_);
   const VkShaderModuleCreateInfo code{.sType = VK_STRUCTURE_TYPE_SHADER_MODULE_CREATE_INFO,
                                       .codeSize = spirv_.size() * sizeof(uint32_t),
                                       .pCode = spirv_.data()};

@@ -28,11 +28,11 @@ class Program final : public gpu::Program {
   ConnectionRef connection_;
   std::vector<gpu::Slot> slots_;
   std::vector<uint32_t> spirv_;
-  Owned<VkSampler, vkDestroySampler> sampler_{connection_->device};
-  Owned<VkDescriptorSetLayout, vkDestroyDescriptorSetLayout> set_layout_{connection_->device};
-  Owned<VkPipelineLayout, vkDestroyPipelineLayout> layout_{connection_->device};
-  Owned<VkPipelineCache, vkDestroyPipelineCache> cache_{connection_->device};
-  Owned<VkPipeline, vkDestroyPipeline> pipeline_{connection_->device};
+  Owned<VkSampler, vkDestroySampler> sampler_{*connection_};
+  Owned<VkDescriptorSetLayout, vkDestroyDescriptorSetLayout> set_layout_{*connection_};
+  Owned<VkPipelineLayout, vkDestroyPipelineLayout> layout_{*connection_};
+  Owned<VkPipelineCache, vkDestroyPipelineCache> cache_{*connection_};
+  Owned<VkPipeline, vkDestroyPipeline> pipeline_{*connection_};
 };
 
 }  // namespace sinew::vulkan

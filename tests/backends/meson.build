@@ -9,7 +9,7 @@ gpu_test_sources += files('gpu/executable_test.cpp', 'gpu/models_test.cpp', 'gpu
 if have_vulkan
   backend_suite_sources += files('gpu/vulkan_host.cpp')
   backend_suite_deps += declare_dependency(compile_args: '-DSINEW_HAVE_VULKAN', dependencies: vulkan_dep)
-  gpu_test_sources += files('gpu/batching_test.cpp', 'gpu/vulkan_memory_test.cpp', 'gpu/vulkan_test.cpp')
+  gpu_test_sources += files('gpu/batching_test.cpp', 'gpu/halves_test.cpp', 'gpu/vulkan_memory_test.cpp', 'gpu/vulkan_test.cpp')
 endif
 
 backend_suite_dep = declare_dependency(

@@ -29,9 +29,10 @@ Block table_block(std::vector<uint32_t> words) {
   return block;
 }
 
-Builder::Builder(const Graph& graph, Precision precision)
+Builder::Builder(const Graph& graph, Precision precision, const WideValues& wide)
     : graph_(graph),
-      storage_(precision == Precision::Fp16 ? Element::Half4 : Element::Float4),
+      precision_(precision),
+      wide_(wide),
       operands_(graph.values.size()),
       producers_(graph.values.size()),
       readers_(graph.values.size()) {
@@ -74,6 +75,15 @@ Ints Builder::ints(const Node& node, size_t index, const Ints& if_absent) const 
   return node.has_input(index) ? constant(node, index).to_ints() : if_absent;
 }
 
+const Formula* Builder::formula_of(ValueId value) const {
+  const auto found = formulas_.find(value);
+  return found == formulas_.end() ? nullptr : &found->second;
+}
+
+Element Builder::storage_for(ValueId value) const {
+  return precision_ == Precision::Fp16 && !wide_.contains(value) ? Element::Half4 : Element::Float4;
+}
+
 BlockId Builder::add(Block block) {
   require(block.count <= kMaxSlices);
   plan_.blocks.push_back(std::move(block));
@@ -82,7 +92,8 @@ BlockId Builder::add(Block block) {
 
 Operand Builder::result(const Shape& shape, Element element) {
   Operand operand{.shape = shape};
-  operand.block = add({.element = element, .count = operand.size()});
+  operand.block =
+      add({.element = storage() == Element::Float4 ? Element::Float4 : element, .count = operand.size()});
   return operand;
 }
 
@@ -104,10 +115,12 @@ BlockId Builder::packed(const std::string& key, int64_t slices, Element element,
 
 void Builder::begin(const Node& node) {
   step_name_ = node.name.empty() ? graph_.output_of(node).name : node.name;
+  step_value_ = node.outputs[0];
 }
 
 void Builder::emit(Step step) {
   step.name = step_name_;
+  step.value = step_value_;
   plan_.steps.push_back(std::move(step));
 }
 

@@ -16,10 +16,24 @@ inline void require(bool supported) {
   if (!supported) throw Unsupported{};
 }
 
+/// An expression in broadcast tensors, numbers and the functions of shaders/functions.inc.
+struct Formula {
+  // Implicit, so that a formula reads as its expression does: {"Div", {x, {"Sqrt", {y}}}}.
+  Formula(const Operand& tensor) : tensor(tensor) {}
+  Formula(float number) : number(number) {}
+  Formula(std::string function, std::vector<Formula> arguments)
+      : function(std::move(function)), arguments(std::move(arguments)) {}
+
+  std::string function;
+  std::vector<Formula> arguments;
+  std::optional<Operand> tensor;
+  float number = 0;
+};
+
 /// What a rule uses to turn a node into steps.
 class Builder {
  public:
-  Builder(const Graph& graph, Precision precision);
+  Builder(const Graph& graph, Precision precision, const WideValues& wide);
 
   const Graph& graph() const { return graph_; }
   LoweredPlan& plan() { return plan_; }
@@ -41,9 +55,15 @@ class Builder {
   Tensor constant(const Node& node, size_t index) const;
   Ints ints(const Node& node, size_t index, const Ints& if_absent = {}) const;
 
-  /// How activations and weights are stored.
-  Element storage() const { return storage_; }
+  /// How a value was computed, if by element. A reader may compute it again, and so save its step.
+  const Formula* formula_of(ValueId value) const;
+  void define_formula(ValueId value, Formula formula) { formulas_.emplace(value, std::move(formula)); }
+
+  /// How the present node's activations and weights are stored.
+  Element storage() const { return storage_for(step_value_); }
+  Element storage_for(ValueId value) const;
   Element element_of(const Operand& operand) const { return plan_.blocks[operand.block].element; }
+  /// In floats whatever `element` says, if the present node stays in floats.
   Operand result(const Shape& shape, Element element);
   BlockId table(std::vector<uint32_t> words);
   /// A constant, whose `fill` writes four floats for each slice.
@@ -58,9 +78,12 @@ class Builder {
   BlockId add(Block block);
 
   const Graph& graph_;
-  Element storage_;
+  Precision precision_;
+  const WideValues& wide_;
   LoweredPlan plan_;
   std::string step_name_;
+  ValueId step_value_ = kAbsent;
+  std::map<ValueId, Formula> formulas_;
   std::vector<std::optional<Operand>> operands_;
   std::vector<const Node*> producers_;
   std::vector<std::vector<const Node*>> readers_;
@@ -74,19 +97,16 @@ struct Rule {
 
 std::vector<Rule> convolution_rules();
 std::vector<Rule> elementwise_rules();
+std::vector<Rule> matmul_rules();
 std::vector<Rule> movement_rules();
 std::vector<Rule> reduction_rules();
 std::vector<Rule> sampling_rules();
 
-/// A function of shaders/functions.inc, applied to broadcast inputs, then a clamp.
-struct Formula {
-  std::string function;
-  std::vector<Operand> inputs;
-  float alpha = 0;
-  float beta = 0;
-  float low = -std::numeric_limits<float>::infinity();
-  float high = std::numeric_limits<float>::infinity();
-};
+/// Removes each plain copy whose source can be written, or whose result can be read, in the other's block.
+void elide_copies(LoweredPlan& plan);
+
+/// Whether `compute` takes it: a kernel has only so many bindings and parameters.
+bool fits_one_step(const Formula& formula);
 
 // Steps that rules build on.
 Operand compute(Builder& builder, const Formula& formula);

@@ -1,5 +1,6 @@
-// Conv, ConvTranspose and MatMul.
+// Conv and ConvTranspose. A pointwise one takes in the depthwise one, or the scaling of channels, before it.
 
+#include <bit>
 #include <numeric>
 
 #include "backends/gpu/lower/builder.h"
@@ -13,12 +14,22 @@ constexpr int64_t kPanelChannels = 16;
 // The depthwise kernel keeps a row of source pixels in registers.
 constexpr int kMaxDepthwiseSpan = 25;
 constexpr int kMaxDepthwiseStride = 4;
-constexpr int kMatMulRows = 4;
+// A separable kernel filters its source again for each so many channels of the result. That pays while the
+// multiply-adds that it repeats, for one item, take less time than the dispatch and the memory that it saves.
+constexpr int64_t kSeparableChannels = 64;
+constexpr int64_t kMostRepeatedWork = 2'500'000;
+constexpr int64_t kMaxSeparableTaps = 49;
+constexpr int64_t kMaxSeparableChannels = 1024;
 
-std::string function_of(const Activation& activation) {
+/// The activation without its clamp, as an expression in x. Bits say a float exactly in all three languages.
+std::string expression_of(const Activation& activation) {
   static constexpr std::array kNames{"Identity",    "LeakyRelu", "Sigmoid", "Tanh",
                                      "HardSigmoid", "HardSwish", "Silu"};
-  return concat("fn_", kNames[static_cast<int>(activation.function)]);
+  const auto literal = [](float number) {
+    return concat("float_from_bits(", std::bit_cast<uint32_t>(number), "u)");
+  };
+  return concat("fn_", kNames[static_cast<int>(activation.function)], "(x, ", literal(activation.alpha), ", ",
+                literal(activation.beta), ")");
 }
 
 /// A convolution's weights, [outputs, taps, inputs], and its biases.
@@ -50,7 +61,14 @@ struct Filters {
   std::string key;
 };
 
-BlockId pack_panels(Builder& builder, const Filters& filters) {
+/// Weights in the order that a kernel reads them.
+struct Packing {
+  std::string key;
+  int64_t slices = 0;
+  std::function<void(float* zeroed)> fill;
+};
+
+Packing in_panels(const Filters& filters) {
   const int64_t padded_inputs = round_up(filters.merged_groups() * filters.inputs, 4);
   const int64_t bias_row = filters.taps * padded_inputs;
   const int64_t panel_size = (bias_row + 1) * kPanelChannels;
@@ -69,11 +87,10 @@ BlockId pack_panels(Builder& builder, const Filters& filters) {
       column[bias_row * kPanelChannels] = biases.data<float>()[output];
     }
   };
-  return builder.packed("panels " + filters.key, divide_up(filters.outputs, kPanelChannels) * panel_size / 4,
-                        builder.storage(), fill);
+  return {"panels " + filters.key, divide_up(filters.outputs, kPanelChannels) * panel_size / 4, fill};
 }
 
-BlockId pack_depthwise(Builder& builder, const Filters& filters) {
+Packing by_tap(const Filters& filters) {
   const int64_t channels = round_up(filters.outputs, 4);
   const auto fill = [=](float* to) {
     const Tensor weights = filters.weights->load().as(DType::Float32);
@@ -83,8 +100,14 @@ BlockId pack_depthwise(Builder& builder, const Filters& filters) {
     const Tensor biases = filters.load_biases();
     std::copy_n(biases.data<float>(), filters.outputs, to + filters.taps * channels);
   };
-  return builder.packed("depthwise " + filters.key, (filters.taps + 1) * channels / 4, builder.storage(),
-                        fill);
+  return {"depthwise " + filters.key, (filters.taps + 1) * channels / 4, fill};
+}
+
+Packing one_after_another(const Packing& first, const Packing& second) {
+  return {first.key + ", " + second.key, first.slices + second.slices, [=](float* to) {
+            first.fill(to);
+            second.fill(to + 4 * first.slices);
+          }};
 }
 
 bool suits_depthwise_kernel(const Node& node, const Filters& filters, const WindowAxis& x) {
@@ -106,92 +129,135 @@ Operand padded_for_groups(Builder& builder, const Operand& source, const Filters
   return pick(builder, source, positions);
 }
 
+/// The depthwise convolution that only this pointwise one reads, if the two are faster as one step.
+const Node* depthwise_before(const Builder& builder, const Node& pointwise) {
+  const Graph& graph = builder.graph();
+  const Node* node = builder.sole_producer(pointwise.inputs[0]);
+  if (!node || !builder.has(pointwise.inputs[0]) || !traits_of(*node).convolution || node->has_input(3))
+    return nullptr;
+  const Filters filters(graph, *node);
+  const Shape& result = graph.output_of(pointwise).type.shape;
+  const int64_t repeats = divide_up(result.back(), kSeparableChannels) - 1;
+  const bool pays = repeats * multiply_adds(graph, *node) / result[0] <= kMostRepeatedWork &&
+                    filters.taps <= kMaxSeparableTaps && filters.outputs <= kMaxSeparableChannels;
+  return pays && suits_depthwise_kernel(*node, filters, window_of(graph, *node).x) ? node : nullptr;
+}
+
+/// An image, and a factor for each of its items' channels, as squeeze-and-excitation makes.
+struct ScaledImage {
+  Operand image;
+  Operand scales;
+};
+
+std::optional<ScaledImage> scaling_before(Builder& builder, const Node& pointwise) {
+  const Node* node = builder.sole_producer(pointwise.inputs[0]);
+  if (!node || node->op != "Mul" || !builder.has(node->inputs[0]) || !builder.has(node->inputs[1]))
+    return std::nullopt;
+  const Shape& shape = builder.graph().output_of(*node).type.shape;
+  for (const size_t side : {0, 1}) {
+    const ScaledImage scaled{builder.input(*node, side), builder.input(*node, 1 - side)};
+    if (scaled.image.shape == shape && scaled.scales.shape == Shape{shape[0], 1, 1, shape[3]}) return scaled;
+  }
+  return std::nullopt;
+}
+
+/// Gives the kernel the numbers of epilogue.inc's shape, in their order.
+void add_shape(Step& step, const WindowAxis& y, const WindowAxis& x, int64_t channels) {
+  const std::pair<const char*, int64_t> fields[]{{"width", x.output},
+                                                 {"height", y.output},
+                                                 {"channels", channels},
+                                                 {"source_width", x.input},
+                                                 {"source_height", y.input},
+                                                 {"depth", step.tiling->depth},
+                                                 {"group_slices", step.tiling->group_slices},
+                                                 {"taps_x", x.taps},
+                                                 {"taps_y", y.taps},
+                                                 {"stride_x", x.stride},
+                                                 {"stride_y", y.stride},
+                                                 {"dilation_x", x.dilation},
+                                                 {"dilation_y", y.dilation},
+                                                 {"pad_x", x.pad_before},
+                                                 {"pad_y", y.pad_before}};
+  step.fixed_shape["FIXED_SHAPE"];
+  for (const auto& [name, number] : fields) {
+    step.parameters.push_back(parameter_word(number));
+    step.fixed_shape[concat("FIXED_", name)] = concat("(", number, ")");
+  }
+}
+
 Operand convolution(Builder& builder, const Node& node) {
   const Graph& graph = builder.graph();
   const Filters filters(graph, node);
   const auto [y, x] = window_of(graph, node);
-  const bool is_depthwise = suits_depthwise_kernel(node, filters, x);
-  const Operand source = padded_for_groups(builder, builder.input(node, 0), filters);
+  const bool is_plain_product = is_pointwise(x) && is_pointwise(y) && filters.groups == 1;
+  const Node* inner = is_plain_product ? depthwise_before(builder, node) : nullptr;
+  const std::optional<ScaledImage> scaled =
+      is_plain_product && !node.has_input(3) ? scaling_before(builder, node) : std::nullopt;
+  const Operand source = inner    ? builder.input(*inner, 0)
+                         : scaled ? scaled->image
+                                  : padded_for_groups(builder, builder.input(node, 0), filters);
   const Operand result = builder.result(graph.output_of(node).type.shape, builder.storage());
-  const int64_t depth = divide_up(filters.merged_groups() * filters.inputs, 4);
-  const int64_t group_slices = divide_up(filters.merged_groups() * filters.outputs / filters.groups, 4);
-  require(filters.taps * depth <= kMaxLoop);
 
-  const auto [first, after] = epilogue_of(node);
-  Step step{
-      .constants = {{"ACTIVATION", function_of(first)}},
-      .uses = {{"SOURCE_TYPE", source.block}},
-      .parameters =
-          parameter_words(result.rows(), x.output, y.output, result.slices(), result.channels(), x.input,
-                          y.input, source.slices(), depth, group_slices, x.taps, y.taps, x.stride, y.stride,
-                          x.dilation, y.dilation, x.pad_before, y.pad_before, first.alpha, first.beta,
-                          first.min, first.max, after.alpha, after.beta, after.min, after.max),
-      .multiply_adds = multiply_adds(graph, node),
-      .tiling = Tiling{is_depthwise, 1, result.rows(), result.slices(), group_slices, filters.taps * depth}};
-  if (is_depthwise) {
+  Step step{.file = "conv.kernel",
+            .uses = {window_on("SOURCE_TYPE", source)},
+            .parameters = parameter_words(result.rows()),
+            .multiply_adds = multiply_adds(graph, node),
+            .tiling = Tiling{
+                .pixels = result.rows(),
+                .slices = result.slices(),
+                .group_slices = divide_up(filters.merged_groups() * filters.outputs / filters.groups, 4),
+                .depth = divide_up(filters.merged_groups() * filters.inputs, 4),
+                .taps = filters.taps}};
+  Tiling& tiling = *step.tiling;
+  require(tiling.taps * tiling.depth <= kMaxLoop);
+
+  Packing packing = in_panels(filters);
+  Activation inner_activation;
+  if (inner) {
+    step.file = "separable.kernel";
+    inner_activation = epilogue_of(*inner).activation;
+    step.constants = {{"POINTWISE", ""}, {"INNER_ACTIVATION", expression_of(inner_activation)}};
+    step.multiply_adds += multiply_adds(graph, *inner);
+    tiling.kind = Tiling::Kind::Separable;
+    packing = one_after_another(packing, by_tap(Filters(graph, *inner)));
+  } else if (!scaled && suits_depthwise_kernel(node, filters, x)) {
     step.file = "depthwise.kernel";
-    step.constants.insert(
-        {{"TAPS_X", concat(x.taps)}, {"STRIDE_X", concat(x.stride)}, {"DILATION_X", concat(x.dilation)}});
-    step.uses.push_back({"WEIGHTS_TYPE", pack_depthwise(builder, filters)});
-    step.tiling->rows = result.rows() / x.output;
-    step.tiling->pixels = x.output;
-  } else {
-    step.file = "conv.kernel";
-    if (is_pointwise(x) && is_pointwise(y)) {
-      step.constants["POINTWISE"];
-    } else if (traits_of(node).transposed) {
-      step.constants["TRANSPOSED"];
-    }
-    step.uses.push_back({"WEIGHTS_TYPE", pack_panels(builder, filters)});
+    step.constants = {{"LINE_TAPS", concat(x.taps)},
+                      {"LINE_STRIDE", concat(x.stride)},
+                      {"LINE_DILATION", concat(x.dilation)}};
+    tiling.kind = Tiling::Kind::Depthwise;
+    tiling.rows = result.rows() / x.output;
+    tiling.pixels = x.output;
+    packing = by_tap(filters);
+  } else if (is_pointwise(x) && is_pointwise(y)) {
+    step.constants["POINTWISE"];
+  } else if (traits_of(node).transposed) {
+    step.constants["TRANSPOSED"];
   }
+  // A source in floats may be very large, and then its weights may be too small for halves.
+  const Element weights = builder.element_of(source) == Element::Float4 ? Element::Float4 : builder.storage();
+  step.uses.push_back({"WEIGHTS_TYPE", builder.packed(packing.key, packing.slices, weights, packing.fill)});
+
+  const auto [window_y, window_x] = window_of(graph, inner ? *inner : node);
+  add_shape(step, window_y, window_x, result.channels());
+  const auto [first, after] = epilogue_of(node);
+  for (const Activation& bounds : {first, after, inner_activation})
+    step.parameters.insert(step.parameters.end(), {parameter_word(bounds.min), parameter_word(bounds.max)});
+  step.constants["ACTIVATION"] = expression_of(first);
   if (node.has_input(3)) {
-    step.constants["AFTER_RESIDUAL"] = function_of(after);
-    step.uses.push_back({"RESIDUAL_TYPE", expand(builder, builder.input(node, 3), result.shape).block});
+    step.constants["AFTER_RESIDUAL"] = expression_of(after);
+    step.uses.push_back(window_on("RESIDUAL_TYPE", expand(builder, builder.input(node, 3), result.shape)));
+  } else if (scaled) {
+    step.constants["SCALED"];
+    step.uses.push_back(window_on("SCALES_TYPE", scaled->scales));
   }
-  step.uses.push_back({"RESULT_TYPE", result.block});
+  step.uses.push_back(window_on("RESULT_TYPE", result));
   builder.emit(std::move(step));
   return result;
 }
 
-Shape with_matrix(Shape items, int64_t rows, int64_t columns) {
-  items.push_back(rows);
-  items.push_back(columns);
-  return items;
-}
-
-Operand matrix_product(Builder& builder, const Node& node) {
-  Operand a = builder.input(node, 0);
-  Operand b = builder.input(node, 1);
-  const Shape& shape = builder.graph().output_of(node).type.shape;
-  const int item_rank = shape.rank() - (a.shape.rank() > 1) - (b.shape.rank() > 1);
-  require(item_rank + 2 <= Shape::kMaxRank && a.slices() <= kMaxLoop);
-  const Shape items(std::span(shape.begin(), item_rank));
-  const int64_t depth = a.channels();
-  const int64_t rows = a.shape.rank() > 1 ? a.shape[a.shape.rank() - 2] : 1;
-  if (b.shape.rank() == 1) b = reshape(builder, b, {depth, 1});
-  const int64_t columns = b.channels();
-
-  const bool shares_a = a.rows() == rows;
-  const bool shares_b = b.rows() == depth;
-  if (!shares_a) a = expand(builder, a, with_matrix(items, rows, depth));
-  if (!shares_b) b = expand(builder, b, with_matrix(items, depth, columns));
-  const Operand result = builder.result(with_matrix(items, rows, columns), builder.storage());
-  const int64_t threads = items.count() * divide_up(rows, kMatMulRows) * result.slices();
-  builder.emit(
-      {.file = "matmul.kernel",
-       .constants = {{"ROWS", concat(kMatMulRows)}},
-       .uses = {{"A_TYPE", a.block}, {"B_TYPE", b.block}, {"RESULT_TYPE", result.block}},
-       .parameters = parameter_words(threads, rows, depth, result.slices(), columns,
-                                     shares_a ? 0 : rows * a.slices(), shares_b ? 0 : depth * b.slices()),
-       .threads = threads,
-       .multiply_adds = shape.count() * depth});
-  return reshape(builder, result, shape);
-}
-
 }  // namespace
 
-std::vector<Rule> convolution_rules() {
-  return {{"Conv", convolution}, {"ConvTranspose", convolution}, {"MatMul", matrix_product}};
-}
+std::vector<Rule> convolution_rules() { return {{"Conv", convolution}, {"ConvTranspose", convolution}}; }
 
 }  // namespace sinew::gpu

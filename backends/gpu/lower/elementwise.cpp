@@ -1,4 +1,4 @@
-// Operators that work element by element. A multiplication, an addition and a clamp in a row are one step.
+// Operators that work element by element. As many in a row as fit in one formula are one step.
 
 #include "backends/gpu/lower/builder.h"
 
@@ -49,153 +49,103 @@ constexpr Function kFunctions[] = {
     {"Tanh"},
 };
 
-constexpr size_t kMaxInputs = 3;
-constexpr size_t kMaxAxes = 4;
-
 const Function* find_function(std::string_view op) {
   const auto found = std::ranges::find(kFunctions, op, &Function::op);
   return found == std::end(kFunctions) ? nullptr : found;
 }
 
-/// The side of a shape at an axis counted from the last, which is 0.
-int64_t side_from_end(const Shape& shape, int axis) {
-  return axis < shape.rank() ? shape[shape.rank() - 1 - axis] : 1;
+using Arguments = std::vector<Formula>;
+
+/// A constant of one element needs no binding.
+Formula argument(Builder& builder, ValueId value) {
+  const Value& input = builder.graph().values[value];
+  if (!input.constant || input.type.shape.count() != 1) return builder.operand(value);
+  return static_cast<float>(input.constant->load().number(0));
 }
 
-Shape broadcast_shape(const std::vector<Operand>& inputs) {
-  int rank = 0;
-  for (const Operand& input : inputs) rank = std::max(rank, input.shape.rank());
-  Shape shape;
-  for (int axis = rank - 1; axis >= 0; --axis) {
-    int64_t side = 1;
-    for (const Operand& input : inputs) side = std::max(side, side_from_end(input.shape, axis));
-    shape.push_back(side);
-  }
-  return shape;
-}
-
-struct Axis {
-  int64_t side = 1;
-  /// In slices, for each input.
-  std::array<int64_t, kMaxInputs> steps{};
-};
-
-/// The axes before the last, innermost first. Neighbours that every input walks alike are merged.
-std::vector<Axis> row_axes(const std::vector<Operand>& inputs, const Shape& shape) {
-  std::vector<Axis> axes;
-  std::array<int64_t, kMaxInputs> dense{};
-  for (size_t i = 0; i < inputs.size(); ++i) dense[i] = inputs[i].slices();
-  for (int index = 1; index < shape.rank(); ++index) {
-    Axis axis{side_from_end(shape, index)};
-    if (axis.side == 1) continue;
-    bool merges = !axes.empty();
-    for (size_t i = 0; i < inputs.size(); ++i) {
-      const int64_t side = side_from_end(inputs[i].shape, index);
-      axis.steps[i] = side == 1 ? 0 : dense[i];
-      dense[i] *= side;
-      merges = merges && axis.steps[i] == axes.back().steps[i] * axes.back().side;
+/// Computes what `make` makes of the node's inputs. Where it fits, that takes in the formula of each input
+/// that nothing else reads.
+Operand apply(Builder& builder, const Node& node, std::span<const ValueId> inputs,
+              const std::function<Formula(Arguments)>& make) {
+  Arguments arguments;
+  for (const ValueId input : inputs) arguments.push_back(argument(builder, input));
+  for (const ValueId input : inputs) {
+    const Formula* inner = builder.formula_of(input);
+    const std::vector<const Node*>& readers = builder.readers(input);
+    if (!inner || std::ranges::count(readers, &node) < std::ssize(readers)) continue;
+    Arguments fused = arguments;
+    for (size_t index = 0; index < inputs.size(); ++index) {
+      if (inputs[index] == input) fused[index] = *inner;
     }
-    if (merges) {
-      axes.back().side *= axis.side;
-    } else {
-      axes.push_back(axis);
-    }
+    if (fits_one_step(make(fused))) arguments = std::move(fused);
   }
-  require(axes.size() <= kMaxAxes);
-  axes.resize(kMaxAxes);
-  return axes;
+  const Formula formula = make(std::move(arguments));
+  const Operand result = compute(builder, formula);
+  // A constant of one element may have added axes, which the formula does not show.
+  const Shape& shape = builder.graph().output_of(node).type.shape;
+  if (result.shape == shape) builder.define_formula(node.outputs[0], formula);
+  return reshape(builder, result, shape);
 }
 
-/// The node that makes a value on the GPU, if nothing else reads that value.
-const Node* fusable(const Builder& builder, ValueId value) {
-  return builder.has(value) ? builder.sole_producer(value) : nullptr;
-}
+std::span<const ValueId> first_input(const Node& node) { return {node.inputs.data(), 1}; }
 
-Formula formula_of(Builder& builder, const Node& node) {
-  for (size_t side = 0; node.op == "Add" && side < 2; ++side) {
-    const Node* product = fusable(builder, node.inputs[side]);
-    if (product && product->op == "Mul") {
-      return {"MulAdd",
-              {builder.input(*product, 0), builder.input(*product, 1), builder.input(node, 1 - side)}};
+Operand function(Builder& builder, const Node& node) {
+  return apply(builder, node, node.inputs, [&](Arguments arguments) {
+    const Function& entry = *find_function(node.op);
+    for (const Coefficient& coefficient : {entry.alpha, entry.beta}) {
+      if (!coefficient.attribute.empty())
+        arguments.emplace_back(node.real(coefficient.attribute, coefficient.fallback));
     }
-  }
-  const auto [op, alpha, beta] = *find_function(node.op);
-  Formula formula{
-      node.op, {}, node.real(alpha.attribute, alpha.fallback), node.real(beta.attribute, beta.fallback)};
-  if (node.text("approximate") == "tanh") formula.function = "TanhGelu";
-  for (const ValueId input : node.inputs) formula.inputs.push_back(builder.operand(input));
-  return formula;
+    return Formula(node.text("approximate") == "tanh" ? "TanhGelu" : node.op, arguments);
+  });
 }
-
-Operand function(Builder& builder, const Node& node) { return compute(builder, formula_of(builder, node)); }
 
 Operand clamp(Builder& builder, const Node& node) {
-  const Node* before = fusable(builder, node.inputs[0]);
-  Formula formula = before && find_function(before->op) ? formula_of(builder, *before)
-                                                        : Formula{"Identity", {builder.input(node, 0)}};
   const std::optional<Activation> bounds = activation_of(builder.graph(), node);
   if (!bounds) throw Unsupported{};
-  formula.low = bounds->min;
-  formula.high = bounds->max;
-  return compute(builder, formula);
+  return apply(builder, node, first_input(node), [&](Arguments x) {
+    return Formula("Clip", {x[0], bounds->min, bounds->max});
+  });
 }
 
 Operand parametric_relu(Builder& builder, const Node& node) {
-  return compute(builder, {"LeakyRelu", {builder.input(node, 0), builder.input(node, 1)}});
+  return apply(builder, node, node.inputs,
+               [](Arguments arguments) { return Formula("LeakyRelu", arguments); });
+}
+
+/// A scale or a zero point, shaped to broadcast along the node's axis.
+Formula grid_argument(Builder& builder, const Node& node, size_t index) {
+  const Formula numbers = argument(builder, node.inputs[index]);
+  if (!numbers.tensor) return numbers;
+  const int rank = builder.graph().input_of(node, 0).type.shape.rank();
+  Shape along_axis{numbers.tensor->shape.count()};
+  while (along_axis.rank() < rank - wrap_axis(node.integer("axis", 1), rank)) along_axis.push_back(1);
+  return reshape(builder, *numbers.tensor, along_axis);
 }
 
 /// Integers of 8 bits are exact even in halves.
 Operand change_grid(Builder& builder, const Node& node) {
-  Formula formula{node.op, {builder.input(node, 0)}};
-  const int rank = formula.inputs[0].shape.rank();
-  for (size_t index = 1; node.has_input(index); ++index) {
-    const Operand numbers = builder.input(node, index);
-    Shape along_axis{numbers.shape.count()};
-    while (along_axis[0] > 1 && along_axis.rank() < rank - wrap_axis(node.integer("axis", 1), rank))
-      along_axis.push_back(1);
-    formula.inputs.push_back(reshape(builder, numbers, rank == 0 ? Shape{} : along_axis));
-  }
-  if (const DType result = builder.graph().output_of(node).type.dtype; !is_float(result)) {
-    formula.low = result == DType::Int8 ? -128 : 0;
-    formula.high = formula.low + 255;
-  }
-  return compute(builder, formula);
+  const Formula scale = grid_argument(builder, node, 1);
+  const Formula zero_point = node.has_input(2) ? grid_argument(builder, node, 2) : Formula(0.0f);
+  const DType result = builder.graph().output_of(node).type.dtype;
+  const float lowest = result == DType::Int8 ? -128 : 0;
+  return apply(builder, node, first_input(node), [&](Arguments x) {
+    const Formula changed(node.op, {x[0], scale, zero_point});
+    return is_float(result) ? changed : Formula("Clip", {changed, lowest, lowest + 255});
+  });
 }
 
 Operand fold_inputs(Builder& builder, const Node& node) {
+  const std::string function = node.op == "Sum" ? "Add" : node.op;
+  if (node.inputs.size() == 2)
+    return apply(builder, node, node.inputs, [&](Arguments pair) { return Formula(function, pair); });
   Operand total = builder.input(node, 0);
-  for (size_t index = 1; index < node.inputs.size(); ++index) {
-    total = compute(builder, {node.op == "Sum" ? "Add" : node.op, {total, builder.input(node, index)}});
-  }
+  for (size_t index = 1; index < node.inputs.size(); ++index)
+    total = compute(builder, {function, {total, builder.input(node, index)}});
   return total;
 }
 
 }  // namespace
-
-Operand compute(Builder& builder, const Formula& formula) {
-  const std::vector<Operand>& inputs = formula.inputs;
-  // What is computed from statistics alone stays as exact as they are.
-  const bool is_wide = std::ranges::all_of(
-      inputs, [&](const Operand& input) { return builder.element_of(input) == Element::Float4; });
-  const Operand result =
-      builder.result(broadcast_shape(inputs), is_wide ? Element::Float4 : builder.storage());
-  const std::vector<Axis> axes = row_axes(inputs, result.shape);
-
-  Step step{.file = "elementwise.kernel",
-            .constants = {{"OPERATION", "fn_" + formula.function}, {"INPUTS", concat(inputs.size())}},
-            .parameters =
-                parameter_words(result.size(), result.slices(), result.channels(), axes[0].side, axes[1].side,
-                                axes[2].side, formula.alpha, formula.beta, formula.low, formula.high),
-            .threads = result.size()};
-  for (size_t i = 0; i < kMaxInputs; ++i) {
-    if (i < inputs.size()) step.uses.push_back({concat("ABC"[i], "_TYPE"), inputs[i].block});
-    step.parameters.push_back(i < inputs.size() && inputs[i].channels() > 1);
-    for (const Axis& axis : axes) step.parameters.push_back(axis.steps[i]);
-  }
-  step.uses.push_back({"RESULT_TYPE", result.block});
-  builder.emit(std::move(step));
-  return result;
-}
 
 std::vector<Rule> elementwise_rules() {
   std::vector<Rule> rules{{"Clip", clamp},

@@ -14,8 +14,8 @@ constexpr double kTailShare = 0.1;
 const Rule* find_rule(std::string_view op) {
   static const std::vector<Rule> rules = [] {
     std::vector<Rule> all;
-    for (const auto family :
-         {convolution_rules, elementwise_rules, movement_rules, reduction_rules, sampling_rules}) {
+    for (const auto family : {convolution_rules, elementwise_rules, matmul_rules, movement_rules,
+                              reduction_rules, sampling_rules}) {
       std::ranges::copy(family(), std::back_inserter(all));
     }
     return all;
@@ -52,29 +52,49 @@ bool ends_as_floats(const Builder& builder, const Node& node, int steps_left = 8
 
 class Lowering {
  public:
-  Lowering(const Plan& plan, Precision precision)
-      : plan_(plan), graph_(plan.graph), builder_(graph_, precision) {}
+  Lowering(const Plan& plan, Precision precision, const WideValues& wide)
+      : plan_(plan), graph_(plan.graph), builder_(graph_, precision, wide) {}
 
   LoweredPlan run() {
-    for (const ValueId input : graph_.inputs) {
-      std::optional<Operand>& import = lowered().imports.emplace_back();
-      if (!can_import(graph_.values[input].type)) continue;
-      import = builder_.result(graph_.values[input].type.shape, builder_.storage());
-      builder_.define(input, *import);
-    }
+    for (const ValueId input : graph_.inputs) lowered().imports.push_back(import_of(input));
     std::vector<const Node*> left;
     for (const Node& node : graph_.nodes) {
-      if (!lower_node(node)) left.push_back(&node);
+      if (!is_done_by_import(node) && !lower_node(node)) left.push_back(&node);
     }
     for (const ValueId output : graph_.outputs) add_export(output);
     if (!left.empty()) make_tail(left);
     remove_unused();
     widen_decoding();
+    elide_copies(lowered());
     return std::move(lowered());
   }
 
  private:
   LoweredPlan& lowered() { return builder_.plan(); }
+
+  /// The node that puts an image's channels last for its convolutions, if nothing else reads the image.
+  const Node* leading_transpose(ValueId input) const {
+    const std::vector<const Node*>& readers = builder_.readers(input);
+    const Node* node = readers.size() == 1 ? readers[0] : nullptr;
+    const auto convolves = [](const Node* reader) { return reader && traits_of(*reader).convolution; };
+    return node && node->op == "Transpose" && node->integers("perm") == Ints{0, 2, 3, 1} &&
+                   std::ranges::all_of(builder_.readers(node->outputs[0]), convolves)
+               ? node
+               : nullptr;
+  }
+
+  std::optional<Import> import_of(ValueId input) {
+    const TensorType& type = graph_.values[input].type;
+    if (!can_import(type)) return std::nullopt;
+    const Node* transpose = type.dtype == DType::Float32 ? leading_transpose(input) : nullptr;
+    const ValueId value = transpose ? transpose->outputs[0] : input;
+    const Operand to = builder_.result(graph_.values[value].type.shape, builder_.storage_for(input));
+    builder_.define(value, to);
+    if (transpose) on_gpu_.insert(value);
+    return Import{to, transpose ? type.shape[2] * type.shape[3] : 1};
+  }
+
+  bool is_done_by_import(const Node& node) const { return on_gpu_.contains(node.outputs[0]); }
 
   bool lower_node(const Node& node) {
     const Rule* rule = find_rule(node.op);
@@ -164,8 +184,8 @@ class Lowering {
     }
     std::ranges::reverse(kept);
     lowered().steps = std::move(kept);
-    for (std::optional<Operand>& import : lowered().imports) {
-      if (import && !needed.contains(import->block)) import.reset();
+    for (std::optional<Import>& import : lowered().imports) {
+      if (import && !needed.contains(import->to.block)) import.reset();
     }
   }
 
@@ -197,9 +217,9 @@ class Lowering {
 
 }  // namespace
 
-LoweredPlan lower(const Plan& plan, Precision precision) {
+LoweredPlan lower(const Plan& plan, Precision precision, const WideValues& wide) {
   try {
-    return Lowering(plan, precision).run();
+    return Lowering(plan, precision, wide).run();
   } catch (const Unsupported&) {
     fail(ErrorKind::Model, plan.graph.path,
          ": a tensor is too large for a GPU, which takes 2^30 numbers with the channels padded to fours");

@@ -61,14 +61,48 @@ Operand rearrange(Builder& builder, const Operand& source, Pattern pattern, cons
   }
   const Operand result = builder.result(shape, builder.element_of(source));
   Step step{.file = "rearrange.kernel",
-            .uses = {{"SOURCE_TYPE", source.block},
+            .uses = {window_on("SOURCE_TYPE", source),
                      {"", builder.table(std::move(table))},
-                     {"RESULT_TYPE", result.block}},
+                     window_on("RESULT_TYPE", result)},
             .parameters = parameter_words(result.size(), result.slices(), result.channels(),
                                           source.channels(), rank, fill),
             .threads = result.size()};
   if (moves_whole_slices(pattern, source, result)) step.constants["WHOLE_SLICES"];
   builder.emit(std::move(step));
+  return result;
+}
+
+/// Copies `rows` rows of `lanes` lanes, which start `shift` lanes into a slice of the result.
+void copy_rows(Builder& builder, Use from, Use to, int64_t rows, int64_t lanes, int64_t shift,
+               bool is_plain) {
+  to.slices = divide_up(shift + lanes, 4);
+  builder.emit({.file = "copy.kernel",
+                .uses = {from, to},
+                .parameters = parameter_words(rows * to.slices, to.slices, from.slices, shift),
+                .threads = rows * to.slices,
+                .is_plain_copy = is_plain});
+}
+
+/// The part of x that the positions pick, if it is a run of whole slices along one axis.
+std::optional<Operand> cut_out(Builder& builder, const Operand& x, const std::vector<Ints>& positions,
+                               const Shape& shape) {
+  const std::vector<Ints> all = all_positions(x.shape);
+  const auto [run, unchanged] = std::ranges::mismatch(positions, all);
+  if (run == positions.end() || !std::equal(run + 1, positions.end(), unchanged + 1)) return std::nullopt;
+  const auto axis = static_cast<int>(run - positions.begin());
+  const int64_t first = run->front();
+  const auto skips = [](int64_t position, int64_t next) { return next != position + 1; };
+  if (first < 0 || std::ranges::adjacent_find(*run, skips) != run->end()) return std::nullopt;
+  const bool is_last = axis == shape.rank() - 1;
+  if (is_last && (first % 4 != 0 || (run->size() % 4 != 0 && run->back() + 1 != x.channels())))
+    return std::nullopt;
+
+  const Operand result = builder.result(shape, builder.element_of(x));
+  const int64_t rows = product(shape, 0, axis);
+  const int64_t slices = result.size() / rows;
+  const int64_t start = is_last ? first / 4 : first * slices / shape[axis];
+  copy_rows(builder, {"SOURCE_TYPE", x.block, slices, start, x.size() / rows},
+            {"RESULT_TYPE", result.block, slices}, rows, 4 * slices, 0, true);
   return result;
 }
 
@@ -191,11 +225,10 @@ Operand concatenate(Builder& builder, const Node& node) {
     const Operand part = builder.operand(value);
     const int64_t slices = part.size() / rows;
     const int64_t lanes = axis == result.shape.rank() - 1 ? part.channels() : 4 * slices;
-    const int64_t touched = divide_up(start % 4 + lanes, 4);
-    builder.emit({.file = "concat.kernel",
-                  .uses = {{"SOURCE_TYPE", part.block}, {"RESULT_TYPE", result.block}},
-                  .parameters = parameter_words(rows * touched, touched, slices, result.size() / rows, start),
-                  .threads = rows * touched});
+    const bool shares_no_slice = start % 4 == 0 && (lanes % 4 == 0 || start + lanes == result.channels());
+    copy_rows(builder, {"SOURCE_TYPE", part.block, slices},
+              {"RESULT_TYPE", result.block, slices, start / 4, result.size() / rows}, rows, lanes, start % 4,
+              shares_no_slice);
     start += lanes;
   }
   return result;
@@ -206,6 +239,7 @@ Operand concatenate(Builder& builder, const Node& node) {
 Operand pick(Builder& builder, const Operand& x, const std::vector<Ints>& positions, float fill) {
   Shape shape;
   for (const Ints& axis : positions) shape.push_back(std::ssize(axis));
+  if (const std::optional<Operand> part = cut_out(builder, x, positions, shape)) return *part;
   return rearrange(builder, x, pattern_of(x.shape, positions), shape, fill);
 }
 

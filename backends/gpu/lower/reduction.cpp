@@ -7,6 +7,10 @@ namespace {
 
 constexpr float kInfinity = std::numeric_limits<float>::infinity();
 constexpr int64_t kTermsPerThread = 64;
+// Where there are few results and many terms, as in a global pool, a whole work-group makes each result.
+constexpr int64_t kMostResultsByGroup = 2048;
+constexpr int64_t kLeastTermsByGroup = 33;
+constexpr int64_t kTermsPerGroup = 128 * kTermsPerThread;
 
 struct Fold {
   std::string_view combine = "Add";
@@ -41,16 +45,20 @@ Operand fold_run(Builder& builder, Operand x, int first, int last, Fold& fold) {
   const int64_t inner = x.size() / outer / terms;
   const double scale = fold.averages ? 1.0 / static_cast<double>(product(x.shape, first, last)) : 1;
   do {
-    const int64_t parts = divide_up(terms, kTermsPerThread);
+    const bool by_group = terms >= kLeastTermsByGroup && outer * inner <= kMostResultsByGroup;
+    const int64_t parts = divide_up(terms, by_group ? kTermsPerGroup : kTermsPerThread);
     const Operand result =
         builder.result(parts == 1 ? shape : Shape{outer, parts, inner, 4}, Element::Float4);
-    builder.emit(
-        {.file = "reduce.kernel",
-         .constants = {{"COMBINE", concat("fn_", fold.combine)}},
-         .uses = {{"SOURCE_TYPE", x.block}, {"RESULT_TYPE", result.block}},
-         .parameters = parameter_words(result.size(), terms, parts, inner, across_lanes ? x.channels() : 0,
-                                       fold.squares, fold.empty, parts == 1 ? scale : 1),
-         .threads = result.size()});
+    Step step{
+        .file = "reduce.kernel",
+        .constants = {{"COMBINE", concat("fn_", fold.combine)}},
+        .uses = {{"SOURCE_TYPE", x.block}, {"RESULT_TYPE", result.block}},
+        .parameters = parameter_words(result.size(), terms, parts, inner, across_lanes ? x.channels() : 0,
+                                      fold.squares, fold.empty, parts == 1 ? scale : 1),
+        .threads = result.size(),
+        .is_by_group = by_group};
+    if (by_group) step.constants["BY_GROUP"];
+    builder.emit(std::move(step));
     x = result;
     terms = parts;
     across_lanes = fold.squares = false;
@@ -76,13 +84,21 @@ Ints axes_of(const Builder& builder, const Node& node) {
   return working_axes(builder.graph(), node).value_or(Ints());
 }
 
+/// The tensor that a value is the square of, if it is one. A reshape may lie in between.
+std::optional<Operand> root_of(Builder& builder, ValueId value) {
+  const Node* node = builder.has(value) ? builder.producer(value) : nullptr;
+  if (node && traits_of(*node).view) return root_of(builder, node->inputs[0]);
+  if (!node || node->op != "Mul") return std::nullopt;
+  const Operand root = builder.input(*node, 0);
+  return root == builder.input(*node, 1) ? std::optional(root) : std::nullopt;
+}
+
 Operand reduction(Builder& builder, const Node& node) {
   Fold fold = std::ranges::find(kReductions, node.op, &std::pair<std::string_view, Fold>::first)->second;
   Operand x = builder.input(node, 0);
   // Squaring on the way saves a step, and a square may not fit in a half.
-  const Node* before = builder.producer(node.inputs[0]);
-  if (!fold.squares && before && before->op == "Mul" && before->inputs[0] == before->inputs[1]) {
-    x = builder.input(*before, 0);
+  if (const std::optional<Operand> root = fold.squares ? std::nullopt : root_of(builder, node.inputs[0])) {
+    x = reshape(builder, *root, x.shape);
     fold.squares = true;
   }
   x = reduce(builder, x, axes_of(builder, node), fold);
@@ -98,8 +114,7 @@ Operand softmax(Builder& builder, const Node& node) {
   const Operand powers = compute(builder, {"ExpOfDifference", {x, largest}});
   const Operand total = reduce(builder, powers, axes, kSum);
   if (!kLogarithm) return compute(builder, {"Div", {powers, total}});
-  return compute(builder,
-                 {"Sub", {x, compute(builder, {"Add", {largest, compute(builder, {"Log", {total}})}})}});
+  return compute(builder, {"Sub", {x, {"Add", {largest, {"Log", {total}}}}}});
 }
 
 Operand layer_normalisation(Builder& builder, const Node& node) {
@@ -108,10 +123,10 @@ Operand layer_normalisation(Builder& builder, const Node& node) {
   const Ints axes = axes_of(builder, node);
   const Operand centred = compute(builder, {"Sub", {x, reduce(builder, x, axes, kMean)}});
   const Operand variance = reduce(builder, centred, axes, kMeanSquare);
-  const Operand normal =
-      compute(builder, {"OverDeviation", {centred, variance}, node.real("epsilon", 1e-5f)});
+  const Formula normal{"OverDeviation", {centred, variance, node.real("epsilon", 1e-5f)}};
   if (!node.has_input(2)) return compute(builder, {"Mul", {normal, builder.input(node, 1)}});
-  return compute(builder, {"MulAdd", {normal, builder.input(node, 1), builder.input(node, 2)}});
+  return compute(builder,
+                 {"MulAdd", {compute(builder, normal), builder.input(node, 1), builder.input(node, 2)}});
 }
 
 }  // namespace

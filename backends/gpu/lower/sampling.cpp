@@ -17,7 +17,7 @@ Operand pool(Builder& builder, const Node& node) {
       builder.result(builder.graph().output_of(node).type.shape, builder.element_of(source));
   const int padding = node.integer("count_include_pad", 0) != 0;
   Step step{.file = "pool.kernel",
-            .uses = {{"SOURCE_TYPE", source.block}, {"RESULT_TYPE", result.block}},
+            .uses = {window_on("SOURCE_TYPE", source), window_on("RESULT_TYPE", result)},
             .parameters = parameter_words(
                 result.size(), result.slices(), result.channels(), x.output, y.output, x.input, y.input,
                 x.taps, y.taps, x.stride, y.stride, x.dilation, y.dilation, x.pad_before, y.pad_before,
@@ -49,12 +49,13 @@ Operand resize_pair(Builder& builder, const Operand& x, int axis, const Taps& ro
     }
   }
   const Operand result = builder.result(shape, builder.element_of(x));
+  const int64_t slices = x.size() / product(x.shape, 0, axis + 2);
   builder.emit({.file = "resize.kernel",
                 .uses = {{"SOURCE_TYPE", x.block},
                          {"", builder.table(std::move(table))},
-                         {"RESULT_TYPE", result.block}},
-                .parameters = parameter_words(result.size(), x.size() / product(x.shape, 0, axis + 2),
-                                              columns.size(), rows.size(), x.shape[axis + 1], x.shape[axis]),
+                         {"RESULT_TYPE", result.block, slices}},
+                .parameters = parameter_words(result.size(), slices, columns.size(), rows.size(),
+                                              x.shape[axis + 1], x.shape[axis]),
                 .threads = result.size()});
   return result;
 }

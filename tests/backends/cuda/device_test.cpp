@@ -238,6 +238,31 @@ TEST_F(OnStandIn, NamesTheDeviceAndTheCauseOfAFailure) {
   EXPECT_ERROR(load_driver("cuda").open(1), "there is no CUDA device 1");
 }
 
+TEST_F(OnStandIn, HasTensorCoresFromVoltaOn) {
+  EXPECT_TRUE(load_driver("cuda").devices().at(0).matrices);
+  driver.pose_as("tx2");
+  EXPECT_FALSE(load_driver("cuda").devices().at(0).matrices);
+}
+
+// In a process of its own, since nothing of a device that has hung is freed.
+TEST(OnAHungStandIn, AWaitEndsInAnErrorAndNothingWaitsAgain) {
+  GTEST_FLAG_SET(death_test_style, "threadsafe");
+  const auto hang = [] {
+    stand_in::Control& driver = cuda_stand_in();
+    setenv("SINEW_GPU_TIMEOUT", "0.05", true);
+    {
+      Rig rig;
+      gpu::CommandList* list = rig.record({rig.scaling(rig.ones(Memory::Mapped), rig.allocate(Memory::Device), 2)});
+      gpu::Fence& fence = rig.submit(list);
+      driver.hang();
+      EXPECT_ERROR(fence.wait(), "is lost: its work did not finish in 0.05 s");
+      EXPECT_ERROR(rig.submit(list), "is lost");
+    }
+    _exit(testing::Test::HasFailure());
+  };
+  EXPECT_EXIT(hang(), testing::ExitedWithCode(0), "");
+}
+
 // The rest show that the stand-in catches the mistakes that it is there for.
 
 TEST_F(OnStandIn, WorkIsNotDoneUntilItIsWaitedFor) {

@@ -1,6 +1,6 @@
 test_programs += {
   'name': 'cuda',
-  'sources': files('device_test.cpp', 'memory_choice_test.cpp', 'tensor_core_test.cpp'),
+  'sources': files('device_test.cpp', 'memory_choice_test.cpp'),
   'dependencies': [backend_suite_dep, declare_dependency(link_with: cuda_library)],
   'depends': [gpu_modules, stand_ins],
 }

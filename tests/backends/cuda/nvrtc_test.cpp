@@ -6,9 +6,9 @@
 #include <set>
 
 #include "backends/cuda/compiler.h"
-#include "backends/cuda/device.h"
 #include "backends/gpu/frames/frame_kernels.h"
 #include "backends/gpu/shaders.h"
+#include "bench/kernels/idle_device.h"
 #include "tests/backends/support/guarded_run.h"
 #include "tests/backends/support/operator_cases.h"
 #include "tests/support/data.h"
@@ -16,72 +16,29 @@
 namespace sinew::test {
 namespace {
 
-/// A device that runs nothing, and notes the kernels that it is asked for.
-class Collector final : public gpu::Device {
- public:
-  std::set<gpu::KernelSpec> kernels;
-
-  const gpu::Traits& traits() const override { return traits_; }
-  std::shared_ptr<gpu::Buffer> allocate(size_t bytes, gpu::Memory) override {
-    return std::make_shared<Zeros>(bytes);
+std::set<gpu::KernelSpec> kernels_of_operators(Precision precision, bool has_tensor_cores) {
+  gpu::Traits traits{.backend = "cuda",
+                     .name = "idle",
+                     .prelude = "prelude.cu",
+                     .vendor = gpu::Vendor::Nvidia,
+                     .limits = {.shared_bytes = 48 << 10, .buffer_bindings = 16, .half_arithmetic = true}};
+  if (has_tensor_cores) traits.matrices.emplace();
+  const auto device = std::make_shared<bench::IdleDevice>(traits);
+  const auto backend = gpu::make_backend(device, {.precision = precision});
+  for (const OperatorCase& operator_case : operator_cases()) {
+    Example example = operator_case.example();
+    GuardedRun(*backend, example.graph(), example.inputs()).run();
   }
-  std::shared_ptr<gpu::Program> build(const gpu::KernelSpec& spec, const std::string&,
-                                      std::span<const std::byte>) override {
-    kernels.insert(spec);
-    return std::make_shared<Idle>();
-  }
-  std::unique_ptr<gpu::CommandList> create_list(gpu::ListUse) override { return std::make_unique<Idle>(); }
-  std::shared_ptr<gpu::Fence> create_fence() override { return std::make_shared<Idle>(); }
-  void submit(const gpu::Submission&) override {}
-
- private:
-  struct Zeros final : gpu::Buffer {
-    explicit Zeros(size_t count) : bytes(count) {}
-    size_t size() const override { return bytes.size(); }
-    std::byte* map(gpu::Access) override { return bytes.data(); }
-    void unmap() override {}
-    std::vector<std::byte> bytes;
-  };
-  struct Idle final : gpu::Program, gpu::CommandList, gpu::Fence {
-    std::vector<std::byte> binary() const override { return {}; }
-    void record(std::span<const gpu::Command>) override {}
-    void play_into(void*) override {}
-    std::vector<gpu::CommandTimes> times() override { return {}; }
-    bool is_done() override { return true; }
-    void wait() override {}
-  };
-
-  gpu::Traits traits_{.backend = "cuda",
-                      .name = "collector",
-                      .prelude = "prelude.cu",
-                      .prefers_shared_memory = true,
-                      .limits = {.half_arithmetic = true}};
-};
-
-void run_operators(const std::shared_ptr<Collector>& device) {
-  for (const Precision precision : {Precision::Fp16, Precision::Fp32}) {
-    const auto backend = gpu::make_backend(device, {.precision = precision});
-    for (const OperatorCase& operator_case : operator_cases()) {
-      Example example = operator_case.example();
-      GuardedRun(*backend, example.graph(), example.inputs()).run();
-    }
-  }
+  return {device->dispatched.begin(), device->dispatched.end()};
 }
 
-/// The tuner puts these in the place of conv.kernel, with its constants.
-void add_other_convolutions(std::set<gpu::KernelSpec>& kernels) {
+/// The tuner puts it in the place of conv.kernel, with its constants.
+void add_staged_convolutions(std::set<gpu::KernelSpec>& kernels) {
   for (gpu::KernelSpec spec : std::set(kernels)) {
     if (spec.file != "conv.kernel") continue;
-    gpu::KernelSpec staged = spec;
-    staged.file = "conv_shared.kernel";
-    staged.constants.insert({{"ACROSS", "8"}, {"STAGE", "4"}});
-    kernels.insert(staged);
-    if (std::ranges::any_of(spec.constants, [](const auto& constant) { return constant.second == "FLOAT4"; }))
-      continue;
-    for (gpu::OwnConvolution own : cuda::tensor_core_convolutions()) {
-      own.kernel.constants.insert(spec.constants.begin(), spec.constants.end());
-      kernels.insert(own.kernel);
-    }
+    spec.file = "conv_shared.kernel";
+    spec.constants.insert({{"ACROSS", "8"}, {"STAGE", "4"}});
+    kernels.insert(spec);
   }
 }
 
@@ -111,16 +68,17 @@ std::vector<gpu::KernelSpec> covering_variants(const std::set<gpu::KernelSpec>& 
 
 const std::vector<gpu::KernelSpec>& variants() {
   static const std::vector<gpu::KernelSpec> list = [] {
-    const auto device = std::make_shared<Collector>();
-    run_operators(device);
-    add_other_convolutions(device->kernels);
-    device->kernels.insert({gpu::convert_kernel(false),
+    std::set<gpu::KernelSpec> kernels = kernels_of_operators(Precision::Fp16, true);
+    kernels.merge(kernels_of_operators(Precision::Fp16, false));
+    kernels.merge(kernels_of_operators(Precision::Fp32, false));
+    add_staged_convolutions(kernels);
+    kernels.insert({gpu::convert_kernel(false),
                             gpu::convert_kernel(true),
                             gpu::exposure_kernel(),
                             gpu::paint_kernel(),
                             gpu::block_means_kernel(),
                             {.file = "frame_show.kernel"}});
-    return covering_variants(device->kernels);
+    return covering_variants(kernels);
   }();
   return list;
 }
@@ -141,7 +99,7 @@ std::vector<std::byte> compile_for(int architecture, const gpu::KernelSpec& spec
 
 TEST(Nvrtc, NoKernelIsLeftOut) {
   glob_t files{};
-  ASSERT_EQ(glob(SINEW_SHADERS "/{*.kernel,conv*.cu}", GLOB_BRACE, nullptr, &files), 0);
+  ASSERT_EQ(glob(SINEW_SHADERS "/*.kernel", 0, nullptr, &files), 0);
   for (const std::string path : std::span(files.gl_pathv, files.gl_pathc)) {
     EXPECT_GT(std::ranges::count(variants(), path.substr(path.rfind('/') + 1), &gpu::KernelSpec::file), 0)
         << "nothing in this test asks for " << path;

@@ -37,6 +37,7 @@ struct RevealingList final : CommandList {
   std::unique_ptr<CommandList> real;
   /// A list holds what its commands name.
   std::vector<Command> held;
+  std::function<std::chrono::nanoseconds()> device_time;
 
   void record(std::span<const Command> commands) override {
     held.assign(commands.begin(), commands.end());
@@ -48,7 +49,9 @@ struct RevealingList final : CommandList {
     real->record(revealed);
   }
   void play_into(void* native) override { real->play_into(native); }
-  std::vector<CommandTimes> times() override { return real->times(); }
+  std::vector<CommandTimes> times() override {
+    return device_time ? std::vector<CommandTimes>(held.size(), {.ended = device_time()}) : real->times();
+  }
 };
 
 /// Holds the list that fills it.
@@ -95,12 +98,15 @@ std::shared_ptr<Program> PosingDevice::build(const KernelSpec& spec, const std::
                                              std::span<const std::byte> binary) {
   on_build(spec);
   binaries_given += !binary.empty();
-  return real_->build(spec, text, binary);
+  std::string rewritten = text;
+  rewrite(spec, rewritten);
+  return real_->build(spec, rewritten, binary);
 }
 
 std::unique_ptr<CommandList> PosingDevice::create_list(ListUse use) {
   auto list = std::make_unique<RevealingList>();
   list->real = real_->create_list(use);
+  list->device_time = device_time;
   return list;
 }
 
@@ -113,7 +119,7 @@ void PosingDevice::submit(const Submission& submission) {
 
 bool is_default_convolution(const KernelSpec& spec) {
   return spec.file == "conv.kernel" && spec.constants.at("PIXELS") == "2" &&
-         spec.constants.at("SLICES") == "1" && spec.group_size[0] == 64;
+         spec.constants.at("SLICES") == "1" && spec.constants.at("SPLIT") == "1" && spec.group_size[0] == 64;
 }
 
 Tensor upload(gpu::Backend& backend, const Tensor& tensor, size_t offset) {

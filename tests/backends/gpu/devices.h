@@ -27,6 +27,10 @@ class PosingDevice final : public gpu::Device {
   std::function<void()> on_submit = [] {};
   std::function<void()> on_allocate = [] {};
   std::function<void(const gpu::KernelSpec&)> on_build = [](const gpu::KernelSpec&) {};
+  /// Where set, how long its timestamps say that each command took.
+  std::function<std::chrono::nanoseconds()> device_time;
+  /// May change the text that the real device compiles.
+  std::function<void(const gpu::KernelSpec&, std::string&)> rewrite = [](const gpu::KernelSpec&, std::string&) {};
   std::atomic<int> binaries_given = 0;
   /// Of the buffers that are alive and hidden from the host.
   std::shared_ptr<std::atomic<size_t>> hidden_bytes = std::make_shared<std::atomic<size_t>>();
@@ -44,7 +48,7 @@ class PosingDevice final : public gpu::Device {
   std::shared_ptr<gpu::Device> real_;
 };
 
-/// Whether it is what a small convolution starts on.
+/// Whether it is what a small convolution starts on, on a software driver.
 bool is_default_convolution(const gpu::KernelSpec& spec);
 
 /// A copy on the device, which may not be complete yet.

@@ -59,6 +59,25 @@ TEST(GpuLowering, LeavesOnlyDecodingToTheCpu) {
   }
 }
 
+TEST(GpuLowering, FusesTheDefaultModelsStages) {
+  SKIP_WITHOUT_DATA();
+  // Without fusion they take 106 and 197 dispatches, with the import and the export. A third must go.
+  for (const auto& [file, side, most] : {std::tuple{"rtmpose-s-halpe26.onnx", Size{192, 256}, 70u},
+                                         {"rtmdet-nano-person.onnx", Size{320, 320}, 131u}}) {
+    const auto model = load_model(data_path(concat("modern/", file)));
+    const Plan plan = compile(*model, {describe(*model)->default_outputs, {{"input", {1, 3, side.height, side.width}}}});
+    EXPECT_LE(gpu::lower(plan, Precision::Fp16).steps.size() + 2, most) << file;
+  }
+}
+
+TEST(GpuLowering, CopiesNothingForASplitOrAConcatenationOfWholeSlices) {
+  const auto row = std::ranges::find(operator_cases(), "partial_block", &OperatorCase::name);
+  std::vector<std::string> files;
+  for (const gpu::Step& step : gpu::lower(compile(row->example().graph(), {}), Precision::Fp16).steps)
+    files.push_back(step.file.substr(0, step.file.find('.')));
+  EXPECT_THAT(files, testing::ElementsAre("conv", "separable", "pool", "elementwise", "reduce", "conv", "conv"));
+}
+
 class HalfPrecision : public testing::TestWithParam<std::tuple<std::string, std::string>> {};
 
 std::vector<Detection> decode(const ModelDescription& model, const std::vector<Tensor>& tensors, Size size) {
@@ -121,7 +140,7 @@ TEST_P(HalfPrecision, KeepsConfidentKeypointsWithinAPixel) {
   EXPECT_LE(mean, 1);
   EXPECT_EQ(backend->counters().readbacks, 1u);
   if (file.starts_with("posenet")) {
-    EXPECT_LE(backend->gpu_counters().dispatches, 34u);
+    EXPECT_LE(backend->gpu_counters().dispatches, 26u);
   }
 }
 

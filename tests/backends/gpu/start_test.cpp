@@ -44,6 +44,7 @@ class SecondStart : public testing::TestWithParam<std::string>, protected FreshC
   SecondStart() {
     // Software drivers compile slowly, so the tuner has no candidate but the default.
     device_->posed.limits.texels = 0;
+    device_->posed.vendor = gpu::Vendor::Software;
     device_->on_build = [](const gpu::KernelSpec& spec) {
       if (spec.constants.contains("PIXELS") && !is_default_convolution(spec)) fail("refused");
     };

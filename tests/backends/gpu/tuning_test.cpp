@@ -34,7 +34,6 @@ class GpuTuning : public testing::TestWithParam<std::string> {
 };
 
 TEST_P(GpuTuning, SharedMemoryAndTexelsGiveTheSameResults) {
-  device_->posed.prefers_shared_memory = device_->posed.prefers_texels = true;
   const SmallNetwork network([](Example& e) {
     const ValueId x = e.node("Conv", {e.in({2, 35, 29, 7}), e.weights({70, 3, 3, 7}), e.weights({70})},
                              {{"pads", Ints{1, 0, 2, 1}}, {"strides", Ints{2, 2}}});
@@ -42,20 +41,24 @@ TEST_P(GpuTuning, SharedMemoryAndTexelsGiveTheSameResults) {
         e.node("Conv", {x, e.weights({70, 3, 3, 1})}, {{"group", int64_t{70}}, {"pads", Ints{1, 1, 1, 1}}});
     return e.node("Add", {x, e.node("Conv", {y, e.weights({70, 1, 1, 70})})});
   });
-  const std::string texels = device_->traits().limits.texels > 0 ? " texels" : "";
-  const std::vector<std::string> kernels = kernels_of(*open(), network);
-  EXPECT_THAT(kernels, Contains("conv 4x8/128" + texels + " shared 64x64"));
-  EXPECT_THAT(kernels, Contains("depthwise 4x4/64" + texels));
-  EXPECT_THAT(kernels, Contains("pointwise 4x8/128" + texels + " shared 64x64"));
+  device_->posed.compute_units = 1;
+  device_->posed.vendor = gpu::Vendor::Amd;
+  EXPECT_THAT(kernels_of(*open(), network), Contains("conv 4x8/128 shared 64x64"));
+  if (device_->traits().limits.texels == 0) return;
+  device_->posed.vendor = gpu::Vendor::Qualcomm;
+  EXPECT_THAT(kernels_of(*open(), network), testing::ElementsAre("import", "conv 4x8/128 texels", "separable 4x8/128 texels shared 64x64", "export"));
 }
 
 class GpuTuner : public GpuTuning, protected FreshCache {
  protected:
   // Software drivers compile slowly, so most candidates fail to build, which the tuner must survive anyway.
   GpuTuner() {
+    device_->posed.vendor = gpu::Vendor::Software;
     device_->on_build = [](const gpu::KernelSpec& spec) {
       const auto pixels = spec.constants.find("PIXELS");
       if (spec.group_size[0] != 64 || (pixels != spec.constants.end() && std::stoi(pixels->second) > 3))
+        fail("refused");
+      if (spec.file == "conv_shared.kernel" || (spec.file == "conv.kernel" && std::stoi(spec.constants.at("SPLIT")) > 2))
         fail("refused");
     };
   }
@@ -81,9 +84,25 @@ TEST_P(GpuTuner, ASecondStartCompilesAndTunesNothing) {
   EXPECT_EQ(second->gpu_counters().compilations + second->gpu_counters().trials, 0u);
 }
 
+TEST_P(GpuTuner, GoesByTheDevicesClockAndNotTheHosts) {
+  // On the host's clock, each candidate would seem faster than the default, which is timed first.
+  bool is_default = true;
+  device_->on_build = [&](const gpu::KernelSpec& spec) {
+    if (!spec.constants.contains("PIXELS") || is_default_convolution(spec)) return;
+    if (spec.file != "conv.kernel" || spec.constants.at("PIXELS") != "1") fail("refused");
+    is_default = false;
+  };
+  device_->device_time = [&] { return is_default ? 5us : 9us; };
+  device_->on_submit = [&] { std::this_thread::sleep_for(is_default ? 20ms : 0ms); };
+  const auto backend = open();
+  backend->tune(*network_.plan, {});
+  EXPECT_FALSE(is_default);
+  EXPECT_THAT(kernels_of(*backend, network_), Contains("pointwise 2x4/64"));
+}
+
 TEST_P(GpuTuner, AFastCandidateWithAWrongResultIsRejected) {
   // Its one work-group computes a small part of the result.
-  device_->own = {{{"conv.kernel", {{"PIXELS", "1"}, {"SLICES", "1"}, {"OWN", ""}}}, 1000, 1000}};
+  device_->own = {{{"conv.kernel", {{"PIXELS", "1"}, {"SLICES", "1"}, {"SPLIT", "1"}, {"OWN", ""}}}, 1000, 1000}};
   device_->on_build = [](const gpu::KernelSpec& spec) {
     if (spec.constants.contains("PIXELS") && !is_default_convolution(spec) && !spec.constants.contains("OWN"))
       fail("refused");

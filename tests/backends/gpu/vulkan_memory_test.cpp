@@ -22,6 +22,7 @@ struct {
   int local_room = 0;
   /// The type of each allocation, and a letter for each flush and invalidation.
   std::string calls;
+  bool is_hung = false;
 } integrated;
 
 }  // namespace
@@ -69,6 +70,13 @@ EXPORTED VkResult vkInvalidateMappedMemoryRanges(VkDevice device, uint32_t count
   return REAL(vkInvalidateMappedMemoryRanges)(device, count, ranges);
 }
 
+EXPORTED VkResult vkWaitForFences(VkDevice device, uint32_t count, const VkFence* fences, VkBool32 all, uint64_t timeout) {
+  const VkResult result = REAL(vkWaitForFences)(device, count, fences, all, timeout);
+  if (!integrated.is_hung) return result;
+  integrated.calls += "w" + std::to_string(timeout / 1'000'000'000);
+  return VK_TIMEOUT;
+}
+
 namespace sinew::test {
 namespace {
 
@@ -101,6 +109,23 @@ TEST_F(VulkanMemory, CachesThatAreNotCoherentAreHandedOver) {
     buffer->unmap();
   }
   EXPECT_EQ(integrated.calls, "3iif");
+}
+
+TEST_F(VulkanMemory, AWaitThatRunsOutLosesTheDeviceAndNothingWaitsAgain) {
+  const BackendOptions options{.name = "vulkan", .shared_device = featureless_vulkan_device()};
+  setenv("SINEW_GPU_TIMEOUT", "soon", true);
+  EXPECT_ERROR(open_backend(options), "SINEW_GPU_TIMEOUT is 'soon'");
+  setenv("SINEW_GPU_TIMEOUT", "7", true);
+  const auto device = gpu::as_gpu(open_backend(options))->device();
+  unsetenv("SINEW_GPU_TIMEOUT");
+  integrated.is_hung = true;
+  {
+    const auto fence = device->create_fence();
+    device->submit({.signal = fence.get()});
+    EXPECT_ERROR(fence->wait(), "is lost: its work did not finish in 7 s");
+    EXPECT_ERROR(device->submit({.signal = device->create_fence().get()}), "is lost");
+  }
+  EXPECT_EQ(integrated.calls, "w7");
 }
 
 TEST_F(VulkanMemory, KeepsToTheDriversCountOfAllocations) {

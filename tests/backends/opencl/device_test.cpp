@@ -109,6 +109,20 @@ TEST_F(OpenClDevice, NeitherSubmittingNorMappingWaitsForInference) {
   EXPECT_EQ(opencl_stand_in.calls, "") << "nothing calls clFinish";
 }
 
+TEST_F(OpenClDevice, AWaitThatRunsOutLosesTheDevice) {
+  setenv("SINEW_GPU_TIMEOUT", "0.05", true);
+  const auto device = std::static_pointer_cast<opencl::Device>(load_driver("opencl").open(0));
+  unsetenv("SINEW_GPU_TIMEOUT");
+  const opencl::OwnedEvent gate(clCreateUserEvent(device->context(), nullptr));
+  cl_event event = gate.get();
+  clEnqueueBarrierWithWaitList(device->queue(gpu::Lane::Inference), 1, &event, nullptr);
+  const auto fence = device->create_fence();
+  device->submit({.signal = fence.get()});
+  EXPECT_ERROR(fence->wait(), "is lost: its work did not finish in 0.05 s");
+  EXPECT_ERROR(device->submit({.signal = fence.get()}), "is lost");
+  clSetUserEventStatus(event, CL_COMPLETE);
+}
+
 TEST_F(OpenClDevice, InfersAtLowPriorityWhereOffered) {
   const auto backend = open_with("cl_khr_priority_hints");
   network_.run_and_check(*backend, *backend->prepare(network_.plan));

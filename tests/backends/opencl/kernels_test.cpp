@@ -26,7 +26,8 @@ ValueId three_convolutions(Example& e) {
                            {{"pads", Ints{1, 0, 2, 1}}, {"strides", Ints{2, 1}}});
   const ValueId y =
       e.node("Conv", {x, e.weights({22, 3, 3, 1})}, {{"group", int64_t{22}}, {"pads", Ints{1, 1, 1, 1}}});
-  return e.node("Add", {x, e.node("Conv", {y, e.weights({22, 1, 1, 22}), e.weights({22})})});
+  // With a second reader, the depthwise convolution stays a step of its own.
+  return e.node("Add", {y, e.node("Conv", {y, e.weights({22, 1, 1, 22}), e.weights({22})})});
 }
 
 /// Calls `use` with each step that the tactic can run.
@@ -78,13 +79,19 @@ TEST(OpenClKernels, RunInHalfStorage) {
   const auto backend = gpu::make_backend(gpu_device("opencl"), {.precision = Precision::Fp16});
   std::cout << "On " << backend->device()->traits().name << '\n';
   for (const char* name :
-       {"matmul", "max_pool_padded", "resize_linear", "softmax_channels", "concat_ragged", "pad_reflect"}) {
+       {"matmul", "max_pool_padded", "resize_linear", "softmax_channels", "concat_ragged", "pad_reflect", "partial_block"}) {
     SCOPED_TRACE(name);
     const auto row = std::ranges::find(operator_cases(), name, &OperatorCase::name);
     ASSERT_NE(row, operator_cases().end());
     const SmallNetwork network(row->build);
     network.run_and_check(*backend, *backend->prepare(network.plan), 1e-2);
   }
+}
+
+TEST(OpenClOverflow, IsRunAgainInFloats) {
+  const SmallNetwork network([](Example& e) { return e.node("Neg", {e.in(random_tensor({9}, 1, -1e6f, 1e6f))}); });
+  const auto backend = gpu::make_backend(gpu_device("opencl"), {.precision = Precision::Fp16});
+  network.run_and_check(*backend, *backend->prepare(network.plan));
 }
 
 // Oclgrind is a simulator that checks each access to memory, each barrier and each call. Version 21 cannot
@@ -116,7 +123,7 @@ TEST(OpenClChecks, HalfArithmeticCompiles) {
                               gpu::program_text(spec, target.traits.prelude));
     });
   }
-  EXPECT_EQ(count, 2 * kTactics.size());
+  EXPECT_EQ(count, 2 * kTactics.size() + 2) << "only two of them run a depthwise convolution";
   const std::string code =
       output_of(concat("cd '", folder.path(),
                        "' && clang -target spir -cl-std=CL1.2 -O0 -Werror -S -emit-llvm *.cl && cat *.ll"));

@@ -42,6 +42,8 @@ BUILTIN float fminf(float a, float b) { return __builtin_fminf(a, b); }
 BUILTIN float fmaxf(float a, float b) { return __builtin_fmaxf(a, b); }
 BUILTIN float fmin(float a, float b) { return fminf(a, b); }
 BUILTIN float fmax(float a, float b) { return fmaxf(a, b); }
+BUILTIN float __expf(float x) { return __builtin_expf(x); }
+BUILTIN float __fdividef(float a, float b) { return a / b; }
 BUILTIN float pow(float a, float b) { return __builtin_powf(a, b); }
 #define UNARY(name) \
   BUILTIN float name(float x) { return __builtin_##name##f(x); }

@@ -91,6 +91,7 @@ class Controls final : public Control {
     state().allocation_limit = SIZE_MAX;
     state().delays = {};
     state().sticky_error = kSuccess;
+    state().is_hung = false;
   }
 
   Counts counts() override {
@@ -110,6 +111,10 @@ class Controls final : public Control {
   void limit_allocations(size_t bytes) override {
     enter([&] { state().allocation_limit = bytes; });
   }
+  void hang() override {
+    enter([] { state().is_hung = true; });
+  }
+
   void lose_device() override {
     enter([] { state().sticky_error = kIllegalAddress; });
   }
@@ -221,6 +226,7 @@ EXPORT cuDeviceGetAttribute(int* value, int attribute, int device) {
     std::map<int, int> values{{kMaxThreadsPerBlock, 1024},
                               {kMaxSharedBytes, 48 << 10},
                               {kTextureAlignment, 512},
+                              {kMultiprocessors, 2},
                               {kIntegrated, pose.is_integrated},
                               {kCapabilityMajor, pose.architecture / 10},
                               {kCapabilityMinor, pose.architecture % 10},

@@ -53,6 +53,8 @@ class Control {
   virtual void limit_allocations(size_t bytes) = 0;
   /// From now on every wait fails, as after a kernel's fault.
   virtual void lose_device() = 0;
+  /// From now on no event is found complete, as behind a kernel that never ends.
+  virtual void hang() = 0;
   /// Makes a kernel take this much longer for each argument in that kind of memory.
   virtual void slow_down(Kind kind, std::chrono::milliseconds delay) = 0;
 

@@ -52,6 +52,15 @@ std::string call_for(const std::string& statement) {
   return "ptx_" + name + "(" + arguments + ")";
 }
 
+/// A fixed shape only repeats the kernel's parameters. Without it, layers share a build, which g++ is slow to
+/// make.
+std::string without_fixed_shape(std::string text) {
+  constexpr std::string_view kLine = "\n#define FIXED_";
+  for (size_t at = text.find(kLine); at != std::string::npos; at = text.find(kLine, at))
+    text.erase(at, text.find('\n', at + 1) - at);
+  return text;
+}
+
 std::string as_host_code(std::string text) {
   for (const std::string keyword : {" asm(", " asm volatile("}) {
     for (size_t at = text.find(keyword); at != std::string::npos; at = text.find(keyword, at)) {
@@ -133,7 +142,7 @@ int nvrtcGetSupportedArchs(int* architectures) {
 
 int nvrtcCreateProgram(void** program, const char* text, const char*, int, const char* const*,
                        const char* const*) {
-  *program = new Program{text};
+  *program = new Program{without_fixed_shape(text)};
   return 0;
 }
 

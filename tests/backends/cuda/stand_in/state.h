@@ -111,6 +111,7 @@ struct State {
   std::array<std::chrono::milliseconds, 4> delays{};
   /// Once work has failed, every wait returns this.
   Result sticky_error = kSuccess;
+  bool is_hung = false;
 };
 
 State& state();

@@ -170,7 +170,8 @@ EXPORT cuEventSynchronize(CUevent_st* event) {
 EXPORT cuEventQuery(CUevent_st* handle) {
   return in_context([&] {
     const auto event = find<Event>(handle);
-    if (!event->mark.is_reached() && !std::exchange(event->was_polled, true)) throw Result{kNotReady};
+    if (!event->mark.is_reached() && (state().is_hung || !std::exchange(event->was_polled, true)))
+      throw Result{kNotReady};
     event->mark.reach();
     check_device();
   });
