@@ -25,12 +25,18 @@ plugin_sources = files(
   'element/property.cpp',
   'infer.cpp',
   'inference/cascade_element.cpp',
+  'inference/foreign_parser.cpp',
   'inference/frame_reader.cpp',
+  'inference/infer_caps.cpp',
   'inference/output_queue.cpp',
   'inference/pose_publisher.cpp',
   'inference/properties.cpp',
   'inference/stats.cpp',
+  'inference/tensor_filter.cpp',
+  'interop/decoders.cpp',
+  'interop/nnstreamer.cpp',
   'interop/people.cpp',
+  'interop/regions.cpp',
   'interop/tensors.cpp',
   'memory/claimed_frame.cpp',
   'memory/device_memory.cpp',
@@ -62,6 +68,7 @@ plugin = shared_library('gstsinew', plugin_sources,
 
 # A kind of GPU memory is a module, so that the plugin needs none of its libraries.
 subdir('memory/cuda')
+subdir('memory/gl')
 subdir('memory/vulkan')
 
 plugin_folder = meson.current_build_dir()

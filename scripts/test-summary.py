@@ -22,6 +22,12 @@ def cases_of(build: Path, program: str) -> list[ElementTree.Element]:
     return list(ElementTree.parse(report).iter("testcase")) if report.is_file() else []
 
 
+def reason_to_skip(case: ElementTree.Element) -> str:
+    """GoogleTest puts the place in the source on the first line, and the test's own words after it."""
+    lines = case.findtext("skipped", "").strip().splitlines()
+    return lines[-1] if lines else "no reason given"
+
+
 def main() -> int:
     passed = 0
     failed: list[str] = []
@@ -34,14 +40,14 @@ def main() -> int:
             if case.find("failure") is not None or case.find("error") is not None:
                 failed.append(name)
             elif case.get("result") == "skipped" or case.find("skipped") is not None:
-                skipped.append(name)
+                skipped.append(f"{name} ({reason_to_skip(case)})")
             else:
                 passed += 1
         if program["result"] != "OK" and len(failed) == failures_before:
             failed.append(f"{program['name']} ({program['result']})")
 
     for name in skipped:
-        print(f"skipped for lack of data in ../shared: {name}")
+        print(f"skipped: {name}")
     for name in failed:
         print(f"FAILED: {name}")
     must_not_skip = bool(skipped) and os.environ.get("CI") == "true"

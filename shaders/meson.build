@@ -25,6 +25,7 @@ shader_files = files(
   'pool.kernel',
   'prelude.cu',
   'prelude.cl',
+  'prelude.gl',
   'prelude.glsl',
   'rearrange.kernel',
   'reduce.kernel',

@@ -3,8 +3,10 @@ gmock_dep = dependency('gmock', include_type: 'system')
 
 # Tests spend their time in the libraries, so optimising them would only slow the build.
 test_options = ['optimization=0']
+# Without the whole set of data, scripts/test fetches the part that is public.
+whole_data = meson.project_source_root() / '..' / 'shared' / 'data'
 test_env = environment({
-  'SINEW_TEST_DATA': meson.project_source_root() / '..' / 'shared' / 'data',
+  'SINEW_TEST_DATA': import('fs').is_dir(whole_data) ? whole_data : meson.project_source_root() / 'build' / 'test-data',
   # Otherwise PoCL compiles each kernel a second time, at its first launch.
   'POCL_WORK_GROUP_SPECIALIZATION': '0',
   # PoCL settles on a folder once, and some tests point XDG_CACHE_HOME at one that they then remove.

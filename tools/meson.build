@@ -36,3 +36,5 @@ sinew_tool = executable('sinew', tool_sources,
 
 # All that a user needs, without the tests.
 alias_target('product', sinew_tool, plugin, gpu_modules)
+# All that the demo needs on a machine without a GPU.
+alias_target('cpu-product', sinew_tool, plugin)

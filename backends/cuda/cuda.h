@@ -16,8 +16,9 @@ using Address = unsigned long long;
 /// Goes in BackendOptions::shared_device. Without one, Sinew uses the device's primary context, as CUDA's
 /// runtime API does.
 struct SharedDevice final : sinew::SharedDevice {
-  /// Null stands for the first GPU's primary context.
+  /// Null stands for a primary context: that of the GPU with `index`, or else of the first that works.
   CUctx_st* context = nullptr;
+  std::optional<size_t> index;
   /// Held until Sinew has destroyed its last object in the context.
   std::shared_ptr<void> owner;
 };

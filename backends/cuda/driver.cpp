@@ -40,6 +40,7 @@ class Driver final : public gpu::Driver {
     const auto* handles = dynamic_cast<const SharedDevice*>(shared.get());
     if (!handles) return nullptr;
     if (handles->context) return make_device(*handles);
+    if (handles->index) return open(*handles->index);
     const std::vector<gpu::Traits> found = devices();
     const auto usable = std::ranges::find(found, std::string(), &gpu::Traits::problem);
     return open(usable == found.end() ? 0 : usable - found.begin());

@@ -109,7 +109,8 @@ void check_tensor(const IniSection& section, const Graph& model, const TensorInd
     dir->reject("the tensor is ", is_input ? "an input" : "not an input");
   }
   if (const auto* dims = section.find("dims")) check_dims(*dims, value.type.shape);
-  if (const auto* order = section.find("dims-order")) order->choice({"row-major"});
+  // GStreamer's elements only pass this on as a label. The data lies as the model has it, with either.
+  if (const auto* order = section.find("dims-order")) order->choice({"row-major", "col-major"});
   const DType stored = value.quantization ? value.quantization->stored : value.type.dtype;
   if (const auto* type = section.find("type");
       type && is_input && g_ascii_strcasecmp(type->value.c_str(), concat(stored).c_str()) != 0) {

@@ -130,7 +130,8 @@ struct Shell {
     Element& element = Element::of(shell);
     // Nothing is to be allocated for frames that will be refused.
     if (element.failed_ && GST_QUERY_TYPE(query) == GST_QUERY_ALLOCATION) return false;
-    return element.guarded(false, [&] { return (element.*handler)(query); });
+    const bool answered = element.guarded(false, [&] { return (element.*handler)(query); });
+    return (GST_QUERY_TYPE(query) == GST_QUERY_ALLOCATION && accept_dmabuf_layouts(query)) || answered;
   }
 
   static void connect(GstPad* sink, GstPad* src) {

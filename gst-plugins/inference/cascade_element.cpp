@@ -1,6 +1,5 @@
 #include "gst-plugins/inference/cascade_element.h"
 
-#include "gst-plugins/interop/tensors.h"
 #include "gst-plugins/memory/frame_use.h"
 
 namespace sinew::gst {
@@ -20,7 +19,7 @@ CascadeElement::CascadeElement(GstElement* shell, const Property<std::string>& m
       cascade_(std::make_shared<Cascade>(shared_sessions(), static_cast<Observer&>(*this))),
       queue_(src_pad(), [this](Outgoing outgoing) {
         if (!outgoing.event) return guarded(kRefused, [&] { return push_with_result(std::move(outgoing)); });
-        gst_pad_push_event(src_pad(), outgoing.event.release());
+        push_event(std::move(outgoing.event));
         return GST_FLOW_OK;
       }) {}
 
@@ -98,6 +97,12 @@ void CascadeElement::on_plan(const StagePlan& plan) {
                   size.height, device.backend.c_str(), device.device.c_str(), join(plan.outputs).c_str());
 }
 
+TensorLabels CascadeElement::labels_of(const LoadedModel& model) const {
+  TensorLabels labels;
+  for (const auto& [id, name] : model.tensor_of_id) labels[name] = {id};
+  return labels;
+}
+
 GstFlowReturn CascadeElement::send(Outgoing outgoing) {
   outgoing.orientation = stream().orientation();
   if (!cascade_->is_live() && !cascade_->needs_one_thread()) return queue_.add(std::move(outgoing));
@@ -117,7 +122,7 @@ GstFlowReturn CascadeElement::push_with_result(Outgoing outgoing) {
       meta.keep = plan->gives_tensors;
       meta.graph = plan->model.graph;
       if (meta.keep && inference)
-        attach_standard_tensors(outgoing.frame.get(), *inference, plan->model.tensor_of_id);
+        attach_standard_tensors(outgoing.frame.get(), *inference, labels_of(plan->model));
     }
     GST_DEBUG_OBJECT(shell(),
                      "frame at %.3f s is %s, and leaves with result %" G_GUINT64_FORMAT " of %zu crops",
@@ -128,7 +133,7 @@ GstFlowReturn CascadeElement::push_with_result(Outgoing outgoing) {
   attach_result(outgoing, std::move(meta));
   if (!cascade_->is_live()) announce_latency();
   if (stats_.is_due(std::chrono::milliseconds(get(kStatsInterval)), shell())) stats_.post(shell(), report());
-  return push(std::move(outgoing.frame));
+  return push_frame(std::move(outgoing.frame));
 }
 
 /// A frame may wait for the inference before it as well as for its own.
@@ -151,7 +156,7 @@ bool CascadeElement::sink_event(Event event) {
   queue_.drain();
   if (starts_afresh(event.get())) queue_.resume();
   if (type == GST_EVENT_EOS) finish();
-  const bool sent = gst_pad_push_event(src_pad(), event.release());
+  const bool sent = push_event(std::move(event));
   if (type == GST_EVENT_FLUSH_STOP) gst_pad_sticky_events_foreach(sink_pad(), restore_tag, src_pad());
   return sent;
 }

@@ -4,6 +4,7 @@
 #include "gst-plugins/inference/output_queue.h"
 #include "gst-plugins/inference/properties.h"
 #include "gst-plugins/inference/stats.h"
+#include "gst-plugins/interop/tensors.h"
 #include "gst-plugins/links/metas.h"
 
 namespace sinew::gst {
@@ -22,10 +23,17 @@ class CascadeElement : public Element, private Observer {
   virtual void restore(const ModelSettings& /*kept*/) {}
   /// Puts the result on a frame that is about to leave.
   virtual void attach_result(const Outgoing& outgoing, TensorMeta meta) = 0;
+  /// Each frame and each event leaves through these, in order.
+  virtual GstFlowReturn push_frame(Buffer frame) { return push(std::move(frame)); }
+  virtual bool push_event(Event event) { return gst_pad_push_event(src_pad(), event.release()); }
+  /// For GstTensorMeta: by default, the ids in the `.modelinfo` file.
+  virtual TensorLabels labels_of(const LoadedModel& model) const;
 
   const std::shared_ptr<Cascade>& cascade() const { return cascade_; }
   /// In live mode the frame leaves at once, and otherwise when its result is there.
   GstFlowReturn send(Outgoing outgoing);
+  /// Gives the cascade its settings anew.
+  void configure();
 
   void start() override;
   void stop() override;
@@ -48,7 +56,6 @@ class CascadeElement : public Element, private Observer {
   void on_choice(const std::string& entry) override;
   void on_plan(const StagePlan& plan) override;
 
-  void configure();
   GstFlowReturn push_with_result(Outgoing outgoing);
   void announce_latency();
   void finish();

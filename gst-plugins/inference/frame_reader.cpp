@@ -1,28 +1,10 @@
 #include "gst-plugins/inference/frame_reader.h"
 
 #include "backends/gpu/frames/memory_choice.h"
-#include "core/base/limits.h"
 #include "gst-plugins/inference/properties.h"
 
 namespace sinew::gst {
 namespace {
-
-std::vector<Rect> boxes_in(GstBuffer* buffer, const std::string& type) {
-  std::vector<Rect> boxes;
-  gpointer cursor = nullptr;
-  while (GstMeta* meta =
-             gst_buffer_iterate_meta_filtered(buffer, &cursor, GST_VIDEO_REGION_OF_INTEREST_META_API_TYPE)) {
-    const auto& roi = *reinterpret_cast<GstVideoRegionOfInterestMeta*>(meta);
-    if (g_strcmp0(g_quark_to_string(roi.roi_type), type.c_str()) != 0 || roi.w == 0 || roi.h == 0) continue;
-    boxes.push_back({static_cast<float>(roi.x), static_cast<float>(roi.y), static_cast<float>(roi.w),
-                     static_cast<float>(roi.h)});
-  }
-  if (std::ssize(boxes) > kMaxPeople) {
-    fail(ErrorKind::Frame, "a frame has ", boxes.size(), " regions of type ", type,
-         ", which is over the limit of ", kMaxPeople);
-  }
-  return boxes;
-}
 
 /// Whether the first frame of a stream that is not live is likely to be its only one. Decoders give a photo
 /// no frame rate or one frame a second, but so they do a screen recording or a time lapse, which last longer.
@@ -41,6 +23,7 @@ void FrameReader::observe(GstEvent* event) {
     clock_ = {};
     is_discontinuous_ = true;
   }
+  if (event->type == GST_EVENT_EOS) warn_of_other_regions(true);
   if (const GstCaps* caps = caps_in(event)) {
     format_ = VideoFormat::from_caps(caps);
     memory_ = FrameMemory::for_caps(element_.shell(), caps);
@@ -71,8 +54,16 @@ Frame FrameReader::frame_of(GstBuffer* buffer) {
               .is_photo = is_photo,
               .input = input_settings(element_),
               .read = [this, buffer](const Conversion& conversion) { return read(buffer, conversion); }};
-  if (const std::string type = element_.get(kRoiType); !type.empty()) frame.boxes = boxes_in(buffer, type);
+  if (const std::string type = element_.get(kRoiType); !type.empty()) {
+    frame.boxes = regions_.boxes_in(buffer, type);
+    warn_of_other_regions(false);
+  }
   return frame;
+}
+
+void FrameReader::warn_of_other_regions(bool has_ended) {
+  if (const std::string doubt = regions_.take_doubt(element_.get(kRoiType), has_ended); !doubt.empty())
+    GST_ELEMENT_WARNING(element_.shell(), LIBRARY, SETTINGS, ("%s", doubt.c_str()), (nullptr));
 }
 
 Tensor FrameReader::read(GstBuffer* buffer, const Conversion& conversion) {

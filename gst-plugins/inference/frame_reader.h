@@ -2,6 +2,7 @@
 
 #include "core/stream/frame_clock.h"
 #include "gst-plugins/element/element.h"
+#include "gst-plugins/interop/regions.h"
 #include "gst-plugins/memory/frame_memory.h"
 
 namespace sinew::gst {
@@ -29,11 +30,13 @@ class FrameReader {
     bool has_memory = false;
   };
 
+  void warn_of_other_regions(bool has_ended);
   Tensor read(GstBuffer* buffer, const Conversion& conversion);
   gpu::TensorTarget& with_memory(Target& target);
 
   Element& element_;
   FrameClock clock_;
+  RegionReader regions_;
   bool is_discontinuous_ = true;
   std::optional<bool> is_live_;
   std::optional<VideoFormat> format_;

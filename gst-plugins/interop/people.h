@@ -12,7 +12,7 @@ namespace sinew::gst {
 class StandardMetas {
  public:
   /// An id means the same person for as long as `epoch` stays the same.
-  void attach(GstBuffer* frame, Size size, const PoseSet& set, uint64_t epoch);
+  void attach(GstBuffer* frame, Size size, const PoseSet& set, uint64_t epoch, GstClockTime running_time);
 
  private:
   struct Track {

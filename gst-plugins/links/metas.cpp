@@ -4,6 +4,7 @@
 
 #include <cmath>
 
+#include "gst-plugins/base/copying.h"
 #include "gst-plugins/links/neighbours.h"
 
 namespace sinew::gst {
@@ -106,6 +107,21 @@ struct Holder {
   }
 };
 
+/// Keeps the parent from its pool while the child has its memory, or the pool would discard or refill that.
+void hold_parent(GstBuffer* child, GstBuffer* parent) {
+  gst_buffer_add_parent_buffer_meta(child, parent);
+  // Before 1.24 a buffer frees its metas ahead of its memory, which would let the parent go too early.
+  static const GstMiniObjectFreeFunction free_buffer = GST_MINI_OBJECT(child)->free;
+  GST_MINI_OBJECT(child)->free = [](GstMiniObject* dying) {
+    std::vector<Buffer> parents;
+    gpointer cursor = nullptr;
+    while (GstMeta* meta =
+               gst_buffer_iterate_meta_filtered(GST_BUFFER_CAST(dying), &cursor, GST_PARENT_BUFFER_META_API_TYPE))
+      parents.emplace_back(gst_buffer_ref(reinterpret_cast<GstParentBufferMeta*>(meta)->buffer));
+    free_buffer(dying);
+  };
+}
+
 }  // namespace
 
 template <typename Meta>
@@ -150,21 +166,22 @@ std::pair<std::shared_ptr<Request>, Affine> find_request(GstBuffer* buffer, cons
   return {};
 }
 
+// gst_buffer_copy would copy memory that is marked NO_SHARE, as V4L2's and NVIDIA's is. That costs a frame's
+// bytes, or for NVMM copies only the description of pixels that are still shared.
 Buffer with_writable_metas(Buffer buffer, FrameCounters* counters) {
   if (gst_buffer_is_writable(buffer.get())) return buffer;
-  Buffer copy(gst_buffer_copy(buffer.get()));
-  if (!copy)
-    fail(ErrorKind::Frame,
-         "cannot add results to this frame, because its memory can be neither shared nor copied");
-  const bool shares_pixels = gst_buffer_n_memory(copy.get()) == 0 ||
-                             gst_buffer_peek_memory(copy.get(), 0) == gst_buffer_peek_memory(buffer.get(), 0);
-  if (shares_pixels) {
-    // If the original went back to its pool now, the pool would find its memory in use and discard it.
-    gst_buffer_add_parent_buffer_meta(copy.get(), buffer.get());
-  } else if (counters) {
-    ++counters->copies;
+  Buffer child(gst_buffer_new());
+  bool is_copy = false;
+  for (guint i = 0; i < gst_buffer_n_memory(buffer.get()); ++i) {
+    GstMemory* memory = gst_buffer_peek_memory(buffer.get(), i);
+    gst_buffer_append_memory(child.get(), gst_memory_ref(memory));
+    // GStreamer shares no memory that is mapped for writing.
+    is_copy |= gst_buffer_peek_memory(child.get(), i) != memory;
   }
-  return copy;
+  copy_all_but_memory(buffer.get(), child.get(), [](const GstMetaInfo&) { return true; });
+  if (!is_copy) hold_parent(child.get(), buffer.get());
+  if (is_copy && counters) ++counters->copies;
+  return child;
 }
 
 }  // namespace sinew::gst

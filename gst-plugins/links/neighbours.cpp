@@ -69,6 +69,17 @@ bool is_turned_upstream(GstPad* sink_pad, Orientation tagged) {
   return false;
 }
 
+std::string model_file_upstream(GstPad* sink_pad) {
+  for (const Object<GstElement>& element : Walk(sink_pad).elements) {
+    const GParamSpec* property = g_object_class_find_property(G_OBJECT_GET_CLASS(element.get()), "model-file");
+    if (!property || property->value_type != G_TYPE_STRING) continue;
+    g_autofree char* path = nullptr;
+    g_object_get(element.get(), "model-file", &path, nullptr);
+    if (path) return path;
+  }
+  return {};
+}
+
 std::optional<Orientation> orientation_in(GstEvent* tag_event) {
   GstTagList* tags = nullptr;
   gst_event_parse_tag(tag_event, &tags);

@@ -22,6 +22,12 @@ class DeviceFrames {
   virtual StreamFormat device() const = 0;
   /// Whether the device's kernels can reach the frames.
   virtual bool is_on(const gpu::Device& device) const = 0;
+  /// For memory that no back end reaches: a device that runs the frame kernels on it.
+  virtual std::shared_ptr<gpu::Device> own_device() const { return nullptr; }
+  /// False if no kernel can run on the frames. The CPU then maps them, and never calls `read` or `write`.
+  virtual bool has_kernels() const { return true; }
+  /// False for a frame that must be copied to be drawn on, even if nobody else holds it.
+  virtual bool can_write(GstBuffer* /*frame*/) const { return true; }
 
   /// A frame from a pool of our own, which grows rather than blocks.
   virtual Buffer allocate(Size size) = 0;

@@ -7,6 +7,7 @@
 #include "core/image/figures.h"
 #include "gst-plugins/memory/device_frames.h"
 #include "gst-plugins/memory/frame_use.h"
+#include "gst-plugins/video/mapped_frame.h"
 
 namespace sinew::gst {
 namespace {
@@ -19,7 +20,10 @@ class DeviceMemory final : public FrameMemory {
   StreamFormat device_of(GstBuffer* frame) override { return open(frame).device(); }
 
   Tensor convert(GstBuffer* frame, const Conversion& conversion, gpu::TensorTarget& target) override {
-    open(frame);
+    if (!open(frame).has_kernels()) {
+      ++conversion.counters->downloads;
+      return target.convert(MappedFrame(frame, format_, GST_MAP_READ).image(), conversion);
+    }
     if (reaches_frames(target.gpu())) return convert_on(target, frame, conversion);
 
     // The model runs elsewhere. Its input is far smaller than the frame, so only that crosses over.
@@ -34,9 +38,9 @@ class DeviceMemory final : public FrameMemory {
     const PixelBox part = painted_part(list, size);
     if (part.empty()) return frame;
 
-    open(frame.get());
+    if (!open(frame.get()).has_kernels()) return paint_on_host(frame.get(), size, list, counters);
     Buffer copy;
-    if (!can_draw_in_place(frame.get())) {
+    if (!can_draw_in_place(frame.get()) || !frames_->can_write(frame.get())) {
       copy = frames_->allocate(size);
       copy_frame_details(frame.get(), copy.get());
     }
@@ -54,10 +58,16 @@ class DeviceMemory final : public FrameMemory {
     std::shared_ptr<gpu::Backend> backend = gpu::as_gpu(picture.backend);
     if (!reaches_frames(backend)) {
       if (backend) tensor = backend->download(tensor);
-      backend = own_backend();
+      backend = nullptr;
     }
     const Size size{format_.info.width, format_.info.height};
     Buffer frame = frames_->allocate(size);
+    if (!frames_->has_kernels()) {
+      tensor_to_image(tensor, picture.levels, MappedFrame(frame.get(), format_, GST_MAP_WRITE).image());
+      ++counters.uploads;
+      return frame;
+    }
+    if (!backend) backend = own_backend();
     gpu::DeviceFrame canvas =
         frames_->write(nullptr, frame.get(), size, {{0, size.width}, {0, size.height}}, *backend);
     kernels_on(backend).show(tensor, picture.levels, canvas.image, std::move(canvas.handover));
@@ -86,11 +96,22 @@ class DeviceMemory final : public FrameMemory {
     return target.convert(source.image, conversion, std::move(source.handover));
   }
 
+  Buffer paint_on_host(GstBuffer* frame, Size size, const DrawList& list, FrameCounters& counters) {
+    Buffer copy = frames_->allocate(size);
+    copy_frame_details(frame, copy.get());
+    const MappedFrame canvas(copy.get(), format_, GST_MAP_WRITE);
+    MappedFrame(frame, format_, GST_MAP_READ).copy_to(canvas);
+    sinew::paint(list, canvas.image());
+    ++counters.downloads;
+    ++counters.copies;
+    return copy;
+  }
+
   const std::shared_ptr<gpu::Backend>& own_backend() {
-    if (!own_backend_)
-      own_backend_ =
-          gpu::as_gpu(open_backend({.name = kind_.backend, .shared_device = frames_->device().device}));
-    return own_backend_;
+    if (own_backend_) return own_backend_;
+    const BackendOptions options{.name = kind_.backend, .shared_device = frames_->device().device};
+    const std::shared_ptr<gpu::Device> device = frames_->own_device();
+    return own_backend_ = device ? gpu::make_backend(device, options) : gpu::as_gpu(open_backend(options));
   }
 
   gpu::FrameKernels& kernels_on(const std::shared_ptr<gpu::Backend>& backend) {

@@ -12,7 +12,9 @@ namespace {
 constexpr std::array kDeviceKinds{
     DeviceKind{"memory:VulkanImage", "vulkan", "-frames", "{ RGBA, BGRA, NV12 }", "{ BGRA, RGBA }"},
     DeviceKind{"memory:CUDAMemory", "cuda", "-frames", SINEW_SYSTEM_FORMATS, "{ RGBA, BGRA, RGBx, BGRx }"},
-    DeviceKind{"memory:NVMM", "cuda", "-nvmm", "{ NV12, I420, P010_10LE, RGBA, BGRx }", "RGBA"},
+    DeviceKind{"memory:NVMM", "cuda", "-nvmm", "{ NV12, I420, P010_10LE, RGBA, BGRx, UYVY, YUY2, YVYU }", "RGBA"},
+    DeviceKind{"memory:GLMemory", "gl", "-frames", "{ RGBA, BGRA, RGBx, BGRx, NV12, I420, YV12, Y42B, Y444, GRAY8 }",
+               "RGBA", ", texture-target = (string) 2D"},
 };
 
 bool has_feature(const GstCaps* caps, const char* feature) {
@@ -35,7 +37,7 @@ std::string caps_for(const char* system_formats, const char* DeviceKind::*format
   std::string caps = caps_with(GST_CAPS_FEATURE_MEMORY_SYSTEM_MEMORY, system_formats);
   for (const DeviceKind& kind : kDeviceKinds) {
     if (kind.*formats && !find_module(kind.backend, kind.module).empty())
-      caps += "; " + caps_with(kind.feature, kind.*formats);
+      caps += "; " + caps_with(kind.feature, kind.*formats) + kind.fields;
   }
   return caps;
 }

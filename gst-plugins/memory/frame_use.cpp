@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "gst-plugins/base/copying.h"
+
 namespace sinew::gst {
 
 bool reserve_frames(GstQuery* allocation, guint count) {
@@ -33,17 +35,10 @@ bool can_draw_in_place(GstBuffer* frame) {
 }
 
 void copy_frame_details(GstBuffer* from, GstBuffer* to) {
-  gst_buffer_copy_into(
-      to, from, static_cast<GstBufferCopyFlags>(GST_BUFFER_COPY_FLAGS | GST_BUFFER_COPY_TIMESTAMPS), 0, -1);
-  GstMetaTransformCopy whole{.region = false, .offset = 0, .size = static_cast<gsize>(-1)};
-  gpointer cursor = nullptr;
-  while (GstMeta* meta = gst_buffer_iterate_meta(from, &cursor)) {
-    const GstMetaInfo* info = meta->info;
-    const bool about_memory = info->api == GST_PARENT_BUFFER_META_API_TYPE ||
-                              gst_meta_api_type_has_tag(info->api, g_quark_from_static_string("memory"));
-    if (!about_memory && info->transform_func)
-      info->transform_func(to, meta, from, _gst_meta_transform_copy, &whole);
-  }
+  copy_all_but_memory(from, to, [](const GstMetaInfo& info) {
+    return info.api != GST_PARENT_BUFFER_META_API_TYPE &&
+           !gst_meta_api_type_has_tag(info.api, g_quark_from_static_string("memory"));
+  });
 }
 
 }  // namespace sinew::gst

@@ -1,5 +1,7 @@
 #include "gst-plugins/memory/system_memory.h"
 
+#include <utility>
+
 #include "gst-plugins/element/element.h"
 #include "gst-plugins/memory/claimed_frame.h"
 #include "gst-plugins/memory/frame_use.h"
@@ -71,12 +73,21 @@ Buffer SystemMemory::show(const Picture& picture, GstBuffer* /*origin*/, FrameCo
   return frame;
 }
 
-Buffer SystemMemory::copy_of(GstBuffer* frame) {
-  if (must_be_dmabuf_) {
-    fail(ErrorKind::Frame,
-         "cannot draw on a DMA-BUF that a decoder or another branch still uses; put video/x-raw caps before "
-         "the overlay, so that it may draw on a copy");
+// Only a driver can make a DMA-BUF that suits the next device, so the copies are in system memory. Plain caps
+// are true of those, and of the linear DMA-BUFs that may still pass between them.
+void SystemMemory::switch_to_plain_caps() {
+  const Object<GstPad> pad(gst_element_get_static_pad(element_, "src"));
+  const Caps plain(gst_video_info_to_caps(&format_.info));
+  if (!gst_pad_peer_query_accept_caps(pad.get(), plain.get())) {
+    fail(ErrorKind::Pipeline,
+         "a decoder or another branch still uses this DMA-BUF, so the drawing goes on a copy in system "
+         "memory, which the next element refuses; remove memory:DMABuf from the caps after the overlay");
   }
+  gst_pad_push_event(pad.get(), gst_event_new_caps(plain.get()));
+}
+
+Buffer SystemMemory::copy_of(GstBuffer* frame) {
+  if (must_be_dmabuf_ && !std::exchange(has_plain_caps_, true)) switch_to_plain_caps();
   const MappedFrame source(frame, format_, GST_MAP_READ);
   Buffer copy = own_frames_.take(source.image().size);
   copy_frame_details(frame, copy.get());

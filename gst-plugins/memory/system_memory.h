@@ -26,12 +26,15 @@ class SystemMemory : public FrameMemory {
 
  private:
   bool paint_by_kernel(GstBuffer* frame, const DrawList& list);
+  void switch_to_plain_caps();
   Buffer copy_of(GstBuffer* frame);
 
   GstElement* element_;
   VideoFormat format_;
   /// The caps say memory:DMABuf.
   bool must_be_dmabuf_;
+  /// Those that the element gives out no longer do.
+  bool has_plain_caps_ = false;
   FramePool own_frames_;
   std::unique_ptr<gpu::FrameKernels> kernels_;
   bool kernels_have_failed_ = false;

@@ -1,5 +1,7 @@
 #include "gst-plugins/video/video_stream.h"
 
+#include <gst/allocators/allocators.h>
+
 #include "gst-plugins/links/neighbours.h"
 
 namespace sinew::gst {
@@ -19,7 +21,10 @@ void VideoStream::observe(GstEvent* event, GstPad* sink_pad) {
     if (const auto tagged = orientation_in(event))
       orientation_ = is_turned_upstream(sink_pad, *tagged) ? std::nullopt : tagged;
   }
-  if (const GstCaps* caps = caps_in(event)) format_ = VideoFormat::from_caps(caps);
+  if (const GstCaps* caps = caps_in(event)) {
+    const bool is_video = g_str_has_prefix(gst_structure_get_name(gst_caps_get_structure(caps, 0)), "video/");
+    format_ = is_video ? std::optional(VideoFormat::from_caps(caps)) : std::nullopt;
+  }
 }
 
 const VideoFormat& VideoStream::format() const {
@@ -42,6 +47,16 @@ bool starts_afresh(const GstEvent* event) {
 }
 
 std::optional<Time> pts_of(const GstBuffer* buffer) { return time_or_none(buffer->pts); }
+
+bool accept_dmabuf_layouts(GstQuery* allocation) {
+  GstCaps* caps = nullptr;
+  gst_query_parse_allocation(allocation, &caps, nullptr);
+  if (!caps || gst_caps_get_size(caps) == 0 ||
+      !gst_caps_features_contains(gst_caps_get_features(caps, 0), GST_CAPS_FEATURE_MEMORY_DMABUF))
+    return false;
+  return gst_query_find_allocation_meta(allocation, GST_VIDEO_META_API_TYPE, nullptr) ||
+         accept_any_strides(allocation);
+}
 
 bool upstream_is_live(GstPad* sink_pad) {
   const Query query(gst_query_new_latency());

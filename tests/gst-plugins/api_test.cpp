@@ -142,8 +142,11 @@ TEST_F(Api, PosesAreASignalAMessageAndARegionOfInterest) {
   gst_bus_enable_sync_message_emission(GST_ELEMENT_BUS(pipeline.get()));
   g_signal_connect(GST_ELEMENT_BUS(pipeline.get()), "sync-message", G_CALLBACK(on_message), &posted);
   pipeline.watch("sink", [](GstBuffer* frame) {
-    const GstVideoRegionOfInterestMeta* region = gst_buffer_get_video_region_of_interest_meta_id(frame, 1);
+    GstVideoRegionOfInterestMeta* region = gst_buffer_get_video_region_of_interest_meta_id(frame, 0);
     ASSERT_NE(region, nullptr);
+    int track = 0;
+    gst_structure_get_int(gst_video_region_of_interest_meta_get_param(region, "object_id"), "id", &track);
+    EXPECT_EQ(track, 1);
     EXPECT_STREQ(g_quark_to_string(region->roi_type), "person");
     for (const Point marker : usual_markers(kSize)) {
       EXPECT_NEAR(marker.x, region->x + region->w / 2.0, region->w / 2.0 + 0.5);
@@ -171,7 +174,8 @@ TEST_F(Api, EachPersonIsATrackedDetection) {
     GstVideoRectangle box;
     float score = 0;
     gst_analytics_od_mtd_get_location(&detection, &box.x, &box.y, &box.w, &box.h, &score);
-    const GstVideoRegionOfInterestMeta* region = gst_buffer_get_video_region_of_interest_meta_id(frame, 1);
+    const GstVideoRegionOfInterestMeta* region =
+        gst_buffer_get_video_region_of_interest_meta_id(frame, static_cast<int>(detection.id));
     EXPECT_THAT((std::array{box.x, box.y, box.w, box.h}),
                 ElementsAre(region->x, region->y, region->w, region->h));
     EXPECT_EQ(score, gst::find<gst::PoseMeta>(frame)->poses->poses.at(0).score);
@@ -186,9 +190,12 @@ TEST_F(Api, EachPersonIsATrackedDetection) {
     gst_analytics_tracking_mtd_get_info(&track, &id, &first_seen, &last_seen, &lost);
     EXPECT_FALSE(lost);
   });
+  // Tracks are in running time, which this sets apart from the timestamps.
+  gst_pad_set_offset(GST_PAD(pipeline.element("source")->srcpads->data), GST_SECOND);
   pipeline.feed_markers(kSize, 2);
   pipeline.finish();
-  EXPECT_THAT(tracks, ElementsAre(ElementsAre(1, 0, 0), ElementsAre(1, 0, GST_SECOND / 30)));
+  EXPECT_THAT(tracks, ElementsAre(ElementsAre(1, GST_SECOND, GST_SECOND),
+                                  ElementsAre(1, GST_SECOND, GST_SECOND + GST_SECOND / 30)));
 }
 #endif
 

@@ -24,13 +24,4 @@ class CudaMarkerTest : public MarkerTest {
   using MarkerTest::bytes_of;
 };
 
-/// In levels. Pictures of different sizes differ by 255.
-inline int largest_difference(const std::string& a, const std::string& b) {
-  int largest = a.size() == b.size() && !a.empty() ? 0 : 255;
-  for (size_t i = 0; i < std::min(a.size(), b.size()); ++i) {
-    largest = std::max(largest, std::abs(static_cast<uint8_t>(a[i]) - static_cast<uint8_t>(b[i])));
-  }
-  return largest;
-}
-
 }  // namespace sinew::test

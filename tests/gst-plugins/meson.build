@@ -13,7 +13,7 @@ test_programs += {
 }
 test_programs += {
   'name': 'api',
-  'sources': files('api_test.cpp'),
+  'sources': files('api_test.cpp', 'interop_test.cpp'),
   'dependencies': [pipeline_dep, sinew_dep, gst_analytics_dep],
   'depends': plugin,
 }
@@ -31,13 +31,26 @@ test_programs += {
 }
 
 # memory/rig.cpp lists the back ends and kinds of memory that these run on. A missing one fails them.
-memory_test_sources = files('memory/memory_test.cpp', 'memory/rig.cpp')
+memory_test_sources = files('memory/decoders_test.cpp', 'memory/memory_test.cpp', 'memory/rig.cpp')
 memory_test_deps = [pipeline_dep]
 if have_vulkan
   memory_test_sources += files('memory/vulkan_test.cpp')
   memory_test_deps += declare_dependency(
     link_args: '-Wl,--export-dynamic-symbol=vk*',
     dependencies: vulkan_dep.partial_dependency(compile_args: true, includes: true))
+endif
+if have_vulkan_frames
+  memory_test_deps += declare_dependency(
+    compile_args: '-DSINEW_HAVE_VULKAN_FRAMES',
+    dependencies: gst_vulkan_dep.partial_dependency(compile_args: true, includes: true))
+endif
+if have_gl_frames
+  test_programs += {
+    'name': 'gl',
+    'sources': files('memory/gl_test.cpp'),
+    'dependencies': pipeline_dep,
+    'depends': [plugin, gpu_modules],
+  }
 endif
 test_programs += {
   'name': 'memory',

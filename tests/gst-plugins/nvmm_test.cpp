@@ -1,5 +1,6 @@
 // NVMM frames, on the stand-in for NVIDIA's library.
 
+#include <gst/app/gstappsrc.h>
 #include <nvbufsurface.h>
 
 #include "tests/gst-plugins/cuda_fixture.h"
@@ -77,13 +78,16 @@ class Nvmm : public WithStandIn<CudaMarkerTest>, public testing::WithParamInterf
     pipeline.finish();
   }
 
-  gst::Buffer new_frame(NvBufSurfaceMemType type = GetParam().type) const {
-    NvBufSurfaceCreateParams wish{0, kFrame.width, kFrame.height, GetParam().color, GetParam().layout, type};
+  /// NVIDIA's allocators mark their memory NO_SHARE, so GStreamer copies the NvBufSurface in place of sharing
+  /// it.
+  gst::Buffer new_frame(NvBufSurfaceMemType type = GetParam().type, uint32_t gpu = 0) const {
+    NvBufSurfaceCreateParams wish{gpu, kFrame.width, kFrame.height, GetParam().color, GetParam().layout,
+                                  type};
     NvBufSurface* surface = nullptr;
     NvBufSurfaceCreate(&surface, 1, &wish);
     const auto destroy = [](gpointer data) { NvBufSurfaceDestroy(static_cast<NvBufSurface*>(data)); };
-    gst::Buffer frame(
-        gst_buffer_new_wrapped_full({}, surface, sizeof *surface, 0, sizeof *surface, surface, destroy));
+    gst::Buffer frame(gst_buffer_new_wrapped_full(GST_MEMORY_FLAG_NO_SHARE, surface, sizeof *surface, 0,
+                                                  sizeof *surface, surface, destroy));
     film(frame.get());
     return frame;
   }
@@ -93,9 +97,15 @@ class Nvmm : public WithStandIn<CudaMarkerTest>, public testing::WithParamInterf
     for_each_row(frame, [&](char* row, size_t bytes) { done += plain_.copy(row, bytes, done); });
   }
 
+  static bool is_reachable() {
+    return GetParam().type != NVBUF_MEM_CUDA_ARRAY &&
+           !(GetParam().layout == NVBUF_LAYOUT_BLOCK_LINEAR && GetParam().color == NVBUF_COLOR_FORMAT_UYVY);
+  }
+
   /// Kernels take at most two textures.
   static int copies_to_read() {
-    return GetParam().layout == NVBUF_LAYOUT_BLOCK_LINEAR && GetParam().color == NVBUF_COLOR_FORMAT_YUV420;
+    return !is_reachable() ||
+           (GetParam().layout == NVBUF_LAYOUT_BLOCK_LINEAR && GetParam().color == NVBUF_COLOR_FORMAT_YUV420);
   }
 
   std::string nvmm_caps() const { return caps_for(GetParam().format, "(memory:NVMM)"); }
@@ -130,24 +140,51 @@ TEST_P(Nvmm, IsReadAndDrawnOnInPlaceAndRegisteredOnceForEachPoolBuffer) {
   for (const PoseSet& set : poses) EXPECT_LT(marker_error(set, usual_markers(kFrame)), 1.0);
   EXPECT_THAT(differences, Each(testing::Le(4)));
   EXPECT_EQ(pipeline.stat("infer", "copies") + pipeline.stat("infer", "downloads"),
-            kRounds * kPoolSize * copies_to_read());
-  EXPECT_EQ(driver.counts().egl_registrations, GetParam().type == NVBUF_MEM_SURFACE_ARRAY ? kPoolSize : 0);
+            kRounds * kPoolSize * (copies_to_read() + !is_reachable()));
+  if (is_reachable()) {
+    EXPECT_EQ(driver.counts().egl_registrations, GetParam().type == NVBUF_MEM_SURFACE_ARRAY ? kPoolSize : 0);
+  } else {
+    // One surface to read from, and one for each frame that is drawn on at a time.
+    EXPECT_LE(driver.counts().egl_registrations, 1 + kPoolSize);
+  }
   EXPECT_EQ(driver.counts().graph_launches, kRounds * kPoolSize);
 }
 
 TEST_P(Nvmm, IsCopiedIfOthersStillLookAtItAndCanFeedTheCpu) {
   const gst::Buffer original = new_frame();
-  FedPipeline pipeline(drawing("cpu") + kSink);
+  FedPipeline pipeline(drawing("cpu") + "fakesink name=sink enable-last-sample=false async=false");
   std::string picture;
   pipeline.watch("sink", [&](GstBuffer* frame) { picture = pixels_of(frame); });
   pipeline.set_caps(nvmm_caps());
-  pipeline.feed(gst::Buffer(gst_buffer_copy(original.get())));
+  // As a tee passes it on. The source makes the first writable, to mark it, as other elements might.
+  constexpr int kFrames = 6;
+  for (int i = 0; i < kFrames; ++i)
+    gst_app_src_push_buffer(GST_APP_SRC(pipeline.element("source")), gst_buffer_ref(original.get()));
   pipeline.finish();
 
   ASSERT_THAT(pipeline.errors(), IsEmpty());
   EXPECT_LE(largest_difference(picture, drawn_), 4);
   EXPECT_TRUE(pixels_of(original.get()) == plain_);
-  EXPECT_EQ(pipeline.stat("infer", "copies"), 1 + copies_to_read());
+  EXPECT_EQ(pipeline.stat("infer", "copies"), kFrames * (1 + copies_to_read()));
+  EXPECT_LT(driver.counts().egl_registrations, kFrames);
+}
+
+using NvmmOnTwoGpus = Nvmm;
+INSTANTIATE_TEST_SUITE_P(, NvmmOnTwoGpus,
+                         testing::Values(Surfaces{"nv12", "orin", "NV12", NVBUF_COLOR_FORMAT_NV12,
+                                                  NVBUF_LAYOUT_PITCH}),
+                         testing::PrintToStringParamName());
+
+TEST_P(NvmmOnTwoGpus, IsUsedOnTheOneThatItNames) {
+  driver.add_old_card();
+  for (const auto& [gpu, error] : {std::pair{0, "old card"}, {1, ""}, {5, "no CUDA device 5"}}) {
+    FedPipeline pipeline(drawing("cuda") + kSink);
+    pipeline.set_caps(nvmm_caps());
+    pipeline.feed(new_frame(GetParam().type, gpu));
+    pipeline.finish();
+    EXPECT_EQ(pipeline.errors().size(), gpu != 1);
+    EXPECT_THAT(pipeline.errors(), Each(HasSubstr(error)));
+  }
 }
 
 TEST_P(Nvmm, SaysWhatItCannotUse) {
@@ -158,7 +195,7 @@ TEST_P(Nvmm, SaysWhatItCannotUse) {
     pipeline.finish();
     return pipeline.errors();
   };
-  EXPECT_THAT(error_for(new_frame(NVBUF_MEM_SYSTEM), nvmm_caps()),
+  EXPECT_THAT(error_for(new_frame(NVBUF_MEM_HANDLE), nvmm_caps()),
               ElementsAre(HasSubstr("nvbuf-memory-type")));
   EXPECT_THAT(error_for(marker_frame(kFrame, {}), nvmm_caps()),
               ElementsAre(HasSubstr("not an NvBufSurface")));
@@ -175,6 +212,10 @@ INSTANTIATE_TEST_SUITE_P(
         Surfaces{"block_nv12", "orin", "NV12", NVBUF_COLOR_FORMAT_NV12, NVBUF_LAYOUT_BLOCK_LINEAR},
         Surfaces{"block_i420", "orin", "I420", NVBUF_COLOR_FORMAT_YUV420, NVBUF_LAYOUT_BLOCK_LINEAR},
         Surfaces{"block_rgba", "thor", "RGBA", NVBUF_COLOR_FORMAT_RGBA, NVBUF_LAYOUT_BLOCK_LINEAR},
+        Surfaces{"pitch_uyvy", "orin", "UYVY", NVBUF_COLOR_FORMAT_UYVY, NVBUF_LAYOUT_PITCH},
+        Surfaces{"block_uyvy", "orin", "UYVY", NVBUF_COLOR_FORMAT_UYVY, NVBUF_LAYOUT_BLOCK_LINEAR},
+        Surfaces{"array_nv12", "thor", "NV12", NVBUF_COLOR_FORMAT_NV12, NVBUF_LAYOUT_BLOCK_LINEAR,
+                 NVBUF_MEM_CUDA_ARRAY},
         Surfaces{"device_nv12", "discrete", "NV12", NVBUF_COLOR_FORMAT_NV12, NVBUF_LAYOUT_PITCH,
                  NVBUF_MEM_CUDA_DEVICE}),
     testing::PrintToStringParamName());

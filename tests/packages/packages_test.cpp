@@ -1,5 +1,8 @@
 // The Debian packages, and so `meson install`: unpacked into a folder, and used from there alone.
 
+#include <csignal>
+
+#include "core/base/file.h"
 #include "tests/support/markers.h"
 #include "tests/support/process.h"
 
@@ -93,6 +96,25 @@ TEST_F(Packages, EachGpuBackEndHasItsOwnAndIsFoundThere) {
   EXPECT_THAT(installed("sinew devices"), HasSubstr("llvmpipe"));
   EXPECT_THAT(installed("mv $lib/sinew/sinew-vulkan.so .; sinew devices; mv sinew-vulkan.so $lib/sinew"),
               HasSubstr("sinew-vulkan.so is not installed"));
+}
+
+// No systemd runs here, so the test does what it would with the unit's command.
+TEST_F(Packages, TheCameraUnitRecordsEachStartInAFileOfItsOwn) {
+  const std::string unit = text_in(*folder / "root/usr/lib/systemd/system/sinew-camera@.service");
+  write_file_atomically(*folder / "command", matches_of("^ExecStart=(.*)$", unit).at(0));
+  const std::string command = installed("sed 's/[$][$]/$/g; s/%%/%/g; s|/usr/bin/||' command");
+  for (const char* start : {"first", "second"}) {
+    Process service(concat("cd ", folder->path(),
+                           "; export PATH=$PWD/root/usr/bin:$PATH GST_REGISTRY=$PWD/registry.bin ",
+                           "INPUT='gst:videotestsrc is-live=true' INVOCATION_ID=", start,
+                           " MODEL=", write_marker_model(*folder), "; exec ", command));
+    const auto recorded = [&] { return installed(concat("cat *-", start, ".jsonl* 2>/dev/null || true")); };
+    wait_until([&] { return recorded().find("poses") != std::string::npos; },
+               [&] { return service.output(); });
+    service.signal(SIGTERM);
+    EXPECT_EQ(service.status(), 0) << service.output();
+  }
+  EXPECT_EQ(installed("ls *Z-first.jsonl *Z-second.jsonl | wc -l"), "2\n");
 }
 
 TEST_F(Packages, OnlyThePublicApiIsExported) {

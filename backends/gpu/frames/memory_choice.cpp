@@ -17,7 +17,7 @@ constexpr int kChoosingRounds = 5;
 /// The frames' way through one kind of memory.
 class Trial {
  public:
-  Trial(Backend& backend, const FrameJob& job, Memory memory) : bytes_(job.bytes), image_(job.image) {
+  Trial(Backend& backend, const FrameJob& job, Memory memory) : bytes_(job.bytes), image_(job.image), downstream_(job.bytes) {
     const size_t size = round_up(bytes_, 4);
     if (memory == Memory::Device) pageable_.resize(bytes_);
     written_ = backend.allocate_buffer(size, memory == Memory::Device ? Memory::Pinned : memory);
@@ -40,12 +40,20 @@ class Trial {
       std::ranges::copy(pageable_, to);
     });
     kernels.convert(image_, {0, 0, width, height}, {&stretch, 1}, {}, tensor, handover_)->wait();
+    // An encoder, a converter or a sink reads the frame next, which is slow where the CPU does not cache it.
+    const auto read = [&](const std::byte* from) { std::memcpy(downstream_.data(), from, bytes_); };
+    if (pageable_.empty()) {
+      with_mapped(*written_, Access::Read, read);
+    } else {
+      read(pageable_.data());
+    }
     return std::chrono::duration<double, std::milli>(std::chrono::steady_clock::now() - start).count();
   }
 
  private:
   size_t bytes_;
   DeviceImage image_;
+  std::vector<std::byte> downstream_;
   std::vector<std::byte> pageable_;
   std::shared_ptr<Buffer> written_;
   Handover handover_;
@@ -58,7 +66,7 @@ std::string key_of(const Traits& traits, const FrameJob& job) {
       concat(traits.backend, "\n", traits.name, "\n", traits.driver, "\n",
              join(std::array{static_cast<int>(image.format.model), image.format.bits, image.size.width,
                              image.size.height, job.tensor.width, job.tensor.height}),
-             " ", job.bytes));
+             " ", job.bytes, " written and read"));
 }
 
 }  // namespace

@@ -30,7 +30,7 @@ struct FrameJob {
 /// What the device's attributes suggest. Bayer samples are gathered, and others are read about once.
 Memory first_guess(const Device& device, ColorModel model);
 
-/// For each of kFrameMemoryKinds, the least milliseconds from writing a frame until its tensor is complete.
+/// For each of kFrameMemoryKinds, the least milliseconds to write a frame, convert it and read it again.
 std::array<double, kFrameMemoryKinds.size()> time_frame_memory(const std::shared_ptr<Backend>& backend,
                                                                const FrameJob& job, int rounds);
 

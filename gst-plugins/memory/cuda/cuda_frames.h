@@ -11,7 +11,7 @@ class CudaFrames : public DeviceFrames {
   explicit CudaFrames(const VideoFormat& format)
       : info_(format.info), access_(format.pixels, format.colorimetry) {}
 
-  gpu::DeviceFrame read(GstBuffer* frame, Size size, gpu::Backend& backend) final {
+  gpu::DeviceFrame read(GstBuffer* frame, Size size, gpu::Backend& backend) override {
     return access_.read(open(frame, size, GST_MAP_READ, cuda::device_of(backend)), size, backend);
   }
 

@@ -2,6 +2,8 @@
 
 #include <nvbufsurface.h>
 
+#include <algorithm>
+#include <map>
 #include <mutex>
 #include <utility>
 
@@ -30,20 +32,32 @@ const NvBufSurface& surface_in(GstBuffer* frame) {
   return surface;
 }
 
+/// NVIDIA documents no way for CUDA to reach the other types, such as NVBUF_MEM_CUDA_ARRAY, nor what a texel of
+/// block-linear UYVY holds.
+bool is_reachable(const NvBufSurface& surface, const GstVideoInfo& info) {
+  constexpr std::array kTypes{NVBUF_MEM_DEFAULT, NVBUF_MEM_CUDA_PINNED, NVBUF_MEM_CUDA_DEVICE,
+                              NVBUF_MEM_CUDA_UNIFIED, NVBUF_MEM_SURFACE_ARRAY};
+  const bool is_packed_yuv = GST_VIDEO_INFO_IS_YUV(&info) && GST_VIDEO_INFO_N_PLANES(&info) == 1;
+  return std::ranges::count(kTypes, surface.memType) > 0 &&
+         !(is_packed_yuv && surface.surfaceList[0].layout == NVBUF_LAYOUT_BLOCK_LINEAR);
+}
+
 bool needs_egl(const NvBufSurface& surface, const cuda::Device& device) {
-  switch (surface.memType) {
-    case NVBUF_MEM_CUDA_DEVICE:
-    case NVBUF_MEM_CUDA_PINNED:
-    case NVBUF_MEM_CUDA_UNIFIED:
-      return false;
-    case NVBUF_MEM_SURFACE_ARRAY:
-      return true;
-    case NVBUF_MEM_DEFAULT:
-      return device.memory_model() != cuda::MemoryModel::Discrete;
-    default:
-      fail(ErrorKind::Frame, "CUDA cannot reach NVMM memory of type ", surface.memType,
-           "; set another nvbuf-memory-type upstream");
+  return surface.memType == NVBUF_MEM_SURFACE_ARRAY ||
+         (surface.memType == NVBUF_MEM_DEFAULT && device.memory_model() != cuda::MemoryModel::Discrete);
+}
+
+/// NVIDIA's elements use each GPU's primary context.
+std::shared_ptr<cuda::SharedDevice> primary_context_of(uint32_t gpu) {
+  static std::mutex mutex;
+  static std::map<uint32_t, std::shared_ptr<cuda::SharedDevice>> known;
+  const std::lock_guard lock(mutex);
+  std::shared_ptr<cuda::SharedDevice>& shared = known[gpu];
+  if (!shared) {
+    shared = std::make_shared<cuda::SharedDevice>();
+    shared->index = gpu;
   }
+  return shared;
 }
 
 /// Other elements map and unmap the image in the frame's own NvBufSurface, so ours goes in a copy.
@@ -102,22 +116,37 @@ cuda::FramePlanes registered_planes(GstBuffer* frame, const NvBufSurface& surfac
 class NvmmFrames final : public CudaFrames {
  public:
   NvmmFrames(const VideoFormat& format, const NvBufSurface& first)
-      : CudaFrames(format), is_block_linear_(first.surfaceList[0].layout == NVBUF_LAYOUT_BLOCK_LINEAR) {
+      : CudaFrames(format),
+        has_textures_(is_reachable(first, info()) && first.surfaceList[0].layout == NVBUF_LAYOUT_BLOCK_LINEAR &&
+                      planes().plane_count() < 3) {
     params_.gpuId = first.gpuId;
-    params_.memType = first.memType;
+    params_.memType = is_reachable(first, info()) ? first.memType : NVBUF_MEM_DEFAULT;
     params_.layout = NVBUF_LAYOUT_PITCH;
     // Only tensorvideo makes frames unlike those that it is given, and they are RGBA.
     const bool is_rgba = GST_VIDEO_INFO_FORMAT(&info()) == GST_VIDEO_FORMAT_RGBA;
     params_.colorFormat = is_rgba ? NVBUF_COLOR_FORMAT_RGBA : first.surfaceList[0].colorFormat;
   }
 
-  /// NVIDIA's elements use the primary context.
   StreamFormat device() const override {
-    static const auto primary = std::make_shared<cuda::SharedDevice>();
-    return {.device = primary, .has_textures = is_block_linear_ && planes().plane_count() < 3};
+    return {.device = primary_context_of(params_.gpuId), .has_textures = has_textures_};
   }
 
+  /// Every CUDA back end of the stream has been opened on `device()`.
   bool is_on(const gpu::Device& device) const override { return dynamic_cast<const cuda::Device*>(&device); }
+
+  /// An element that makes one of NVIDIA's frames writable copies only its NvBufSurface, to ordinary memory. Such
+  /// a frame looks as if nobody else had its pixels.
+  bool can_write(GstBuffer* frame) const override {
+    if (!is_reachable(surface_in(frame), info())) return false;
+    GstMemory* memory = gst_buffer_peek_memory(frame, 0);
+    return GST_MEMORY_IS_NO_SHARE(memory) || !gst_memory_is_type(memory, GST_ALLOCATOR_SYSMEM);
+  }
+
+  gpu::DeviceFrame read(GstBuffer* frame, Size size, gpu::Backend& backend) override {
+    gpu::DeviceFrame result = CudaFrames::read(frame, size, backend);
+    result.is_copy |= !is_reachable(surface_in(frame), info());
+    return result;
+  }
 
   Buffer allocate(Size size) override {
     if (std::exchange(pool_size_, size) != size) pool_.clear();
@@ -130,7 +159,7 @@ class NvmmFrames final : public CudaFrames {
   }
 
  private:
-  cuda::FramePlanes open(GstBuffer* frame, Size size, GstMapFlags /*access*/, cuda::Device& device) override {
+  cuda::FramePlanes open(GstBuffer* frame, Size size, GstMapFlags access, cuda::Device& device) override {
     const NvBufSurface& surface = surface_in(frame);
     const NvBufSurfacePlaneParams& rows = surface.surfaceList[0].planeParams;
     if (std::cmp_not_equal(rows.num_planes, planes().plane_count())) fail_to_match("NVMM", size);
@@ -141,6 +170,11 @@ class NvmmFrames final : public CudaFrames {
         fail_to_match("NVMM", size);
       }
     }
+    if (surface.gpuId != params_.gpuId) {
+      fail(ErrorKind::Frame, "an NVMM frame is on GPU ", surface.gpuId, ", and those before it on GPU ",
+           params_.gpuId);
+    }
+    if (!is_reachable(surface, info())) return open(reachable_copy_of(surface), size, access, device);
     if (needs_egl(surface, device)) return registered_planes(frame, surface, device);
 
     const auto start = reinterpret_cast<cuda::Address>(surface.surfaceList[0].dataPtr);
@@ -148,6 +182,23 @@ class NvmmFrames final : public CudaFrames {
     for (int plane = 0; plane < planes().plane_count(); ++plane)
       result.planes[plane] = {start + rows.offset[plane], rows.pitch[plane]};
     return result;
+  }
+
+  /// NVMM frames have no stream, so every kernel is waited for, and the last copy is idle by now.
+  GstBuffer* reachable_copy_of(const NvBufSurface& surface) {
+    const NvBufSurfaceParams& pixels = surface.surfaceList[0];
+    const Size size{static_cast<int>(pixels.width), static_cast<int>(pixels.height)};
+    if (std::exchange(copy_size_, size) != size) {
+      copy_.reset(gst_buffer_new());
+      gst_buffer_append_memory(copy_.get(), new_surface(size));
+    }
+    NvBufSurface source = surface;
+    source.batchSize = source.numFilled = 1;
+    if (NvBufSurfaceCopy(&source, const_cast<NvBufSurface*>(&surface_in(copy_.get()))) != 0) {
+      fail(ErrorKind::Frame, "CUDA cannot reach NVMM memory of type ", surface.memType,
+           ", and it cannot be copied; set another nvbuf-memory-type upstream");
+    }
+    return copy_.get();
   }
 
   GstMemory* new_surface(Size size) {
@@ -161,10 +212,12 @@ class NvmmFrames final : public CudaFrames {
                                   [](gpointer old) { NvBufSurfaceDestroy(static_cast<NvBufSurface*>(old)); });
   }
 
-  bool is_block_linear_;
+  bool has_textures_;
   NvBufSurfaceCreateParams params_{};
   std::vector<std::unique_ptr<GstMemory, MiniObjectUnref>> pool_;
   Size pool_size_;
+  Buffer copy_;
+  Size copy_size_;
 };
 
 }  // namespace

@@ -68,8 +68,8 @@ void ImageUse::submit(vulkan::Device& device, const gpu::Submission& submission)
     const auto [semaphore, value] = compat::timeline_of(*entry.image);
     if (!semaphore) continue;
     semaphores.push_back(semaphore);
-    reached.push_back(*value);
-    next.push_back(*value + 1);
+    reached.push_back(value);
+    next.push_back(value + 1);
   }
   const auto count = static_cast<uint32_t>(semaphores.size());
   const std::vector<VkPipelineStageFlags> stages(count, VK_PIPELINE_STAGE_ALL_COMMANDS_BIT);
@@ -80,7 +80,6 @@ void ImageUse::submit(vulkan::Device& device, const gpu::Submission& submission)
   for (const auto& [image, purpose] : entries_) {
     const State state = state_for(purpose);
     compat::note_use(*image, state.layout, state.stages, state.access);
-    if (const auto [semaphore, value] = compat::timeline_of(*image); semaphore) ++*value;
   }
 }
 

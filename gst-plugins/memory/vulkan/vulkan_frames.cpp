@@ -66,6 +66,11 @@ class VulkanFrames final : public DeviceFrames {
     return vulkan && vulkan->handles().queue == shared_->queue;
   }
 
+  /// A decoder's images can be copied from, but not to.
+  bool can_write(GstBuffer* frame) const override {
+    return image_in(frame, 0)->usage & VK_IMAGE_USAGE_TRANSFER_DST_BIT;
+  }
+
   Buffer allocate(Size size) override { return pool_.take(size); }
 
   gpu::DeviceFrame read(GstBuffer* frame, Size size, gpu::Backend& backend) override {

@@ -46,5 +46,18 @@ TEST_F(MemoryChoice, AGuessThatProvesSlowIsLeftAndTheResultRemembered) {
   EXPECT_EQ(driver.counts().kernel_launches, 0);
 }
 
+// On a TX2 the driver is told each time that the host takes a managed frame, and each time that it gives it
+// up.
+TEST_F(MemoryChoice, TheHostsReadAfterTheKernelIsTimedToo) {
+  driver.pose_as("tx2");
+  const auto backend = gpu::as_gpu(open_backend({.name = "cuda"}));
+  const auto handovers_in = [&](int rounds) {
+    const int before = driver.counts().attachments;
+    gpu::time_frame_memory(backend, small_job(ColorModel::Gray), rounds);
+    return driver.counts().attachments - before;
+  };
+  EXPECT_EQ(handovers_in(2) - handovers_in(1), 4);
+}
+
 }  // namespace
 }  // namespace sinew::test

@@ -7,6 +7,7 @@
 #include "core/base/file.h"
 #include "tests/backends/gpu/devices.h"
 #include "tests/backends/gpu/networks.h"
+#include "tests/support/optional.h"
 #include "tests/support/process.h"
 
 namespace sinew::test {
@@ -97,6 +98,7 @@ TEST(OpenClOverflow, IsRunAgainInFloats) {
 // Oclgrind is a simulator that checks each access to memory, each barrier and each call. Version 21 cannot
 // run what the compiler makes of `restrict`.
 TEST(OpenClChecks, OclgrindFindsNoFaultAndNoRace) {
+  skip_without_program("oclgrind");
   const ScratchFolder folder;
   const std::string output = output_of(
       concat("XDG_CACHE_HOME='", folder.path(),

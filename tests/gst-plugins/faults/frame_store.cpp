@@ -77,9 +77,9 @@ class NvmmStore final : public FrameStore {
     NvBufSurface* surface = nullptr;
     NvBufSurfaceCreate(&surface, 1, &wish);
     const auto destroy = [](gpointer old) { NvBufSurfaceDestroy(static_cast<NvBufSurface*>(old)); };
-    return described(
-        gst_buffer_new_wrapped_full({}, surface, sizeof *surface, 0, sizeof *surface, surface, destroy),
-        info);
+    return described(gst_buffer_new_wrapped_full(GST_MEMORY_FLAG_NO_SHARE, surface, sizeof *surface, 0,
+                                                 sizeof *surface, surface, destroy),
+                     info);
   }
 
   void visit_planes(GstBuffer* frame, GstVideoInfo& /*info*/, GstMapFlags /*access*/,

@@ -2,6 +2,8 @@
 
 #include <nvbufsurface.h>
 
+#include <algorithm>
+
 #include "tests/backends/cuda/stand_in/control.h"
 
 namespace {
@@ -36,14 +38,21 @@ int NvBufSurfaceCreate(NvBufSurface** surface, uint32_t batch, NvBufSurfaceCreat
                                        .colorFormat = wish->colorFormat,
                                        .layout = wish->layout,
                                        .bufferDesc = reinterpret_cast<uint64_t>(image)};
-  add_plane(*frame, *image, 0, wish->colorFormat == NVBUF_COLOR_FORMAT_RGBA ? 4 : 1);
+  const NvBufSurfaceColorFormat color = wish->colorFormat;
+  add_plane(*frame, *image, 0,
+            color == NVBUF_COLOR_FORMAT_RGBA   ? 4
+            : color == NVBUF_COLOR_FORMAT_UYVY ? 2
+                                               : 1);
   if (wish->colorFormat == NVBUF_COLOR_FORMAT_NV12) add_plane(*frame, *image, 1, 2);
   for (int i = 0; wish->colorFormat == NVBUF_COLOR_FORMAT_YUV420 && i < 2; ++i)
     add_plane(*frame, *image, 1, 1);
   image->bytes.resize(frame->dataSize);
   if (wish->memType == NVBUF_MEM_CUDA_DEVICE)
     frame->dataPtr = sinew_cuda_stand_in()->import_memory(image->bytes);
-  *surface = new NvBufSurface{.batchSize = 1, .memType = wish->memType, .surfaceList = frame};
+  // The default is a Jetson's.
+  const NvBufSurfaceMemType type =
+      wish->memType == NVBUF_MEM_DEFAULT ? NVBUF_MEM_SURFACE_ARRAY : wish->memType;
+  *surface = new NvBufSurface{.gpuId = wish->gpuId, .batchSize = 1, .memType = type, .surfaceList = frame};
   return 0;
 }
 
@@ -54,6 +63,16 @@ int NvBufSurfaceDestroy(NvBufSurface* surface) {
   delete &image_of(surface);
   delete surface->surfaceList;
   delete surface;
+  return 0;
+}
+
+int NvBufSurfaceCopy(NvBufSurface* from, NvBufSurface* to) {
+  const NvBufSurfaceParams& source = from->surfaceList[0];
+  const NvBufSurfaceParams& target = to->surfaceList[0];
+  if (from->memType == NVBUF_MEM_HANDLE || from->batchSize != to->batchSize ||
+      source.dataSize != target.dataSize || source.colorFormat != target.colorFormat)
+    return -1;
+  std::ranges::copy(image_of(from).bytes, image_of(to).bytes.begin());
   return 0;
 }
 

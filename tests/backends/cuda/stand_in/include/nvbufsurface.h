@@ -13,9 +13,15 @@ enum NvBufSurfaceMemType {
   NVBUF_MEM_SURFACE_ARRAY,
   NVBUF_MEM_HANDLE,
   NVBUF_MEM_SYSTEM,
+  NVBUF_MEM_CUDA_ARRAY,
 };
 enum NvBufSurfaceLayout { NVBUF_LAYOUT_PITCH, NVBUF_LAYOUT_BLOCK_LINEAR };
-enum NvBufSurfaceColorFormat { NVBUF_COLOR_FORMAT_NV12, NVBUF_COLOR_FORMAT_YUV420, NVBUF_COLOR_FORMAT_RGBA };
+enum NvBufSurfaceColorFormat {
+  NVBUF_COLOR_FORMAT_NV12,
+  NVBUF_COLOR_FORMAT_YUV420,
+  NVBUF_COLOR_FORMAT_RGBA,
+  NVBUF_COLOR_FORMAT_UYVY
+};
 
 struct NvBufSurfaceCreateParams {
   uint32_t gpuId, width, height;
@@ -50,6 +56,7 @@ struct NvBufSurface {
 extern "C" {
 int NvBufSurfaceCreate(NvBufSurface** surface, uint32_t batch, NvBufSurfaceCreateParams* wish);
 int NvBufSurfaceDestroy(NvBufSurface* surface);
+int NvBufSurfaceCopy(NvBufSurface* from, NvBufSurface* to);
 int NvBufSurfaceMapEglImage(NvBufSurface* surface, int index);
 int NvBufSurfaceUnMapEglImage(NvBufSurface* surface, int index);
 
