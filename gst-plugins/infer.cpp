@@ -22,15 +22,17 @@ void check_for_decoders(const Inference& inference) {
   const auto is_whole_frame = [&](const Crop& crop) {
     const Affine to_frame = inference.frame.geometry.upright_to_stored() * crop.tensor_to_upright;
     const auto [width, height] = inference.input_size;
-    return std::ranges::all_of(std::array<Point, 2>{{{0, 1.0f * height}, {1.0f * width, 0}}}, [&](Point corner) {
-      return std::hypot(to_frame(corner).x - corner.x, to_frame(corner).y - corner.y) < 0.5f;
-    });
+    return std::ranges::all_of(
+        std::array<Point, 2>{{{0, 1.0f * height}, {1.0f * width, 0}}}, [&](Point corner) {
+          return std::hypot(to_frame(corner).x - corner.x, to_frame(corner).y - corner.y) < 0.5f;
+        });
   };
   const std::vector<Crop>& crops = inference.selection.crops;
   if (crops.size() <= 1 && std::ranges::all_of(crops, is_whole_frame)) return;
   const auto [width, height] = inference.input_size;
-  fail(ErrorKind::Pipeline, "the decoder after infer needs the model to see each frame whole, upright and at ", width,
-       "x", height, ". Put videoflip and videoconvertscale before tensorconvert, and set no roi-type or tiles");
+  fail(ErrorKind::Pipeline,
+       "the decoder after infer needs the model to see each frame whole, upright and at ", width, "x", height,
+       ". Put videoflip and videoconvertscale before tensorconvert, and set no roi-type or tiles");
 }
 
 /// Owns a cascade of one stage. Its converter submits the frames, and its parsers say how to track.
@@ -64,7 +66,8 @@ class Infer final : public CascadeElement {
     if (model.description->image_inputs.empty()) return std::nullopt;
     const ImageInput& input = model.description->image_inputs.front();
     std::optional<Size> asked = Size();
-    if (std::sscanf(model_settings().input_size.c_str(), "%5dx%5d", &asked->width, &asked->height) != 2) asked.reset();
+    if (std::sscanf(model_settings().input_size.c_str(), "%5dx%5d", &asked->width, &asked->height) != 2)
+      asked.reset();
     const bool is_fixed = input.fixed_size.width > 0 && input.fixed_size.height > 0;
     if (!asked && !is_fixed && !input.default_size && input.default_side == 0) return std::nullopt;
     return input.size_for({0, 0, 1, 1}, asked);
@@ -75,7 +78,8 @@ class Infer final : public CascadeElement {
   Caps next_caps() const { return Caps(gst_pad_peer_query_caps(src_pad(), nullptr)); }
 
   bool sink_query(GstQuery* query) override {
-    if (query->type == GST_QUERY_CAPS) return answer_sink_caps(query, src_pad(), [this] { return input_size(); });
+    if (query->type == GST_QUERY_CAPS)
+      return answer_sink_caps(query, src_pad(), [this] { return input_size(); });
     if (query->type == GST_QUERY_ALLOCATION && writer_) return accept_any_strides(query);
     if (query->type != GST_QUERY_ACCEPT_CAPS) return CascadeElement::sink_query(query);
     GstCaps* caps = nullptr;
@@ -83,12 +87,14 @@ class Infer final : public CascadeElement {
     if (!is_tensor_stream(caps) && consumer_with(next_caps().get()) == Consumer::Frames)
       return CascadeElement::sink_query(query);
     // Other caps leave than these, and what is wrong with either has a clearer message later.
-    gst_query_set_accept_caps_result(query, gst_caps_can_intersect(caps, Caps(gst_pad_get_pad_template_caps(sink_pad())).get()));
+    gst_query_set_accept_caps_result(
+        query, gst_caps_can_intersect(caps, Caps(gst_pad_get_pad_template_caps(sink_pad())).get()));
     return true;
   }
 
   bool src_query(GstQuery* query) override {
-    return query->type == GST_QUERY_CAPS ? answer_src_caps(query, sink_pad()) : CascadeElement::src_query(query);
+    return query->type == GST_QUERY_CAPS ? answer_src_caps(query, sink_pad())
+                                         : CascadeElement::src_query(query);
   }
 
   /// Gives the caps that go on. No frame is on its way out meanwhile.
@@ -113,7 +119,8 @@ class Infer final : public CascadeElement {
 
   bool push_event(Event event) override {
     if (GstCaps* caps = caps_in(event.get())) {
-      if (const Caps agreed = negotiate(caps); agreed.get() != caps) event.reset(gst_event_new_caps(agreed.get()));
+      if (const Caps agreed = negotiate(caps); agreed.get() != caps)
+        event.reset(gst_event_new_caps(agreed.get()));
     }
     return writer_ ? writer_->send_event(std::move(event)) : CascadeElement::push_event(std::move(event));
   }

@@ -55,11 +55,13 @@ class PoseParse final : public Element {
     std::string model = get(kModel);
     if (model.empty()) model = foreign_ ? foreign_->model() : model_file_upstream(sink_pad());
     if (model.empty())
-      fail(ErrorKind::Settings, "the tensors on these frames are not from infer, so poseparse needs model=FILE");
+      fail(ErrorKind::Settings,
+           "the tensors on these frames are not from infer, so poseparse needs model=FILE");
     const Needs wanted = needs().value();
     if (wanted.mirrored) {
       fail(ErrorKind::Settings,
-           "only tensorconvert can undo a mirror image; put videoflip before the inference, and leave mirrored off");
+           "only tensorconvert can undo a mirror image; put videoflip before the inference, and leave "
+           "mirrored off");
     }
     if (!foreign_ || foreign_->model() != model) foreign_ = std::make_unique<ForeignParser>(model);
     return foreign_->parse(frame, stream(), publisher_.tracker(), wanted.trackers.at(publisher_.tracker()));

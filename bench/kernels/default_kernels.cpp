@@ -2,9 +2,10 @@
 //
 //   default-kernels FOLDER MODEL KEY=NUMBER...
 //
-// The keys describe the GPU. For each dispatch it prints: the name of the kernel's binary in FOLDER, a letter for each
-// binding, the multiply-adds and what a profile calls the kernel. With sample=1, it compiles only the first kernel that
-// a profile calls so, and prints - for the binaries of the others. The MODEL `frames` stands for the frame kernels.
+// The keys describe the GPU. For each dispatch it prints: the name of the kernel's binary in FOLDER, a letter
+// for each binding, the multiply-adds and what a profile calls the kernel. With sample=1, it compiles only
+// the first kernel that a profile calls so, and prints - for the binaries of the others. The MODEL `frames`
+// stands for the frame kernels.
 
 #include <filesystem>
 #include <fstream>
@@ -54,7 +55,8 @@ gpu::Traits traits_of(Settings settings) {
 Plan default_plan(const Graph& model) {
   const auto description = describe(model);
   PlanRequest request{description->default_outputs};
-  for (const ImageInput& image : description->image_inputs) request.inputs.push_back(converted_binding(image, image.size_for({0, 0, 1, 1}, {})));
+  for (const ImageInput& image : description->image_inputs)
+    request.inputs.push_back(converted_binding(image, image.size_for({0, 0, 1, 1}, {})));
   return compile(model, request);
 }
 
@@ -74,8 +76,8 @@ std::vector<Call> calls_of(const std::string& path, const gpu::Traits& traits) {
   const auto device = std::make_shared<IdleDevice>(traits);
   const auto executable = gpu::make_backend(device, {})->prepare(plan);
   device->dispatched.clear();
-  const std::vector<StepTime> steps =
-      executable->profile(zeros_for(plan->graph, plan->graph.inputs), zeros_for(plan->graph, plan->graph.outputs));
+  const std::vector<StepTime> steps = executable->profile(zeros_for(plan->graph, plan->graph.inputs),
+                                                          zeros_for(plan->graph, plan->graph.outputs));
   std::vector<Call> calls;
   for (const gpu::KernelSpec& kernel : device->dispatched) calls.push_back({kernel, steps.at(calls.size())});
   return calls;
@@ -84,9 +86,11 @@ std::vector<Call> calls_of(const std::string& path, const gpu::Traits& traits) {
 void compile_into(const std::filesystem::path& file, const gpu::KernelSpec& kernel, const std::string& text,
                   const gpu::Traits& traits, int sm) {
   const auto save = [&](std::span<const std::byte> bytes) {
-    std::ofstream(file, std::ios::binary).write(reinterpret_cast<const char*>(bytes.data()), std::ssize(bytes));
+    std::ofstream(file, std::ios::binary)
+        .write(reinterpret_cast<const char*>(bytes.data()), std::ssize(bytes));
   };
-  if (sm == 0) return save(std::as_bytes(std::span<const uint32_t>(vulkan::compile_kernel(traits, kernel, text))));
+  if (sm == 0)
+    return save(std::as_bytes(std::span<const uint32_t>(vulkan::compile_kernel(traits, kernel, text))));
   constexpr int kAnyDriver = 20000;
   static const cuda::Compiler compiler(kAnyDriver);
   save(compiler.compile(kernel.file, text, sm));
@@ -100,7 +104,8 @@ void list_kernels(const std::filesystem::path& folder, const std::string& model,
     if (sampled.insert(step.kernel).second || settings["sample"] == 0) {
       const std::string text = gpu::program_text(kernel, traits.prelude);
       name = gpu::digest(text);
-      if (!std::filesystem::exists(folder / name)) compile_into(folder / name, kernel, text, traits, settings["sm"]);
+      if (!std::filesystem::exists(folder / name))
+        compile_into(folder / name, kernel, text, traits, settings["sm"]);
     }
     std::cout << name << ' ';
     for (const gpu::Slot slot : kernel.slots) std::cout << (slot == gpu::Slot::Buffer ? 'b' : 't');

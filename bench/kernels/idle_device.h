@@ -16,8 +16,11 @@ class IdleDevice final : public gpu::Device {
   std::vector<gpu::KernelSpec> dispatched;
 
   const gpu::Traits& traits() const override { return traits_; }
-  std::shared_ptr<gpu::Buffer> allocate(size_t bytes, gpu::Memory) override { return std::make_shared<Zeros>(bytes); }
-  std::shared_ptr<gpu::Program> build(const gpu::KernelSpec& spec, const std::string&, std::span<const std::byte>) override {
+  std::shared_ptr<gpu::Buffer> allocate(size_t bytes, gpu::Memory) override {
+    return std::make_shared<Zeros>(bytes);
+  }
+  std::shared_ptr<gpu::Program> build(const gpu::KernelSpec& spec, const std::string&,
+                                      std::span<const std::byte>) override {
     return std::make_shared<Program>(spec);
   }
   std::unique_ptr<gpu::CommandList> create_list(gpu::ListUse) override { return std::make_unique<List>(); }

@@ -1,7 +1,8 @@
 // For `bench/run kernels`: has a Vulkan driver compile kernels, and prints what it says of them.
 //
 //   pipeline-report                       the device's limits, as default-kernels takes them
-//   pipeline-report FILE BINDINGS...      for each SPIR-V file, a line "## FILE", its statistics and its assembly
+//   pipeline-report FILE BINDINGS...      for each SPIR-V file, a line "## FILE", its statistics and its
+//   assembly
 //
 // It needs only the loader, so that it is quick to build for another architecture.
 
@@ -16,15 +17,16 @@
 #define CALL(function, ...) ((PFN_##function)vkGetDeviceProcAddr(device, #function))(device, __VA_ARGS__)
 
 #ifdef __aarch64__
-/// Takes the place of libdrm's. Mesa's stand-in for a Raspberry Pi's kernel driver is an old one's, which Mesa's Vulkan
-/// driver refuses. With V3D_POSE_AS_PI5 set, this gives the answers of a Raspberry Pi 5.
+/// Takes the place of libdrm's. Mesa's stand-in for a Raspberry Pi's kernel driver is an old one's, which
+/// Mesa's Vulkan driver refuses. With V3D_POSE_AS_PI5 set, this gives the answers of a Raspberry Pi 5.
 int drmIoctl(int fd, unsigned long request, void* argument) {
   enum { CORE_IDENT0 = 4, CORE_IDENT1 = 5, FIRST_FEATURE = 7, LAST_FEATURE = 12 };
   struct Query {
     uint32_t parameter, padding;
     uint64_t value;
   }* query = argument;
-  if (request != _IOWR('d', 0x44, struct Query) || !getenv("V3D_POSE_AS_PI5")) return ioctl(fd, request, argument);
+  if (request != _IOWR('d', 0x44, struct Query) || !getenv("V3D_POSE_AS_PI5"))
+    return ioctl(fd, request, argument);
   if (query->parameter >= FIRST_FEATURE && query->parameter <= LAST_FEATURE) {
     query->value = 1;
     return 0;
@@ -66,7 +68,8 @@ static VkBool32 has_extension(VkPhysicalDevice physical, const char* name) {
 static VkBool32 has_halves(VkPhysicalDevice physical) {
   VkPhysicalDeviceShaderFloat16Int8Features halves = {TYPE(PHYSICAL_DEVICE_SHADER_FLOAT16_INT8_FEATURES)};
   VkPhysicalDeviceFeatures2 features = {TYPE(PHYSICAL_DEVICE_FEATURES_2), .pNext = &halves};
-  if (has_extension(physical, VK_KHR_SHADER_FLOAT16_INT8_EXTENSION_NAME)) vkGetPhysicalDeviceFeatures2(physical, &features);
+  if (has_extension(physical, VK_KHR_SHADER_FLOAT16_INT8_EXTENSION_NAME))
+    vkGetPhysicalDeviceFeatures2(physical, &features);
   return halves.shaderFloat16;
 }
 
@@ -78,20 +81,26 @@ static void print_limits(VkPhysicalDevice physical) {
   const VkPhysicalDeviceLimits limits = properties.limits;
   printf("vendor=%u group_size=%u shared_bytes=%u bindings=%u texels=%u halves=%u\n", properties.vendorID,
          limits.maxComputeWorkGroupInvocations, limits.maxComputeSharedMemorySize,
-         at_most(limits.maxPerStageDescriptorStorageBuffers, MOST), at_most(limits.maxTexelBufferElements, INT32_MAX),
-         has_halves(physical));
+         at_most(limits.maxPerStageDescriptorStorageBuffers, MOST),
+         at_most(limits.maxTexelBufferElements, INT32_MAX), has_halves(physical));
 }
 
 static VkDevice open_device(VkPhysicalDevice physical) {
-  const char* extensions[] = {VK_KHR_PIPELINE_EXECUTABLE_PROPERTIES_EXTENSION_NAME, VK_KHR_SHADER_FLOAT16_INT8_EXTENSION_NAME};
+  const char* extensions[] = {VK_KHR_PIPELINE_EXECUTABLE_PROPERTIES_EXTENSION_NAME,
+                              VK_KHR_SHADER_FLOAT16_INT8_EXTENSION_NAME};
   VkPhysicalDeviceShaderFloat16Int8Features halves = {TYPE(PHYSICAL_DEVICE_SHADER_FLOAT16_INT8_FEATURES),
                                                       .shaderFloat16 = has_halves(physical)};
   const VkPhysicalDevicePipelineExecutablePropertiesFeaturesKHR reports = {
-      TYPE(PHYSICAL_DEVICE_PIPELINE_EXECUTABLE_PROPERTIES_FEATURES_KHR), .pNext = &halves, .pipelineExecutableInfo = VK_TRUE};
+      TYPE(PHYSICAL_DEVICE_PIPELINE_EXECUTABLE_PROPERTIES_FEATURES_KHR), .pNext = &halves,
+      .pipelineExecutableInfo = VK_TRUE};
   const float priority = 0;
-  const VkDeviceQueueCreateInfo queue = {TYPE(DEVICE_QUEUE_CREATE_INFO), .queueCount = 1, .pQueuePriorities = &priority};
-  const VkDeviceCreateInfo info = {TYPE(DEVICE_CREATE_INFO), .pNext = &reports, .queueCreateInfoCount = 1,
-                                   .pQueueCreateInfos = &queue, .enabledExtensionCount = 1 + halves.shaderFloat16,
+  const VkDeviceQueueCreateInfo queue = {TYPE(DEVICE_QUEUE_CREATE_INFO), .queueCount = 1,
+                                         .pQueuePriorities = &priority};
+  const VkDeviceCreateInfo info = {TYPE(DEVICE_CREATE_INFO),
+                                   .pNext = &reports,
+                                   .queueCreateInfoCount = 1,
+                                   .pQueueCreateInfos = &queue,
+                                   .enabledExtensionCount = 1 + halves.shaderFloat16,
                                    .ppEnabledExtensionNames = extensions};
   VkDevice device;
   check(vkCreateDevice(physical, &info, NULL, &device), "open the device");
@@ -103,15 +112,18 @@ static VkPipelineLayout make_layout(VkDevice device, const char* letters) {
   uint32_t count = 0;
   for (; letters[count] && count < MOST; ++count) {
     bindings[count] = (VkDescriptorSetLayoutBinding){
-        count, letters[count] == 'b' ? VK_DESCRIPTOR_TYPE_STORAGE_BUFFER : VK_DESCRIPTOR_TYPE_UNIFORM_TEXEL_BUFFER, 1,
-        VK_SHADER_STAGE_COMPUTE_BIT, NULL};
+        count,
+        letters[count] == 'b' ? VK_DESCRIPTOR_TYPE_STORAGE_BUFFER : VK_DESCRIPTOR_TYPE_UNIFORM_TEXEL_BUFFER,
+        1, VK_SHADER_STAGE_COMPUTE_BIT, NULL};
   }
-  const VkDescriptorSetLayoutCreateInfo set_info = {TYPE(DESCRIPTOR_SET_LAYOUT_CREATE_INFO), .bindingCount = count, .pBindings = bindings};
+  const VkDescriptorSetLayoutCreateInfo set_info = {TYPE(DESCRIPTOR_SET_LAYOUT_CREATE_INFO),
+                                                    .bindingCount = count, .pBindings = bindings};
   VkDescriptorSetLayout set;
   check(vkCreateDescriptorSetLayout(device, &set_info, NULL, &set), "make a layout");
   const VkPushConstantRange parameters = {VK_SHADER_STAGE_COMPUTE_BIT, 0, 128};
-  const VkPipelineLayoutCreateInfo info = {TYPE(PIPELINE_LAYOUT_CREATE_INFO), .setLayoutCount = 1, .pSetLayouts = &set,
-                                           .pushConstantRangeCount = 1, .pPushConstantRanges = &parameters};
+  const VkPipelineLayoutCreateInfo info = {TYPE(PIPELINE_LAYOUT_CREATE_INFO), .setLayoutCount = 1,
+                                           .pSetLayouts = &set, .pushConstantRangeCount = 1,
+                                           .pPushConstantRanges = &parameters};
   VkPipelineLayout layout;
   check(vkCreatePipelineLayout(device, &info, NULL, &layout), "make a layout");
   return layout;
@@ -121,13 +133,15 @@ static VkPipeline make_pipeline(VkDevice device, const char* path, const char* l
   static uint32_t code[1 << 20];
   FILE* file = fopen(path, "rb");
   check(file ? VK_SUCCESS : VK_ERROR_UNKNOWN, "read a kernel");
-  const VkShaderModuleCreateInfo module = {TYPE(SHADER_MODULE_CREATE_INFO), .codeSize = fread(code, 1, sizeof code, file), .pCode = code};
+  const VkShaderModuleCreateInfo module = {TYPE(SHADER_MODULE_CREATE_INFO),
+                                           .codeSize = fread(code, 1, sizeof code, file), .pCode = code};
   fclose(file);
-  VkComputePipelineCreateInfo info = {
-      TYPE(COMPUTE_PIPELINE_CREATE_INFO),
-      .flags = VK_PIPELINE_CREATE_CAPTURE_STATISTICS_BIT_KHR | VK_PIPELINE_CREATE_CAPTURE_INTERNAL_REPRESENTATIONS_BIT_KHR,
-      .stage = {TYPE(PIPELINE_SHADER_STAGE_CREATE_INFO), .stage = VK_SHADER_STAGE_COMPUTE_BIT, .pName = "main"},
-      .layout = make_layout(device, letters)};
+  VkComputePipelineCreateInfo info = {TYPE(COMPUTE_PIPELINE_CREATE_INFO),
+                                      .flags = VK_PIPELINE_CREATE_CAPTURE_STATISTICS_BIT_KHR |
+                                               VK_PIPELINE_CREATE_CAPTURE_INTERNAL_REPRESENTATIONS_BIT_KHR,
+                                      .stage = {TYPE(PIPELINE_SHADER_STAGE_CREATE_INFO),
+                                                .stage = VK_SHADER_STAGE_COMPUTE_BIT, .pName = "main"},
+                                      .layout = make_layout(device, letters)};
   check(vkCreateShaderModule(device, &module, NULL, &info.stage.module), "load a kernel");
   VkPipeline pipeline;
   check(vkCreateComputePipelines(device, VK_NULL_HANDLE, 1, &info, NULL, &pipeline), "compile a kernel");
@@ -137,7 +151,8 @@ static VkPipeline make_pipeline(VkDevice device, const char* path, const char* l
 static void print_statistics(VkDevice device, const VkPipelineExecutableInfoKHR* executable) {
   VkPipelineExecutableStatisticKHR statistics[MOST];
   uint32_t count = MOST;
-  for (uint32_t i = 0; i < MOST; ++i) statistics[i] = (VkPipelineExecutableStatisticKHR){TYPE(PIPELINE_EXECUTABLE_STATISTIC_KHR)};
+  for (uint32_t i = 0; i < MOST; ++i)
+    statistics[i] = (VkPipelineExecutableStatisticKHR){TYPE(PIPELINE_EXECUTABLE_STATISTIC_KHR)};
   check(CALL(vkGetPipelineExecutableStatisticsKHR, executable, &count, statistics), "read statistics");
   for (uint32_t i = 0; i < count; ++i) {
     if (statistics[i].format == VK_PIPELINE_EXECUTABLE_STATISTIC_FORMAT_UINT64_KHR)
@@ -150,11 +165,14 @@ static void print_assembly(VkDevice device, const VkPipelineExecutableInfoKHR* e
   VkPipelineExecutableInternalRepresentationKHR forms[MOST];
   uint32_t count = MOST;
   for (uint32_t i = 0; i < MOST; ++i)
-    forms[i] = (VkPipelineExecutableInternalRepresentationKHR){TYPE(PIPELINE_EXECUTABLE_INTERNAL_REPRESENTATION_KHR)};
-  check(CALL(vkGetPipelineExecutableInternalRepresentationsKHR, executable, &count, forms), "read the assembly");
+    forms[i] = (VkPipelineExecutableInternalRepresentationKHR){
+        TYPE(PIPELINE_EXECUTABLE_INTERNAL_REPRESENTATION_KHR)};
+  check(CALL(vkGetPipelineExecutableInternalRepresentationsKHR, executable, &count, forms),
+        "read the assembly");
   if (count == 0) return;
   char* text = forms[count - 1].pData = calloc(forms[count - 1].dataSize + 1, 1);
-  check(CALL(vkGetPipelineExecutableInternalRepresentationsKHR, executable, &count, forms), "read the assembly");
+  check(CALL(vkGetPipelineExecutableInternalRepresentationsKHR, executable, &count, forms),
+        "read the assembly");
   puts(text);
   free(text);
 }
@@ -170,7 +188,8 @@ int main(int argc, char** argv) {
   const VkDevice device = open_device(physical);
   for (int i = 1; i + 1 < argc; i += 2) {
     printf("## %s\n", argv[i]);
-    const VkPipelineExecutableInfoKHR executable = {TYPE(PIPELINE_EXECUTABLE_INFO_KHR), .pipeline = make_pipeline(device, argv[i], argv[i + 1])};
+    const VkPipelineExecutableInfoKHR executable = {TYPE(PIPELINE_EXECUTABLE_INFO_KHR),
+                                                    .pipeline = make_pipeline(device, argv[i], argv[i + 1])};
     print_statistics(device, &executable);
     print_assembly(device, &executable);
   }

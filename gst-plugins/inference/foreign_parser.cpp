@@ -23,20 +23,23 @@ ForeignParser::ForeignParser(std::string model)
       parser_(model_.description) {
   if (model_.description->role == Role::Detector) {
     fail(ErrorKind::Pipeline, model_.path,
-         " only finds people. Decode it with one of GStreamer's decoders, and put posedetect roi-type=person after that");
+         " only finds people. Decode it with one of GStreamer's decoders, and put posedetect roi-type=person "
+         "after that");
   }
 }
 
 std::vector<NamedTensor> ForeignParser::read(GstBuffer* frame, bool masks) const {
   const auto tensor_named = [&](const std::string& name) {
-    const auto id = std::ranges::find_if(model_.tensor_of_id, [&](const auto& each) { return each.second == name; });
+    const auto id =
+        std::ranges::find_if(model_.tensor_of_id, [&](const auto& each) { return each.second == name; });
     return read_standard_tensor(frame, id == model_.tensor_of_id.end() ? name : id->first);
   };
   std::vector<NamedTensor> outputs;
   for (const std::string& name : model_.description->pose_tensors) {
     if (outputs.emplace_back(NamedTensor{name, tensor_named(name)}).tensor) continue;
     fail(ErrorKind::Pipeline, "poses need tensor '", name, "' of ", model_.path,
-         ", which is not on the frame. It must be an output of the model, under its id in the .modelinfo file");
+         ", which is not on the frame. It must be an output of the model, under its id in the .modelinfo "
+         "file");
   }
   for (const std::string& name : masks ? model_.description->mask_tensors : std::vector<std::string>()) {
     if (Tensor tensor = tensor_named(name)) outputs.push_back({name, std::move(tensor)});
@@ -50,8 +53,9 @@ Result ForeignParser::parse(GstBuffer* frame, const VideoStream& stream, int tra
   for (const ImageInput& input : model_.description->image_inputs) {
     const auto [width, height] = input.fixed_size;
     if ((width == 0 || width == size.width) && (height == 0 || height == size.height)) continue;
-    fail(ErrorKind::Pipeline, model_.path, " saw frames of ", width, "x", height, ", and those that reach poseparse are ",
-         size.width, "x", size.height, "; scale them after poseparse");
+    fail(ErrorKind::Pipeline, model_.path, " saw frames of ", width, "x", height,
+         ", and those that reach poseparse are ", size.width, "x", size.height,
+         "; scale them after poseparse");
   }
 
   const std::optional<Time> duration = stream.format().frame_duration();

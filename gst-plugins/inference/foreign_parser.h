@@ -6,8 +6,8 @@
 
 namespace sinew::gst {
 
-/// Decodes and tracks the tensors that another inference element, such as onnxinference, has put on the frames.
-/// Such an element gives its model each whole frame, as it is stored.
+/// Decodes and tracks the tensors that another inference element, such as onnxinference, has put on the
+/// frames. Such an element gives its model each whole frame, as it is stored.
 class ForeignParser {
  public:
   /// The model is read for what its tensors mean, and is never run.

@@ -32,10 +32,12 @@ Consumer consumer_with(GstCaps* next) {
   return takes_only_tensors ? Consumer::TensorStream : Consumer::Frames;
 }
 
-bool answer_sink_caps(GstQuery* query, GstPad* src_pad, const std::function<std::optional<Size>()>& input_size) {
+bool answer_sink_caps(GstQuery* query, GstPad* src_pad,
+                      const std::function<std::optional<Size>()>& input_size) {
   const Caps next(gst_pad_peer_query_caps(src_pad, nullptr));
   const Consumer consumer = consumer_with(next.get());
-  Caps frames = consumer == Consumer::TensorStream ? any_frames() : intersection(next.get(), any_frames().get());
+  Caps frames =
+      consumer == Consumer::TensorStream ? any_frames() : intersection(next.get(), any_frames().get());
   if (consumer == Consumer::Decoder) {
     frames = without_tensors(frames.get());
     // A decoder takes the model's coordinates for the frame's, so a scaler upstream must make them the same.

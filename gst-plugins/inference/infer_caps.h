@@ -22,8 +22,10 @@ enum class Consumer {
 /// By what the next element takes.
 Consumer consumer_with(GstCaps* next);
 
-/// Each answers a caps query. `input_size` is that of the model, if it is known and does not follow the frames'.
-bool answer_sink_caps(GstQuery* query, GstPad* src_pad, const std::function<std::optional<Size>()>& input_size);
+/// Each answers a caps query. `input_size` is that of the model, if it is known and does not follow the
+/// frames'.
+bool answer_sink_caps(GstQuery* query, GstPad* src_pad,
+                      const std::function<std::optional<Size>()>& input_size);
 bool answer_src_caps(GstQuery* query, GstPad* sink_pad);
 
 }  // namespace sinew::gst

@@ -37,7 +37,8 @@ void PosePublisher::publish(GstBuffer* frame, const TensorMeta& meta, Size size,
   GST_DEBUG_OBJECT(element_.shell(), "%zu people at %" GST_TIME_FORMAT, poses->poses.size(),
                    GST_TIME_ARGS(frame->pts));
   if (element_.get(kStandardMetas))
-    standard_metas_.attach(frame, size, *poses, meta.result.epoch, running_time_at(element_.src_pad(), frame));
+    standard_metas_.attach(frame, size, *poses, meta.result.epoch,
+                           running_time_at(element_.src_pad(), frame));
   g_signal_emit_by_name(element_.shell(), "poses", frame);
   if (!element_.get(kPostMessages)) return;
   GstStructure* content = wrap_payload(PoseMessage{poses});

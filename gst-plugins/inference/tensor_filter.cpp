@@ -29,7 +29,8 @@ std::vector<NamedTensor> TensorFilter::run(GstBuffer* buffer, const GstCaps* cap
   }
 
   std::vector<NamedTensor> outputs;
-  for (Tensor& tensor : session_->run(inputs, outputs_)) outputs.push_back({outputs_[outputs.size()], std::move(tensor)});
+  for (Tensor& tensor : session_->run(inputs, outputs_))
+    outputs.push_back({outputs_[outputs.size()], std::move(tensor)});
   return outputs;
 }
 

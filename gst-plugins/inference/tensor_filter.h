@@ -5,8 +5,8 @@
 
 namespace sinew::gst {
 
-/// Runs a model on tensors that another element has made. There are no frames to crop and nobody to follow, so it
-/// needs no Cascade.
+/// Runs a model on tensors that another element has made. There are no frames to crop and nobody to follow,
+/// so it needs no Cascade.
 class TensorFilter {
  public:
   explicit TensorFilter(ModelSettings settings);

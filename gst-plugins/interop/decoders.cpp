@@ -110,7 +110,9 @@ DecoderAgreement agree_with_decoders(const GstCaps* frames, const GstCaps* asked
     alternatives.push_back(tensors_in(gst_caps_get_structure(asked, i)));
     for (const WantedTensor& wanted : alternatives.back()) ids.insert(wanted.id);
   }
-  const auto name_of = [&](const WantedTensor& wanted) { return tensor_with_id(model, wanted.id, ids.size() == 1); };
+  const auto name_of = [&](const WantedTensor& wanted) {
+    return tensor_with_id(model, wanted.id, ids.size() == 1);
+  };
 
   for (const std::vector<WantedTensor>& alternative : alternatives) {
     if (alternative.empty() || std::ranges::count(alternative, "", name_of) > 0) continue;
@@ -130,7 +132,8 @@ DecoderAgreement agree_with_decoders(const GstCaps* frames, const GstCaps* asked
 }
 #else
 DecoderAgreement agree_with_decoders(const GstCaps*, const GstCaps*, const LoadedModel&) {
-  fail(ErrorKind::Pipeline, "to feed a tensor decoder, build Sinew with the analytics library of GStreamer 1.28");
+  fail(ErrorKind::Pipeline,
+       "to feed a tensor decoder, build Sinew with the analytics library of GStreamer 1.28");
 }
 #endif
 

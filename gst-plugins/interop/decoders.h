@@ -4,7 +4,8 @@
 #include "gst-plugins/base/handles.h"
 #include "gst-plugins/interop/tensors.h"
 
-// GStreamer's tensor decoders, from 1.28. Each names the tensors that it needs in a `tensors` field of its caps.
+// GStreamer's tensor decoders, from 1.28. Each names the tensors that it needs in a `tensors` field of its
+// caps.
 
 namespace sinew::gst {
 

@@ -18,11 +18,14 @@ std::vector<std::string> split(const char* text, const char* separators) {
   return result;
 }
 
-/// NNStreamer pads the outer sides with ones or zeros, or leaves them out. This gives the model's rank, if it can.
+/// NNStreamer pads the outer sides with ones or zeros, or leaves them out. This gives the model's rank, if it
+/// can.
 std::vector<int64_t> sides_in(const std::string& dimension, int rank) {
   std::vector<int64_t> sides;
-  for (const std::string& side : split(dimension.c_str(), ":")) sides.push_back(g_ascii_strtoll(side.c_str(), nullptr, 10));
-  while (!sides.empty() && (sides.back() == 0 || (sides.back() == 1 && std::ssize(sides) > rank))) sides.pop_back();
+  for (const std::string& side : split(dimension.c_str(), ":"))
+    sides.push_back(g_ascii_strtoll(side.c_str(), nullptr, 10));
+  while (!sides.empty() && (sides.back() == 0 || (sides.back() == 1 && std::ssize(sides) > rank)))
+    sides.pop_back();
   while (std::ssize(sides) < rank) sides.push_back(1);
   std::ranges::reverse(sides);
   return sides;
@@ -38,8 +41,8 @@ std::string type_name(DType dtype) { return concat(dtype == DType::Bool ? DType:
 
 Caps caps_for(const std::vector<NamedTensor>& tensors, int rate_numerator, int rate_denominator) {
   if (tensors.size() > kMaxTensors) {
-    fail(ErrorKind::Settings, "the model gives ", tensors.size(), " tensors, and other/tensors takes ", kMaxTensors,
-         "; choose some with outputs");
+    fail(ErrorKind::Settings, "the model gives ", tensors.size(), " tensors, and other/tensors takes ",
+         kMaxTensors, "; choose some with outputs");
   }
   std::vector<std::string> dimensions;
   std::vector<std::string> types;
@@ -49,8 +52,9 @@ Caps caps_for(const std::vector<NamedTensor>& tensors, int rate_numerator, int r
   }
   Caps caps(gst_caps_from_string(kTensorStreamCaps));
   gst_caps_set_simple(caps.get(), "num_tensors", G_TYPE_INT, static_cast<int>(tensors.size()), "dimensions",
-                      G_TYPE_STRING, join(dimensions, ",").c_str(), "types", G_TYPE_STRING, join(types, ",").c_str(),
-                      "framerate", GST_TYPE_FRACTION, rate_numerator, rate_denominator, nullptr);
+                      G_TYPE_STRING, join(dimensions, ",").c_str(), "types", G_TYPE_STRING,
+                      join(types, ",").c_str(), "framerate", GST_TYPE_FRACTION, rate_numerator,
+                      rate_denominator, nullptr);
   return caps;
 }
 
@@ -77,17 +81,21 @@ std::vector<Tensor> read_tensor_stream(GstBuffer* buffer, const GstCaps* caps, c
     const DType dtype = input.quantization ? input.quantization->stored : input.type.dtype;
     const Shape& shape = input.type.shape;
     const std::vector<int64_t> sides = sides_in(dimensions[index], shape.rank());
-    const auto agree = [](int64_t given, int64_t side) { return given > 0 && (side == kFreeSide || side == given); };
+    const auto agree = [](int64_t given, int64_t side) {
+      return given > 0 && (side == kFreeSide || side == given);
+    };
     if (types[index] != type_name(dtype) || !std::ranges::equal(sides, shape, agree)) {
-      fail(ErrorKind::Frame, "a tensor is ", types[index], " ", dimensions[index], ", and input '", input.name,
-           "' of ", model.path, " takes ", type_name(dtype), " ", dimension_of(shape), "; add a tensor_transform");
+      fail(ErrorKind::Frame, "a tensor is ", types[index], " ", dimensions[index], ", and input '",
+           input.name, "' of ", model.path, " takes ", type_name(dtype), " ", dimension_of(shape),
+           "; add a tensor_transform");
     }
     // The last takes all that is left, so that a buffer that is too long is refused as well.
     const size_t left = gst_buffer_get_size(buffer) - offset;
     auto bytes = static_cast<double>(size_of(dtype));
     for (const int64_t side : sides) bytes *= static_cast<double>(side);
     const bool takes_rest = index + 1 == inputs.size() || bytes > static_cast<double>(left);
-    tensors.push_back(read_tensor(buffer, offset, takes_rest ? left : static_cast<size_t>(bytes), dtype, sides, input.name));
+    tensors.push_back(read_tensor(buffer, offset, takes_rest ? left : static_cast<size_t>(bytes), dtype,
+                                  sides, input.name));
     offset += tensors.back().bytes();
   }
   return tensors;
@@ -97,10 +105,12 @@ bool TensorStreamWriter::send_event(Event event) {
   if (event->type == GST_EVENT_CAPS) {
     GstCaps* caps = nullptr;
     gst_event_parse_caps(event.get(), &caps);
-    gst_structure_get_fraction(gst_caps_get_structure(caps, 0), "framerate", &rate_numerator_, &rate_denominator_);
+    gst_structure_get_fraction(gst_caps_get_structure(caps, 0), "framerate", &rate_numerator_,
+                               &rate_denominator_);
     return true;
   }
-  if (!caps_ && GST_EVENT_IS_STICKY(event.get()) && event->type > GST_EVENT_CAPS && event->type != GST_EVENT_EOS) {
+  if (!caps_ && GST_EVENT_IS_STICKY(event.get()) && event->type > GST_EVENT_CAPS &&
+      event->type != GST_EVENT_EOS) {
     std::erase_if(held_, [&](const Event& earlier) { return earlier->type == event->type; });
     held_.push_back(std::move(event));
     return true;
@@ -115,7 +125,8 @@ GstFlowReturn TensorStreamWriter::send(const std::vector<NamedTensor>& tensors, 
     return GST_FLOW_OK;
   }
 
-  if (Caps caps = caps_for(tensors, rate_numerator_, rate_denominator_); !caps_ || !gst_caps_is_equal(caps.get(), caps_.get())) {
+  if (Caps caps = caps_for(tensors, rate_numerator_, rate_denominator_);
+      !caps_ || !gst_caps_is_equal(caps.get(), caps_.get())) {
     if (!gst_pad_set_caps(src_pad_, caps.get())) {
       if (GST_PAD_IS_FLUSHING(src_pad_)) return GST_FLOW_FLUSHING;
       g_autofree char* text = gst_caps_to_string(caps.get());

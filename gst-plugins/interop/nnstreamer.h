@@ -7,8 +7,8 @@
 #include "core/pose/inference.h"
 #include "gst-plugins/base/handles.h"
 
-// NNStreamer's streams of tensors. A buffer holds a memory for each tensor, and the caps give their types, with
-// the innermost side first. None of NNStreamer's libraries is needed.
+// NNStreamer's streams of tensors. A buffer holds a memory for each tensor, and the caps give their types,
+// with the innermost side first. None of NNStreamer's libraries is needed.
 
 namespace sinew::gst {
 

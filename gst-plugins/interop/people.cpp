@@ -35,8 +35,8 @@ void add_region(GstBuffer* frame, const Pose& pose, const GstVideoRectangle& box
   gst_video_region_of_interest_meta_add_param(
       region,
       gst_structure_new("detection", "confidence", G_TYPE_DOUBLE, static_cast<double>(pose.score), nullptr));
-  gst_video_region_of_interest_meta_add_param(region,
-                                              gst_structure_new("object_id", "id", G_TYPE_INT, pose.id, nullptr));
+  gst_video_region_of_interest_meta_add_param(
+      region, gst_structure_new("object_id", "id", G_TYPE_INT, pose.id, nullptr));
 }
 
 #ifdef SINEW_HAVE_KEYPOINT_META
@@ -44,7 +44,9 @@ void add_region(GstBuffer* frame, const Pose& pose, const GstVideoRectangle& box
 void add_keypoints(GstAnalyticsODMtd& detection, const char* kind, const std::vector<Keypoint>& keypoints,
                    const Skeleton& skeleton) {
   if (keypoints.empty()) return;
-  const auto pixel_at = [](float place) { return static_cast<gint>(std::floor(std::clamp(place, -1e6f, 1e6f))); };
+  const auto pixel_at = [](float place) {
+    return static_cast<gint>(std::floor(std::clamp(place, -1e6f, 1e6f)));
+  };
   std::vector<gint> positions;
   std::vector<gfloat> scores;
   for (const Keypoint& joint : keypoints) {
@@ -56,19 +58,22 @@ void add_keypoints(GstAnalyticsODMtd& detection, const char* kind, const std::ve
 
   GstAnalyticsGroupMtd group;
   if (!gst_analytics_relation_meta_add_keypoints_group(
-          detection.meta, concat(kind, "-", keypoints.size(), "-kp").c_str(), GST_ANALYTICS_KEYPOINT_DIMENSIONS_2D,
-          positions.size(), positions.data(), scores.size(), scores.data(), nullptr, bones.size(), bones.data(),
-          &group)) {
+          detection.meta, concat(kind, "-", keypoints.size(), "-kp").c_str(),
+          GST_ANALYTICS_KEYPOINT_DIMENSIONS_2D, positions.size(), positions.data(), scores.size(),
+          scores.data(), nullptr, bones.size(), bones.data(), &group)) {
     fail("the frame's analytics meta has no room for another person's keypoints");
   }
-  gst_analytics_relation_meta_set_relation(detection.meta, GST_ANALYTICS_REL_TYPE_CONTAIN, detection.id, group.id);
-  gst_analytics_relation_meta_set_relation(detection.meta, GST_ANALYTICS_REL_TYPE_IS_PART_OF, group.id, detection.id);
+  gst_analytics_relation_meta_set_relation(detection.meta, GST_ANALYTICS_REL_TYPE_CONTAIN, detection.id,
+                                           group.id);
+  gst_analytics_relation_meta_set_relation(detection.meta, GST_ANALYTICS_REL_TYPE_IS_PART_OF, group.id,
+                                           detection.id);
 }
 #endif
 
 /// Gives the detection's id, or zero where GStreamer has no such meta.
 int add_tracked_detection([[maybe_unused]] GstBuffer* frame, [[maybe_unused]] const Pose& pose,
-                          [[maybe_unused]] const Skeleton& skeleton, [[maybe_unused]] const GstVideoRectangle& box,
+                          [[maybe_unused]] const Skeleton& skeleton,
+                          [[maybe_unused]] const GstVideoRectangle& box,
                           [[maybe_unused]] GstClockTime first_seen, [[maybe_unused]] GstClockTime now) {
 #ifdef SINEW_HAVE_ANALYTICS
   GstAnalyticsRelationMeta* meta = gst_buffer_get_analytics_relation_meta(frame);
@@ -105,7 +110,8 @@ void StandardMetas::attach(GstBuffer* frame, Size size, const PoseSet& set, uint
     track.last_frame = frames_;
     const GstVideoRectangle box = pixels_covered(pose.box, size);
     if (box.w <= 0 || box.h <= 0) continue;
-    const int detection = add_tracked_detection(frame, pose, *set.skeleton, box, track.first_time, running_time);
+    const int detection =
+        add_tracked_detection(frame, pose, *set.skeleton, box, track.first_time, running_time);
     add_region(frame, pose, box, std::max(detection, next_id++));
   }
   std::erase_if(by_id_,

@@ -21,7 +21,8 @@ struct Detection {
 
 template <typename Int>
 Rect rect_of(Int x, Int y, Int width, Int height) {
-  return {static_cast<float>(x), static_cast<float>(y), static_cast<float>(width), static_cast<float>(height)};
+  return {static_cast<float>(x), static_cast<float>(y), static_cast<float>(width),
+          static_cast<float>(height)};
 }
 
 std::vector<Detection> detections_on(GstBuffer* frame) {
@@ -36,8 +37,9 @@ std::vector<Detection> detections_on(GstBuffer* frame) {
     // Each of GStreamer's decoders adds a relation meta of its own.
     if (meta->info->api != GST_ANALYTICS_RELATION_META_API_TYPE) continue;
     GstAnalyticsODMtd object;
-    for (gpointer place = nullptr; gst_analytics_relation_meta_iterate(
-             reinterpret_cast<GstAnalyticsRelationMeta*>(meta), &place, gst_analytics_od_mtd_get_mtd_type(), &object);) {
+    for (gpointer place = nullptr;
+         gst_analytics_relation_meta_iterate(reinterpret_cast<GstAnalyticsRelationMeta*>(meta), &place,
+                                             gst_analytics_od_mtd_get_mtd_type(), &object);) {
       GstVideoRectangle box{};
       float confidence = 0;
       gst_analytics_od_mtd_get_location(&object, &box.x, &box.y, &box.w, &box.h, &confidence);

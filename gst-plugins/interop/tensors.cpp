@@ -14,14 +14,14 @@ GstMemory* wrap_tensor(const Tensor& tensor) {
                                 new Tensor(tensor), [](gpointer held) { delete static_cast<Tensor*>(held); });
 }
 
-Tensor read_tensor(GstBuffer* buffer, size_t offset, size_t bytes, DType dtype, const std::vector<int64_t>& sides,
-                   const std::string& name) {
+Tensor read_tensor(GstBuffer* buffer, size_t offset, size_t bytes, DType dtype,
+                   const std::vector<int64_t>& sides, const std::string& name) {
   // A product of doubles cannot wrap round, whatever the sender has claimed.
   auto needed = static_cast<double>(size_of(dtype));
   for (const int64_t side : sides) needed *= side < 0 ? INFINITY : static_cast<double>(side);
   if (needed != static_cast<double>(bytes) || std::ssize(sides) > Shape::kMaxRank) {
-    fail(ErrorKind::Frame, "tensor '", name, "' is said to be ", dtype, " [", join(sides), "], and has ", bytes,
-         " bytes");
+    fail(ErrorKind::Frame, "tensor '", name, "' is said to be ", dtype, " [", join(sides), "], and has ",
+         bytes, " bytes");
   }
   Tensor tensor(TensorType{dtype, Shape(sides)});
   if (bytes > 0) gst_buffer_extract(buffer, offset, tensor.data(), bytes);
@@ -56,7 +56,8 @@ GstTensor* share(const TensorLabel& label, const Tensor& tensor) {
   GstBuffer* data = gst_buffer_new();
   gst_buffer_append_memory(data, wrap_tensor(tensor));
   return gst_tensor_new_simple(
-      g_quark_from_string(label.id.c_str()), std::ranges::find(kDataTypes, tensor.dtype(), &DataType::ours)->theirs, data,
+      g_quark_from_string(label.id.c_str()),
+      std::ranges::find(kDataTypes, tensor.dtype(), &DataType::ours)->theirs, data,
       label.is_column_major ? GST_TENSOR_DIM_ORDER_COL_MAJOR : GST_TENSOR_DIM_ORDER_ROW_MAJOR, sides.size(),
       sides.data());
 }
@@ -64,9 +65,11 @@ GstTensor* share(const TensorLabel& label, const Tensor& tensor) {
 Tensor copy_of(const GstTensor& given) {
   const char* id = g_quark_to_string(given.id);
   const auto data_type = std::ranges::find(kDataTypes, given.data_type, &DataType::theirs);
-  if (data_type == kDataTypes.end()) fail(ErrorKind::Frame, "tensor '", id, "' has elements that Sinew cannot read");
+  if (data_type == kDataTypes.end())
+    fail(ErrorKind::Frame, "tensor '", id, "' has elements that Sinew cannot read");
   const std::vector<int64_t> sides(given.dims, given.dims + given.num_dims);
-  return read_tensor(given.data, 0, given.data ? gst_buffer_get_size(given.data) : 0, data_type->ours, sides, id);
+  return read_tensor(given.data, 0, given.data ? gst_buffer_get_size(given.data) : 0, data_type->ours, sides,
+                     id);
 }
 
 }  // namespace
@@ -90,7 +93,8 @@ Tensor read_standard_tensor(GstBuffer* frame, const std::string& id) {
   gpointer cursor = nullptr;
   while (GstMeta* each = gst_buffer_iterate_meta_filtered(frame, &cursor, GST_TENSOR_META_API_TYPE)) {
     auto* meta = reinterpret_cast<GstTensorMeta*>(each);
-    if (const gint index = gst_tensor_meta_get_index_from_id(meta, g_quark_from_string(id.c_str())); index >= 0)
+    if (const gint index = gst_tensor_meta_get_index_from_id(meta, g_quark_from_string(id.c_str()));
+        index >= 0)
       newest = gst_tensor_meta_get(meta, index);
   }
   return newest ? copy_of(*newest) : Tensor();

@@ -32,7 +32,7 @@ Tensor read_standard_tensor(GstBuffer* frame, const std::string& id);
 /// Holds the tensor, which is on the host, and copies nothing.
 GstMemory* wrap_tensor(const Tensor& tensor);
 /// Copies a tensor out of a buffer. Throws, with its name, unless it takes exactly that many bytes.
-Tensor read_tensor(GstBuffer* buffer, size_t offset, size_t bytes, DType dtype, const std::vector<int64_t>& sides,
-                   const std::string& name);
+Tensor read_tensor(GstBuffer* buffer, size_t offset, size_t bytes, DType dtype,
+                   const std::vector<int64_t>& sides, const std::string& name);
 
 }  // namespace sinew::gst

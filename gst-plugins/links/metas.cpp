@@ -115,8 +115,8 @@ void hold_parent(GstBuffer* child, GstBuffer* parent) {
   GST_MINI_OBJECT(child)->free = [](GstMiniObject* dying) {
     std::vector<Buffer> parents;
     gpointer cursor = nullptr;
-    while (GstMeta* meta =
-               gst_buffer_iterate_meta_filtered(GST_BUFFER_CAST(dying), &cursor, GST_PARENT_BUFFER_META_API_TYPE))
+    while (GstMeta* meta = gst_buffer_iterate_meta_filtered(GST_BUFFER_CAST(dying), &cursor,
+                                                            GST_PARENT_BUFFER_META_API_TYPE))
       parents.emplace_back(gst_buffer_ref(reinterpret_cast<GstParentBufferMeta*>(meta)->buffer));
     free_buffer(dying);
   };

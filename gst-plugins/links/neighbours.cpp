@@ -71,7 +71,8 @@ bool is_turned_upstream(GstPad* sink_pad, Orientation tagged) {
 
 std::string model_file_upstream(GstPad* sink_pad) {
   for (const Object<GstElement>& element : Walk(sink_pad).elements) {
-    const GParamSpec* property = g_object_class_find_property(G_OBJECT_GET_CLASS(element.get()), "model-file");
+    const GParamSpec* property =
+        g_object_class_find_property(G_OBJECT_GET_CLASS(element.get()), "model-file");
     if (!property || property->value_type != G_TYPE_STRING) continue;
     g_autofree char* path = nullptr;
     g_object_get(element.get(), "model-file", &path, nullptr);

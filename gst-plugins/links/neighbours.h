@@ -18,7 +18,8 @@ std::optional<bool> scaler_adds_borders(GstPad* src_pad, Size from, Size to);
 /// GStreamer 1.24, videoflip passes the tag on all the same.
 bool is_turned_upstream(GstPad* sink_pad, Orientation tagged);
 
-/// The `model-file` of the nearest element before `sink_pad` that has one, as GStreamer's inference elements do.
+/// The `model-file` of the nearest element before `sink_pad` that has one, as GStreamer's inference elements
+/// do.
 std::string model_file_upstream(GstPad* sink_pad);
 
 /// Empty if the tags say nothing of it.

@@ -12,9 +12,11 @@ namespace {
 constexpr std::array kDeviceKinds{
     DeviceKind{"memory:VulkanImage", "vulkan", "-frames", "{ RGBA, BGRA, NV12 }", "{ BGRA, RGBA }"},
     DeviceKind{"memory:CUDAMemory", "cuda", "-frames", SINEW_SYSTEM_FORMATS, "{ RGBA, BGRA, RGBx, BGRx }"},
-    DeviceKind{"memory:NVMM", "cuda", "-nvmm", "{ NV12, I420, P010_10LE, RGBA, BGRx, UYVY, YUY2, YVYU }", "RGBA"},
-    DeviceKind{"memory:GLMemory", "gl", "-frames", "{ RGBA, BGRA, RGBx, BGRx, NV12, I420, YV12, Y42B, Y444, GRAY8 }",
-               "RGBA", ", texture-target = (string) 2D"},
+    DeviceKind{"memory:NVMM", "cuda", "-nvmm", "{ NV12, I420, P010_10LE, RGBA, BGRx, UYVY, YUY2, YVYU }",
+               "RGBA"},
+    DeviceKind{"memory:GLMemory", "gl", "-frames",
+               "{ RGBA, BGRA, RGBx, BGRx, NV12, I420, YV12, Y42B, Y444, GRAY8 }", "RGBA",
+               ", texture-target = (string) 2D"},
 };
 
 bool has_feature(const GstCaps* caps, const char* feature) {

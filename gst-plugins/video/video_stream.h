@@ -37,8 +37,8 @@ inline bool accept_any_strides(GstQuery* allocation) {
   return true;
 }
 
-/// VA and V4L2 decoders export DMA-BUFs only if the allocation query offers the video meta, as nothing else can
-/// describe their planes. This adds the offer for DMA-BUF caps, and is false for any others.
+/// VA and V4L2 decoders export DMA-BUFs only if the allocation query offers the video meta, as nothing else
+/// can describe their planes. This adds the offer for DMA-BUF caps, and is false for any others.
 bool accept_dmabuf_layouts(GstQuery* allocation);
 
 /// Asks with a latency query. No answer means that it is not.

@@ -17,7 +17,8 @@ constexpr int kChoosingRounds = 5;
 /// The frames' way through one kind of memory.
 class Trial {
  public:
-  Trial(Backend& backend, const FrameJob& job, Memory memory) : bytes_(job.bytes), image_(job.image), downstream_(job.bytes) {
+  Trial(Backend& backend, const FrameJob& job, Memory memory)
+      : bytes_(job.bytes), image_(job.image), downstream_(job.bytes) {
     const size_t size = round_up(bytes_, 4);
     if (memory == Memory::Device) pageable_.resize(bytes_);
     written_ = backend.allocate_buffer(size, memory == Memory::Device ? Memory::Pinned : memory);

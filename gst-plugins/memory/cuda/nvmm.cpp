@@ -32,8 +32,8 @@ const NvBufSurface& surface_in(GstBuffer* frame) {
   return surface;
 }
 
-/// NVIDIA documents no way for CUDA to reach the other types, such as NVBUF_MEM_CUDA_ARRAY, nor what a texel of
-/// block-linear UYVY holds.
+/// NVIDIA documents no way for CUDA to reach the other types, such as NVBUF_MEM_CUDA_ARRAY, nor what a texel
+/// of block-linear UYVY holds.
 bool is_reachable(const NvBufSurface& surface, const GstVideoInfo& info) {
   constexpr std::array kTypes{NVBUF_MEM_DEFAULT, NVBUF_MEM_CUDA_PINNED, NVBUF_MEM_CUDA_DEVICE,
                               NVBUF_MEM_CUDA_UNIFIED, NVBUF_MEM_SURFACE_ARRAY};
@@ -117,7 +117,8 @@ class NvmmFrames final : public CudaFrames {
  public:
   NvmmFrames(const VideoFormat& format, const NvBufSurface& first)
       : CudaFrames(format),
-        has_textures_(is_reachable(first, info()) && first.surfaceList[0].layout == NVBUF_LAYOUT_BLOCK_LINEAR &&
+        has_textures_(is_reachable(first, info()) &&
+                      first.surfaceList[0].layout == NVBUF_LAYOUT_BLOCK_LINEAR &&
                       planes().plane_count() < 3) {
     params_.gpuId = first.gpuId;
     params_.memType = is_reachable(first, info()) ? first.memType : NVBUF_MEM_DEFAULT;
@@ -134,8 +135,8 @@ class NvmmFrames final : public CudaFrames {
   /// Every CUDA back end of the stream has been opened on `device()`.
   bool is_on(const gpu::Device& device) const override { return dynamic_cast<const cuda::Device*>(&device); }
 
-  /// An element that makes one of NVIDIA's frames writable copies only its NvBufSurface, to ordinary memory. Such
-  /// a frame looks as if nobody else had its pixels.
+  /// An element that makes one of NVIDIA's frames writable copies only its NvBufSurface, to ordinary memory.
+  /// Such a frame looks as if nobody else had its pixels.
   bool can_write(GstBuffer* frame) const override {
     if (!is_reachable(surface_in(frame), info())) return false;
     GstMemory* memory = gst_buffer_peek_memory(frame, 0);

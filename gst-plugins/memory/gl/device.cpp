@@ -103,8 +103,8 @@ struct CommandList final : gpu::CommandList {
   std::vector<gpu::Command> commands;
 };
 
-/// A context runs its commands in order, and mapping a buffer waits for those that use it. So no caller can tell
-/// that the work is not complete yet.
+/// A context runs its commands in order, and mapping a buffer waits for those that use it. So no caller can
+/// tell that the work is not complete yet.
 struct Fence final : gpu::Fence {
   bool is_done() override { return true; }
   void wait() override {}
@@ -158,8 +158,9 @@ class Device final : public gpu::Device {
   void play(const gpu::Copy& copy) const {
     gl_->glBindBuffer(GL_COPY_READ_BUFFER, name_of(*copy.from.buffer));
     gl_->glBindBuffer(GL_COPY_WRITE_BUFFER, name_of(*copy.to.buffer));
-    gl_->glCopyBufferSubData(GL_COPY_READ_BUFFER, GL_COPY_WRITE_BUFFER, static_cast<GLintptr>(copy.from.offset),
-                             static_cast<GLintptr>(copy.to.offset), static_cast<GLsizeiptr>(copy.from.bytes));
+    gl_->glCopyBufferSubData(GL_COPY_READ_BUFFER, GL_COPY_WRITE_BUFFER,
+                             static_cast<GLintptr>(copy.from.offset), static_cast<GLintptr>(copy.to.offset),
+                             static_cast<GLsizeiptr>(copy.from.bytes));
     gl_->glBindBuffer(GL_COPY_READ_BUFFER, 0);
     gl_->glBindBuffer(GL_COPY_WRITE_BUFFER, 0);
   }

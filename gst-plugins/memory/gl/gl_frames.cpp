@@ -1,5 +1,6 @@
-// Frames as memory:GLMemory. The frame kernels run in the frames' own context, so with every back end only the
-// model's input leaves it. They sample a texture where it lies. What is drawn on goes to a buffer and back.
+// Frames as memory:GLMemory. The frame kernels run in the frames' own context, so with every back end only
+// the model's input leaves it. They sample a texture where it lies. What is drawn on goes to a buffer and
+// back.
 
 #include <utility>
 
@@ -56,14 +57,15 @@ void copy_texture(const gl::Context& gl, const TexturePlane& from, const Texture
 enum class Direction { ToBuffer, ToTexture };
 
 /// Moves the texels under a box of pixels between a texture and their own place in a buffer.
-void transfer(const gl::Context& gl, Direction direction, const TexturePlane& plane, const gpu::DevicePlane& rows,
-              const PixelBox& part) {
+void transfer(const gl::Context& gl, Direction direction, const TexturePlane& plane,
+              const gpu::DevicePlane& rows, const PixelBox& part) {
   const int x = part.x.begin / kPixelAlignment * kPixelAlignment >> plane.layout.shift_x;
   const int y = part.y.begin >> plane.layout.shift_y;
   const int width = plane.columns(part.x.end) - x;
   const int height = plane.rows(part.y.end) - y;
   // With a buffer bound, OpenGL takes the pointer as an offset into it.
-  auto* start = reinterpret_cast<void*>(rows.offset + static_cast<size_t>(y) * rows.stride + x * plane.layout.step);
+  auto* start =
+      reinterpret_cast<void*>(rows.offset + static_cast<size_t>(y) * rows.stride + x * plane.layout.step);
   const bool packs = direction == Direction::ToBuffer;
   const GLenum binding = packs ? GL_PIXEL_PACK_BUFFER : GL_PIXEL_UNPACK_BUFFER;
   const GLenum row_length = packs ? GL_PACK_ROW_LENGTH : GL_UNPACK_ROW_LENGTH;
@@ -96,8 +98,8 @@ class GlFrames final : public DeviceFrames {
   std::shared_ptr<gpu::Device> own_device() const override { return device_; }
   bool has_kernels() const override { return device_ != nullptr; }
 
-  /// A texture from glupload may be a view of a frame that a decoder or another branch still uses, and nothing
-  /// on it says so. GStreamer's own filters never write to their input either.
+  /// A texture from glupload may be a view of a frame that a decoder or another branch still uses, and
+  /// nothing on it says so. GStreamer's own filters never write to their input either.
   bool can_write(GstBuffer* /*frame*/) const override { return false; }
 
   Buffer allocate(Size size) override { return pool_.take(size); }
@@ -107,7 +109,9 @@ class GlFrames final : public DeviceFrames {
     // Kernels take at most two textures.
     if (planes.size() > 2) {
       const gpu::DeviceImage rows = scratch_for(planes, size, backend);
-      return {rows, {.before = {transfers(Direction::ToBuffer, planes, rows, {{0, size.width}, {0, size.height}})}}, true};
+      return {rows,
+              {.before = {transfers(Direction::ToBuffer, planes, rows, {{0, size.width}, {0, size.height}})}},
+              true};
     }
     gpu::DeviceImage image{format_.pixels, format_.colorimetry, size};
     for (size_t index = 0; index < planes.size(); ++index)
@@ -123,7 +127,8 @@ class GlFrames final : public DeviceFrames {
     if (from) {
       const std::vector<TexturePlane> sources = open(from, size, GST_MAP_READ);
       handover.before.emplace_back([gl = gl_, sources, planes, size](void*) {
-        for (size_t index = 0; index < planes.size(); ++index) copy_texture(*gl, sources[index], planes[index], size);
+        for (size_t index = 0; index < planes.size(); ++index)
+          copy_texture(*gl, sources[index], planes[index], size);
       });
       handover.before.emplace_back(transfers(Direction::ToBuffer, sources, result.image, part));
     }
@@ -142,8 +147,9 @@ class GlFrames final : public DeviceFrames {
     std::vector<TexturePlane> planes;
     for (guint index = 0; index < GST_VIDEO_INFO_N_PLANES(&format_.info); ++index) {
       GstGLMemory* memory = texture_in(frame, index);
-      const TexturePlane plane{memory->tex_id, *std::ranges::find(format_.pixels.components,
-                                                                  static_cast<int>(index), &Component::plane)};
+      const TexturePlane plane{
+          memory->tex_id,
+          *std::ranges::find(format_.pixels.components, static_cast<int>(index), &Component::plane)};
       if (!gst_gl_context_can_share(memory->mem.context, gl_->get()))
         fail(ErrorKind::Frame, "a frame is in another GL context than those before it");
       if (memory->tex_target != GST_GL_TEXTURE_TARGET_2D ||
@@ -152,7 +158,8 @@ class GlFrames final : public DeviceFrames {
         fail(ErrorKind::Frame, "a texture does not match its caps, which say a 2D one of ", size.width, "x",
              size.height, " ", format_.info.finfo->name);
       }
-      // This uploads what the CPU has written, and notes what it must download again. The texture outlasts it.
+      // This uploads what the CPU has written, and notes what it must download again. The texture outlasts
+      // it.
       GstMapInfo map;
       if (!gst_memory_map(GST_MEMORY_CAST(memory), &map, static_cast<GstMapFlags>(access | int{GST_MAP_GL})))
         fail(ErrorKind::Device, "cannot map a frame for OpenGL");

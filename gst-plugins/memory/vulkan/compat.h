@@ -56,10 +56,12 @@ void with_barrier(GstVulkanImageMemory& image, Change change) {
   change(image.barrier);
 }
 
-inline Timeline advance_timeline([[maybe_unused]] GstVulkanImageMemory& image, [[maybe_unused]] guint64 steps) {
+inline Timeline advance_timeline([[maybe_unused]] GstVulkanImageMemory& image,
+                                 [[maybe_unused]] guint64 steps) {
 #if GST_CHECK_VERSION(1, 24, 0)
   GstVulkanBarrierMemoryInfo& state = image.barrier.parent;
-  if (state.semaphore) return {state.semaphore, std::exchange(state.semaphore_value, state.semaphore_value + steps)};
+  if (state.semaphore)
+    return {state.semaphore, std::exchange(state.semaphore_value, state.semaphore_value + steps)};
 #endif
   return {};
 }

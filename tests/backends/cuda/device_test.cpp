@@ -252,7 +252,8 @@ TEST(OnAHungStandIn, AWaitEndsInAnErrorAndNothingWaitsAgain) {
     setenv("SINEW_GPU_TIMEOUT", "0.05", true);
     {
       Rig rig;
-      gpu::CommandList* list = rig.record({rig.scaling(rig.ones(Memory::Mapped), rig.allocate(Memory::Device), 2)});
+      gpu::CommandList* list =
+          rig.record({rig.scaling(rig.ones(Memory::Mapped), rig.allocate(Memory::Device), 2)});
       gpu::Fence& fence = rig.submit(list);
       driver.hang();
       EXPECT_ERROR(fence.wait(), "is lost: its work did not finish in 0.05 s");

@@ -73,11 +73,11 @@ const std::vector<gpu::KernelSpec>& variants() {
     kernels.merge(kernels_of_operators(Precision::Fp32, false));
     add_staged_convolutions(kernels);
     kernels.insert({gpu::convert_kernel(false),
-                            gpu::convert_kernel(true),
-                            gpu::exposure_kernel(),
-                            gpu::paint_kernel(),
-                            gpu::block_means_kernel(),
-                            {.file = "frame_show.kernel"}});
+                    gpu::convert_kernel(true),
+                    gpu::exposure_kernel(),
+                    gpu::paint_kernel(),
+                    gpu::block_means_kernel(),
+                    {.file = "frame_show.kernel"}});
     return covering_variants(kernels);
   }();
   return list;

@@ -30,7 +30,8 @@ class PosingDevice final : public gpu::Device {
   /// Where set, how long its timestamps say that each command took.
   std::function<std::chrono::nanoseconds()> device_time;
   /// May change the text that the real device compiles.
-  std::function<void(const gpu::KernelSpec&, std::string&)> rewrite = [](const gpu::KernelSpec&, std::string&) {};
+  std::function<void(const gpu::KernelSpec&, std::string&)> rewrite = [](const gpu::KernelSpec&,
+                                                                         std::string&) {};
   std::atomic<int> binaries_given = 0;
   /// Of the buffers that are alive and hidden from the host.
   std::shared_ptr<std::atomic<size_t>> hidden_bytes = std::make_shared<std::atomic<size_t>>();

@@ -284,7 +284,8 @@ TEST_P(GpuExecutable, TakesAsFewAllocationsForManyLayersAsForOne) {
   const auto allocations_for = [&](int layers) {
     const SmallNetwork network([=](Example& e) {
       ValueId x = e.in({1, 2, 1, 3});
-      for (int layer = 0; layer < layers; ++layer) x = e.node("Tanh", {e.node("Conv", {x, e.weights({3, 1, 1, 3})})});
+      for (int layer = 0; layer < layers; ++layer)
+        x = e.node("Tanh", {e.node("Conv", {x, e.weights({3, 1, 1, 3})})});
       return x;
     });
     const auto backend = open();

@@ -1,4 +1,5 @@
-// fp16: its range, its rounding, and the kernels that each vendor's GPUs start on, among them those on matrices.
+// fp16: its range, its rounding, and the kernels that each vendor's GPUs start on, among them those on
+// matrices.
 
 #include <atomic>
 #include <cmath>
@@ -18,10 +19,12 @@ using testing::HasSubstr;
 using testing::Not;
 
 /// Its result is about `gain` times as large as its source.
-ValueId convolve(Example& e, ValueId x, const Shape& weights, float gain = 1, const Attributes& attributes = {},
-                 const char* op = "Conv") {
-  const float limit = 2 * gain / std::sqrt(static_cast<float>(weights.count()) / static_cast<float>(weights[0]));
-  return e.node(op, {x, e.constant(random_tensor(weights, e.graph().values.size(), -limit, limit))}, attributes);
+ValueId convolve(Example& e, ValueId x, const Shape& weights, float gain = 1,
+                 const Attributes& attributes = {}, const char* op = "Conv") {
+  const float limit =
+      2 * gain / std::sqrt(static_cast<float>(weights.count()) / static_cast<float>(weights[0]));
+  return e.node(op, {x, e.constant(random_tensor(weights, e.graph().values.size(), -limit, limit))},
+                attributes);
 }
 
 /// A layer of each kind that a kernel of one group runs, in sizes that fill no tile.
@@ -50,7 +53,8 @@ class GpuHalves : public testing::TestWithParam<std::string> {
   const std::shared_ptr<PosingDevice> device_ = std::make_shared<PosingDevice>(gpu_device(GetParam()));
 };
 
-/// Three pointwise layers with these gains, after an input of this size. A Clip after the second would hide an infinity.
+/// Three pointwise layers with these gains, after an input of this size. A Clip after the second would hide
+/// an infinity.
 SmallNetwork chain(float input, float first, float second, float third, bool clips = false) {
   return SmallNetwork([=](Example& e) {
     ValueId x = convolve(e, e.in(random_tensor({1, 5, 7, 24}, 1, -input, input)), {24, 1, 1, 24}, first);
@@ -87,7 +91,8 @@ TEST_P(GpuHalves, OnlyTheLayersThatOverflowTurnToFloatsWhenAnInputFirstAsks) {
   const std::vector<Tensor> outputs = loud.device_outputs(*backend);
   executable->run(loud.inputs, outputs);
   loud.check(*backend, outputs, 4e-3);
-  EXPECT_EQ(executable->info().weight_bytes, in_halves / 3 * 5) << "the second layer, and the one that reads it";
+  EXPECT_EQ(executable->info().weight_bytes, in_halves / 3 * 5)
+      << "the second layer, and the one that reads it";
 }
 
 TEST_P(GpuHalves, ARecordedPlanCannotOverflow) {
@@ -95,7 +100,8 @@ TEST_P(GpuHalves, ARecordedPlanCannotOverflow) {
   const SmallNetwork network = chain(100, 100, 100, 1e-6f);
   const std::vector<Tensor> outputs = network.device_outputs(*backend);
   const auto executable = backend->prepare(network.plan);
-  const auto list = dynamic_cast<gpu::Executable&>(*executable).record(std::array{backend->upload(network.inputs[0])}, outputs);
+  const auto list = dynamic_cast<gpu::Executable&>(*executable)
+                        .record(std::array{backend->upload(network.inputs[0])}, outputs);
   const auto fence = device_->create_fence();
   device_->submit({.lists = std::array{list.get()}, .signal = fence.get()});
   fence->wait();
@@ -124,10 +130,13 @@ class GpuMatrices : public GpuHalves, protected FreshCache {
 };
 
 TEST_P(GpuMatrices, EachTileMatchesTheReferenceOperators) {
-  const auto context = std::make_shared<gpu::Context>(device_, BackendOptions{.precision = Precision::Fp16}, std::nullopt);
+  const auto context =
+      std::make_shared<gpu::Context>(device_, BackendOptions{.precision = Precision::Fp16}, std::nullopt);
   const gpu::LoweredPlan lowered = gpu::lower(*network_.plan, Precision::Fp16);
-  for (const gpu::Tactic& tactic : {gpu::Tactic{.bands = 4, .panels = 4}, {.bands = 2, .panels = 2}, {.bands = 1, .panels = 2}}) {
-    for (const gpu::Step& step : lowered.steps) context->tuning.add(gpu::Problem{step, lowered.blocks}.key(), {tactic, true});
+  for (const gpu::Tactic& tactic :
+       {gpu::Tactic{.bands = 4, .panels = 4}, {.bands = 2, .panels = 2}, {.bands = 1, .panels = 2}}) {
+    for (const gpu::Step& step : lowered.steps)
+      context->tuning.add(gpu::Problem{step, lowered.blocks}.key(), {tactic, true});
     const auto has_tile = HasSubstr(concat("matrices ", 16 * tactic.bands, "x", 16 * tactic.panels));
     EXPECT_THAT(kernels_of(network_, *gpu::make_executable(context, network_.plan)),
                 ElementsAre("import", "import", has_tile, has_tile, has_tile, has_tile, "export"));
@@ -156,7 +165,8 @@ TEST_P(GpuMatrices, ThatComputeSomethingElseAreSwitchedOffForGood) {
   for (int start = 0; start < 2; ++start)
     EXPECT_THAT(kernels_of(network, *open()->prepare(network.plan)), Not(Contains(HasSubstr("matrices"))));
   EXPECT_EQ(built, 1);
-  EXPECT_THAT(warnings_, ElementsAre(HasSubstr("differs from the plain kernel's"), HasSubstr("are not used")));
+  EXPECT_THAT(warnings_,
+              ElementsAre(HasSubstr("differs from the plain kernel's"), HasSubstr("are not used")));
 }
 
 const auto kName = [](const auto& test) { return test.param; };
@@ -169,7 +179,8 @@ class VulkanHalves : public testing::Test, protected FreshCache {};
 TEST_F(VulkanHalves, RoundToTheNearestOnADriverThatTruncates) {
   const auto device = std::make_shared<PosingDevice>(gpu_device("vulkan"));
   device->rewrite = [](const gpu::KernelSpec&, std::string& text) {
-    text.insert(0, "#define packHalf2x16(v) packHalf2x16(uintBitsToFloat(floatBitsToUint(v) & 0xffffe000u))\n");
+    text.insert(0,
+                "#define packHalf2x16(v) packHalf2x16(uintBitsToFloat(floatBitsToUint(v) & 0xffffe000u))\n");
   };
   const Tensor numbers = random_tensor({1000}, 1, -100, 100);
   SmallNetwork network([&](Example& e) { return e.node("Abs", {e.in(numbers)}); });
@@ -181,7 +192,8 @@ TEST_F(VulkanHalves, RoundToTheNearestOnADriverThatTruncates) {
 TEST(GpuPrecision, Int8IsRefusedAndFewBindingsMeanFloats) {
   const auto device = gpu_device("vulkan");
   EXPECT_ERROR(gpu::make_backend(device, {.precision = Precision::Int8}), "int8, which is only for the CPU");
-  EXPECT_EQ(gpu::make_backend(device, {.precision = Precision::Fp16}, gpu::Limits{})->info().precision, Precision::Fp32);
+  EXPECT_EQ(gpu::make_backend(device, {.precision = Precision::Fp16}, gpu::Limits{})->info().precision,
+            Precision::Fp32);
 }
 
 }  // namespace

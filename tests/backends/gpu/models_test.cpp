@@ -65,7 +65,8 @@ TEST(GpuLowering, FusesTheDefaultModelsStages) {
   for (const auto& [file, side, most] : {std::tuple{"rtmpose-s-halpe26.onnx", Size{192, 256}, 70u},
                                          {"rtmdet-nano-person.onnx", Size{320, 320}, 131u}}) {
     const auto model = load_model(data_path(concat("modern/", file)));
-    const Plan plan = compile(*model, {describe(*model)->default_outputs, {{"input", {1, 3, side.height, side.width}}}});
+    const Plan plan =
+        compile(*model, {describe(*model)->default_outputs, {{"input", {1, 3, side.height, side.width}}}});
     EXPECT_LE(gpu::lower(plan, Precision::Fp16).steps.size() + 2, most) << file;
   }
 }
@@ -75,7 +76,8 @@ TEST(GpuLowering, CopiesNothingForASplitOrAConcatenationOfWholeSlices) {
   std::vector<std::string> files;
   for (const gpu::Step& step : gpu::lower(compile(row->example().graph(), {}), Precision::Fp16).steps)
     files.push_back(step.file.substr(0, step.file.find('.')));
-  EXPECT_THAT(files, testing::ElementsAre("conv", "separable", "pool", "elementwise", "reduce", "conv", "conv"));
+  EXPECT_THAT(files,
+              testing::ElementsAre("conv", "separable", "pool", "elementwise", "reduce", "conv", "conv"));
 }
 
 class HalfPrecision : public testing::TestWithParam<std::tuple<std::string, std::string>> {};

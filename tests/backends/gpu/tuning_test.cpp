@@ -46,7 +46,9 @@ TEST_P(GpuTuning, SharedMemoryAndTexelsGiveTheSameResults) {
   EXPECT_THAT(kernels_of(*open(), network), Contains("conv 4x8/128 shared 64x64"));
   if (device_->traits().limits.texels == 0) return;
   device_->posed.vendor = gpu::Vendor::Qualcomm;
-  EXPECT_THAT(kernels_of(*open(), network), testing::ElementsAre("import", "conv 4x8/128 texels", "separable 4x8/128 texels shared 64x64", "export"));
+  EXPECT_THAT(kernels_of(*open(), network),
+              testing::ElementsAre("import", "conv 4x8/128 texels", "separable 4x8/128 texels shared 64x64",
+                                   "export"));
 }
 
 class GpuTuner : public GpuTuning, protected FreshCache {
@@ -58,7 +60,8 @@ class GpuTuner : public GpuTuning, protected FreshCache {
       const auto pixels = spec.constants.find("PIXELS");
       if (spec.group_size[0] != 64 || (pixels != spec.constants.end() && std::stoi(pixels->second) > 3))
         fail("refused");
-      if (spec.file == "conv_shared.kernel" || (spec.file == "conv.kernel" && std::stoi(spec.constants.at("SPLIT")) > 2))
+      if (spec.file == "conv_shared.kernel" ||
+          (spec.file == "conv.kernel" && std::stoi(spec.constants.at("SPLIT")) > 2))
         fail("refused");
     };
   }
@@ -102,7 +105,8 @@ TEST_P(GpuTuner, GoesByTheDevicesClockAndNotTheHosts) {
 
 TEST_P(GpuTuner, AFastCandidateWithAWrongResultIsRejected) {
   // Its one work-group computes a small part of the result.
-  device_->own = {{{"conv.kernel", {{"PIXELS", "1"}, {"SLICES", "1"}, {"SPLIT", "1"}, {"OWN", ""}}}, 1000, 1000}};
+  device_->own = {
+      {{"conv.kernel", {{"PIXELS", "1"}, {"SLICES", "1"}, {"SPLIT", "1"}, {"OWN", ""}}}, 1000, 1000}};
   device_->on_build = [](const gpu::KernelSpec& spec) {
     if (spec.constants.contains("PIXELS") && !is_default_convolution(spec) && !spec.constants.contains("OWN"))
       fail("refused");

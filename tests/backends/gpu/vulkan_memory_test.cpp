@@ -70,7 +70,8 @@ EXPORTED VkResult vkInvalidateMappedMemoryRanges(VkDevice device, uint32_t count
   return REAL(vkInvalidateMappedMemoryRanges)(device, count, ranges);
 }
 
-EXPORTED VkResult vkWaitForFences(VkDevice device, uint32_t count, const VkFence* fences, VkBool32 all, uint64_t timeout) {
+EXPORTED VkResult vkWaitForFences(VkDevice device, uint32_t count, const VkFence* fences, VkBool32 all,
+                                  uint64_t timeout) {
   const VkResult result = REAL(vkWaitForFences)(device, count, fences, all, timeout);
   if (!integrated.is_hung) return result;
   integrated.calls += "w" + std::to_string(timeout / 1'000'000'000);

@@ -1,5 +1,5 @@
-// SINEW_TEST_PROVIDER names a provider of the library in SINEW_ONNXRUNTIME, on which the `AnyProvider` tests then
-// run. Otherwise all run on the stand-in.
+// SINEW_TEST_PROVIDER names a provider of the library in SINEW_ONNXRUNTIME, on which the `AnyProvider` tests
+// then run. Otherwise all run on the stand-in.
 
 #include <atomic>
 #include <filesystem>
@@ -32,7 +32,8 @@ using testing::Pair;
 using Inputs = std::map<std::string, Tensor>;
 
 const char* const kInstalledProvider = g_getenv("SINEW_TEST_PROVIDER");
-const bool kUsesStandIn = !kInstalledProvider && g_setenv("SINEW_ONNXRUNTIME", SINEW_STAND_IN_ONNXRUNTIME, true);
+const bool kUsesStandIn =
+    !kInstalledProvider && g_setenv("SINEW_ONNXRUNTIME", SINEW_STAND_IN_ONNXRUNTIME, true);
 
 std::string any_provider() { return kUsesStandIn ? "tensorrt" : kInstalledProvider; }
 
@@ -46,7 +47,8 @@ void expect_as_defined(const Graph& graph, Inputs inputs) {
   ASSERT_EQ(actual.size(), expected.size());
   for (size_t i = 0; i < actual.size(); ++i) {
     EXPECT_EQ(actual[i].type(), expected[i].type()) << "output " << i;
-    EXPECT_LE(relative_error(actual[i], expected[i]), is_float(actual[i].dtype()) ? 1e-4 : 0) << "output " << i;
+    EXPECT_LE(relative_error(actual[i], expected[i]), is_float(actual[i].dtype()) ? 1e-4 : 0)
+        << "output " << i;
   }
 }
 
@@ -62,7 +64,8 @@ TEST(OnnxRuntime, GivesTheResultsOfRandomGraphsCutAtRandom) {
   for (unsigned seed = 0; seed < 40; ++seed) {
     SCOPED_TRACE(concat("seed ", seed));
     const Graph graph = random_graph(seed, 20);
-    EXPECT_NO_THROW(expect_as_defined(graph, {{"x", random_tensor(graph.values[graph.find("x")].type.shape, seed)}}));
+    EXPECT_NO_THROW(
+        expect_as_defined(graph, {{"x", random_tensor(graph.values[graph.find("x")].type.shape, seed)}}));
   }
 }
 
@@ -95,13 +98,16 @@ TEST_F(ForeignOperators, KeepWhatTheirSubgraphsReadAndTheirExternalData) {
   // Three times over, the body adds a tensor of the main graph that the Loop does not list.
   const std::string body = field(2, "body") + onnx_input("i", 7, {}) + onnx_input("go", 9, {}) +
                            onnx_input("sum", 1, {1}) + onnx_node("Identity", {"go"}, "again") +
-                           onnx_node("Add", {"sum", "scaled"}, "next") + onnx_output("again") + onnx_output("next");
-  const auto model = load(
-      field(1, 8) +
-      onnx_model(onnx_input("x", 1, {1}) + onnx_input("start", 1, {1}) + onnx_weights("times", 7, {}, field(7, 3)) +
-                 onnx_weights("step", 1, {1}, onnx_external_data("step.bin")) + onnx_node("Mul", {"x", "step"}, "scaled") +
-                 onnx_node("Loop", {"times", "", "start"}, "y", field(5, field(1, "body") + field(6, body) + field(20, 5))) +
-                 onnx_output("y")));
+                           onnx_node("Add", {"sum", "scaled"}, "next") + onnx_output("again") +
+                           onnx_output("next");
+  const auto model =
+      load(field(1, 8) + onnx_model(onnx_input("x", 1, {1}) + onnx_input("start", 1, {1}) +
+                                    onnx_weights("times", 7, {}, field(7, 3)) +
+                                    onnx_weights("step", 1, {1}, onnx_external_data("step.bin")) +
+                                    onnx_node("Mul", {"x", "step"}, "scaled") +
+                                    onnx_node("Loop", {"times", "", "start"}, "y",
+                                              field(5, field(1, "body") + field(6, body) + field(20, 5))) +
+                                    onnx_output("y")));
   const Inputs inputs{{"x", Tensor::of<float>({1}, {2})}, {"start", Tensor::of<float>({1}, {1})}};
   EXPECT_EQ(Session(model, open("cpu")).run(inputs).at(0).number(0), 61);
 }
@@ -133,7 +139,8 @@ class Providers : public testing::Test, protected FreshCache {
   ~Providers() override { providers().refused.clear(); }
 
   /// Runs -abs(x + offset) on that provider.
-  static ExecutableInfo run(const std::string& provider, float offset = 1, Precision precision = Precision::Auto) {
+  static ExecutableInfo run(const std::string& provider, float offset = 1,
+                            Precision precision = Precision::Auto) {
     GraphBuilder b;
     b.output(b.node("Neg", {b.node("Abs", {b.node("Add", {b.input("x", {1}), b.scalar(offset)})})}), "y");
     Session session(std::make_shared<Graph>(b.graph()), open(provider, precision));
@@ -196,7 +203,8 @@ TEST(Library, ThatIsMissingOrWrongIsNamed) {
   const auto problem_with = [](const std::string& library) {
     return Process(Launch{{SINEW_TOOL, "devices"}, {{"SINEW_ONNXRUNTIME", library}}}).outcome().out;
   };
-  EXPECT_THAT(problem_with(folder / "absent.so"), HasSubstr("onnxruntime: not available: cannot load ONNX Runtime"));
+  EXPECT_THAT(problem_with(folder / "absent.so"),
+              HasSubstr("onnxruntime: not available: cannot load ONNX Runtime"));
   EXPECT_THAT(problem_with(folder.path()), HasSubstr("holds no libonnxruntime.so"));
   EXPECT_THAT(problem_with("libm.so.6"), HasSubstr("libm.so.6 is not ONNX Runtime"));
   EXPECT_THAT(problem_with(SINEW_REAL_ONNXRUNTIME), HasSubstr("onnxruntime: cpu (ONNX Runtime 1."));
@@ -220,7 +228,9 @@ class AnyProviderPipeline : public WithAnyCuda<CudaMarkerTest> {
  protected:
   static constexpr int kFrames = 4;
 
-  std::string settings() const { return concat("backend=onnxruntime precision=fp32 threads=1 provider=", any_provider()); }
+  std::string settings() const {
+    return concat("backend=onnxruntime precision=fp32 threads=1 provider=", any_provider());
+  }
 
   void expect_markers_after(const std::string& before) {
     FedPipeline pipeline(before + chain("", settings()) + kSink);
@@ -250,7 +260,8 @@ TEST_F(AnyProviderPipeline, FindsPosesInCudaMemory) {
 TEST_F(AnyProviderPipeline, ShowsATensorInCudaMemory) {
   const auto shown = [&](const std::string& before, const std::string& backend, const std::string& after) {
     FedPipeline pipeline(concat(before, "tensorconvert ! infer model=", model_, " ", backend,
-                                " ! tensorvideo tensor=heatmaps ! ", after, "videoconvert ! video/x-raw,format=RGBx ! ", kSink));
+                                " ! tensorvideo tensor=heatmaps ! ", after,
+                                "videoconvert ! video/x-raw,format=RGBx ! ", kSink));
     std::string picture;
     pipeline.watch("sink", [&](GstBuffer* frame) { picture = bytes_of(frame); });
     pipeline.feed_markers(kSize, 2);
@@ -259,7 +270,9 @@ TEST_F(AnyProviderPipeline, ShowsATensorInCudaMemory) {
     return picture;
   };
   const std::string download = "video/x-raw(memory:CUDAMemory) ! cudadownload ! video/x-raw ! ";
-  EXPECT_LE(largest_difference(shown(kUpload, settings(), download), shown("", "backend=cpu precision=fp32", "")), 2);
+  EXPECT_LE(
+      largest_difference(shown(kUpload, settings(), download), shown("", "backend=cpu precision=fp32", "")),
+      2);
 }
 
 class SlowBuilds : public MarkerTest {
@@ -278,7 +291,8 @@ TEST_F(SlowBuilds, HoldUpNoFrameAtTheStartOrWhenTheOutputsChange) {
   pipeline.watch("sink", [&](GstBuffer* frame) {
     const auto* meta = gst::find<gst::TensorMeta>(frame);
     const Inference* inference = meta ? meta->result.inference.get() : nullptr;
-    has_brightness = inference && std::ranges::count(inference->outputs, "brightness", &NamedTensor::name) > 0;
+    has_brightness =
+        inference && std::ranges::count(inference->outputs, "brightness", &NamedTensor::name) > 0;
     ++frames;
   });
   const auto feed_until = [&](const std::function<bool()>& condition) {

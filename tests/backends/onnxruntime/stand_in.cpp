@@ -13,10 +13,10 @@
 #include <list>
 #include <mutex>
 #include <span>
-#include <type_traits>
-#include <utility>
 #include <string_view>
 #include <thread>
+#include <type_traits>
+#include <utility>
 #include <vector>
 
 #include "backends/cuda/api.h"
@@ -89,7 +89,8 @@ struct OptionsOf {
     *made = reinterpret_cast<T*>(new Provider);
     return nullptr;
   }
-  static OrtStatus* update(T* own, const char* const* keys, const char* const* values, size_t count) noexcept {
+  static OrtStatus* update(T* own, const char* const* keys, const char* const* values,
+                           size_t count) noexcept {
     for (size_t i = 0; i < count; ++i) reinterpret_cast<Provider*>(own)->options[keys[i]] = values[i];
     return nullptr;
   }
@@ -123,7 +124,8 @@ OrtStatus* list_providers(char*** names, int* count) noexcept {
 
 OrtStatus* add_config(OrtSessionOptions* options, const char* key, const char* value) noexcept {
   next_config[key] = value;
-  return std::string_view(key).starts_with("ep.") ? nullptr : real().AddSessionConfigEntry(options, key, value);
+  return std::string_view(key).starts_with("ep.") ? nullptr
+                                                  : real().AddSessionConfigEntry(options, key, value);
 }
 
 /// An engine is the model's own bytes. False if the cached one is damaged.
@@ -159,7 +161,9 @@ OrtStatus* end_profile(OrtSession* session, OrtAllocator* allocator, char** path
   std::ifstream profile(*path);
   std::string changed;
   for (std::string event; std::getline(profile, event); changed += event + "\n") {
-    const auto is_named = [&](const std::string& op) { return event.find('"' + op + '"') != std::string::npos; };
+    const auto is_named = [&](const std::string& op) {
+      return event.find('"' + op + '"') != std::string::npos;
+    };
     const size_t at = event.find("CPUExecutionProvider");
     if (at != std::string::npos && std::ranges::none_of(providers().refused, is_named))
       event.replace(at, 3, provider_of(session).name);
@@ -198,7 +202,8 @@ class Mirror {
     check(real().GetAllocatorWithDefaultOptions(&allocator));
     check(real().CreateTensorAsOrtValue(allocator, sides.data(), rank, element, &twin));
     check(real().GetTensorMutableData(twin, &host_.host));
-    check(real().GetTensorMutableData(const_cast<OrtValue*>(on_device), reinterpret_cast<void**>(&device_.device)));
+    check(real().GetTensorMutableData(const_cast<OrtValue*>(on_device),
+                                      reinterpret_cast<void**>(&device_.device)));
   }
   Mirror(const Mirror&) = delete;
   ~Mirror() { real().ReleaseValue(twin); }
@@ -222,8 +227,8 @@ class Mirror {
 };
 
 OrtStatus* run(OrtSession* session, const OrtRunOptions* options, const char* const* input_names,
-               const OrtValue* const* given, size_t input_count, const char* const* output_names, size_t output_count,
-               OrtValue** wanted) noexcept try {
+               const OrtValue* const* given, size_t input_count, const char* const* output_names,
+               size_t output_count, OrtValue** wanted) noexcept try {
   if (input_count == 0 || !is_on_device(given[0]))
     return real().Run(session, options, input_names, given, input_count, output_names, output_count, wanted);
   void* stream = provider_of(session).stream;
@@ -232,7 +237,8 @@ OrtStatus* run(OrtSession* session, const OrtRunOptions* options, const char* co
   std::list<Mirror> targets;
   std::vector<OrtValue*> inputs;
   std::vector<OrtValue*> outputs;
-  for (const OrtValue* value : std::span(given, input_count)) inputs.push_back(sources.emplace_back(value).twin);
+  for (const OrtValue* value : std::span(given, input_count))
+    inputs.push_back(sources.emplace_back(value).twin);
   for (const OrtValue* value : std::span(wanted, output_count))
     outputs.push_back(value ? targets.emplace_back(value).twin : nullptr);
 
@@ -281,6 +287,7 @@ Providers& providers() {
 
 extern "C" [[gnu::visibility("default")]] const OrtApiBase* OrtGetApiBase() noexcept {
   static const OrtApi kApi = sinew::stand_in::make_api();
-  static const OrtApiBase kBase{[](uint32_t) noexcept { return &kApi; }, sinew::stand_in::real_base().GetVersionString};
+  static const OrtApiBase kBase{[](uint32_t) noexcept { return &kApi; },
+                                sinew::stand_in::real_base().GetVersionString};
   return &kBase;
 }

@@ -5,9 +5,10 @@
 #include <set>
 #include <string>
 
-// A stand-in for a build of ONNX Runtime with the CUDA, TensorRT and QNN providers. It passes every call on to
-// the real library, whose CPU provider does the arithmetic. It reaches tensors in device memory only through the
-// stand-in for NVIDIA's driver, in the primary context and on the session's stream, as the real providers do.
+// A stand-in for a build of ONNX Runtime with the CUDA, TensorRT and QNN providers. It passes every call on
+// to the real library, whose CPU provider does the arithmetic. It reaches tensors in device memory only
+// through the stand-in for NVIDIA's driver, in the primary context and on the session's stream, as the real
+// providers do.
 
 namespace sinew::stand_in {
 

@@ -79,8 +79,8 @@ INSTANTIATE_TEST_SUITE_P(, OpenClTactics,
 TEST(OpenClKernels, RunInHalfStorage) {
   const auto backend = gpu::make_backend(gpu_device("opencl"), {.precision = Precision::Fp16});
   std::cout << "On " << backend->device()->traits().name << '\n';
-  for (const char* name :
-       {"matmul", "max_pool_padded", "resize_linear", "softmax_channels", "concat_ragged", "pad_reflect", "partial_block"}) {
+  for (const char* name : {"matmul", "max_pool_padded", "resize_linear", "softmax_channels", "concat_ragged",
+                           "pad_reflect", "partial_block"}) {
     SCOPED_TRACE(name);
     const auto row = std::ranges::find(operator_cases(), name, &OperatorCase::name);
     ASSERT_NE(row, operator_cases().end());
@@ -90,7 +90,8 @@ TEST(OpenClKernels, RunInHalfStorage) {
 }
 
 TEST(OpenClOverflow, IsRunAgainInFloats) {
-  const SmallNetwork network([](Example& e) { return e.node("Neg", {e.in(random_tensor({9}, 1, -1e6f, 1e6f))}); });
+  const SmallNetwork network(
+      [](Example& e) { return e.node("Neg", {e.in(random_tensor({9}, 1, -1e6f, 1e6f))}); });
   const auto backend = gpu::make_backend(gpu_device("opencl"), {.precision = Precision::Fp16});
   network.run_and_check(*backend, *backend->prepare(network.plan));
 }

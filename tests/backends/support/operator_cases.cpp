@@ -259,12 +259,13 @@ Cases images() {
       // As in CSPNeXt: halves that go their own ways, are joined again, and have their channels weighed.
       {"partial_block",
        [=](Example& e) {
-         const auto halves = e.node_with_outputs("Split", {conv(e, e.in({2, 7, 9, 5}), 5, {24}), e.ints({12, 12})}, 2,
-                                                 {{"axis", int64_t{3}}});
+         const auto halves = e.node_with_outputs(
+             "Split", {conv(e, e.in({2, 7, 9, 5}), 5, {24}), e.ints({12, 12})}, 2, {{"axis", int64_t{3}}});
          const ValueId filtered = relu6(e, conv(e, halves[0], 12, {12, 5, 5, {kSame, groups(12)}}));
          const ValueId main = e.node("Add", {conv(e, filtered, 12, {12}), halves[1]});
          const ValueId pooled = e.node("MaxPool", {main}, {window(3), kSame});
-         const ValueId x = e.node("Concat", {main, pooled, e.node("Neg", {halves[1]})}, {{"axis", int64_t{3}}});
+         const ValueId x =
+             e.node("Concat", {main, pooled, e.node("Neg", {halves[1]})}, {{"axis", int64_t{3}}});
          const ValueId gate = conv(e, e.node("ReduceMean", {x, e.ints({1, 2})}), 36, {36});
          return conv(e, e.node("Mul", {x, gate}), 36, {7});
        }},

@@ -47,7 +47,8 @@ int64_t opset_of(const Plan& plan) {
 /// What the file gives when Sinew reads it back.
 std::vector<Tensor> results_of(const Plan& plan, Inputs inputs) {
   const Graph cut = read(encode_onnx(plan));
-  std::erase_if(inputs, [&](const auto& input) { return std::ranges::count(cut.inputs, cut.find(input.first)) == 0; });
+  std::erase_if(
+      inputs, [&](const auto& input) { return std::ranges::count(cut.inputs, cut.find(input.first)) == 0; });
   return evaluate(cut, inputs, {});
 }
 
@@ -77,19 +78,21 @@ TEST(Export, KeepsTheResultsOfRandomGraphsCutAtRandom) {
   for (unsigned seed = 100; seed < 160; ++seed) {
     SCOPED_TRACE(concat("seed ", seed));
     const Graph graph = random_graph(seed, 20);
-    EXPECT_NO_THROW(expect_same_results(graph, {{"x", random_tensor(graph.values[graph.find("x")].type.shape, seed)}}));
+    EXPECT_NO_THROW(
+        expect_same_results(graph, {{"x", random_tensor(graph.values[graph.find("x")].type.shape, seed)}}));
   }
 }
 
 TEST(Export, TransposesAChannelsLastNetworkOnlyAtItsEnds) {
   GraphBuilder b;
-  const ValueId first = b.node("Relu", {b.node("Conv", {b.input("x", {1, 8, 8, 3}), b.weights({4, 1, 1, 3})})});
+  const ValueId first =
+      b.node("Relu", {b.node("Conv", {b.input("x", {1, 8, 8, 3}), b.weights({4, 1, 1, 3})})});
   const ValueId gate = b.node("Sigmoid", {b.node("ReduceMean", {first, b.ints({1, 2})})});
   const ValueId both = b.node("Concat", {first, b.node("Mul", {first, gate})}, {{"axis", int64_t{3}}});
   b.output(b.node("Conv", {both, b.weights({2, 3, 3, 8})}, {{"auto_pad", "SAME_UPPER"}}), "y");
   const Plan plan = exported(b.graph());
-  EXPECT_THAT(operators_of(plan), ElementsAre("Transpose", "Conv", "Relu", "GlobalAveragePool", "Sigmoid", "Mul",
-                                              "Concat", "Conv", "Transpose"));
+  EXPECT_THAT(operators_of(plan), ElementsAre("Transpose", "Conv", "Relu", "GlobalAveragePool", "Sigmoid",
+                                              "Mul", "Concat", "Conv", "Transpose"));
   EXPECT_EQ(opset_of(plan), 13);
 }
 
@@ -97,7 +100,8 @@ TEST(Export, LeavesAChannelsFirstNetworkAsItWasAndFoldsItsShapes) {
   GraphBuilder b;
   const ValueId conv = b.node("Conv", {b.input("x", {1, 3, kFreeSide, kFreeSide}), b.weights({4, 3, 1, 1})});
   const ValueId leading = b.node("Slice", {b.node("Shape", {conv}), b.ints({0}), b.ints({2})});
-  const ValueId rows = b.node("Reshape", {conv, b.node("Concat", {leading, b.ints({-1})}, {{"axis", int64_t{0}}})});
+  const ValueId rows =
+      b.node("Reshape", {conv, b.node("Concat", {leading, b.ints({-1})}, {{"axis", int64_t{0}}})});
   b.output(b.node("HardSwish", {b.node("MatMul", {rows, b.weights({30, 2})})}), "y");
   const Plan plan = exported(read(encode_onnx(b.graph(), 20)), {.inputs = {{"x", {1, 3, 5, 6}}}});
   EXPECT_THAT(operators_of(plan), ElementsAre("Conv", "Reshape", "MatMul", "HardSwish"));
@@ -127,12 +131,14 @@ TEST(Export, StatesQuantisationAsQdqAndKeepsItThroughASecondExport) {
 TEST(Export, KeepsNodesWhoseShapesDependOnData) {
   GraphBuilder b;
   const ValueId x = b.input("x", {4});
-  const ValueId places = b.node("Flatten", {b.node("NonZero", {b.node("Relu", {x})})}, {{"axis", int64_t{0}}});
+  const ValueId places =
+      b.node("Flatten", {b.node("NonZero", {b.node("Relu", {x})})}, {{"axis", int64_t{0}}});
   b.output(b.node("ReduceMax", {b.node("Gather", {x, places}), b.ints({0})}), "positive");
   const Plan plan = exported(b.graph());
   EXPECT_EQ(plan.graph.output_of(plan.graph.nodes.back()).type.shape, (Shape{kFreeSide, kFreeSide}));
   expect_same_results(b.graph(), {{"x", Tensor::of<float>({4}, {1, -2, 3, -4})}});
-  EXPECT_THAT(operators_of(compile_to_onnx(b.graph(), {}, TailPlace::LeftToTheHost)), Not(Contains("NonZero")));
+  EXPECT_THAT(operators_of(compile_to_onnx(b.graph(), {}, TailPlace::LeftToTheHost)),
+              Not(Contains("NonZero")));
 }
 
 TEST(Export, CarriesAnSsdsAnchors) {
@@ -150,15 +156,17 @@ class ExportCommand : public testing::Test {
  protected:
   ExportCommand() {
     GraphBuilder b;
-    const ValueId inner = b.name(b.node("Conv", {b.input("image", {1, 3, kFreeSide, kFreeSide}), b.weights({3, 3, 1, 1})}), "inner");
+    const ValueId inner = b.name(
+        b.node("Conv", {b.input("image", {1, 3, kFreeSide, kFreeSide}), b.weights({3, 3, 1, 1})}), "inner");
     b.output(b.node("Sigmoid", {inner}), "maps; or so");
     b.output(b.node("GlobalLpPool", {inner}), "foreign");
     b.graph().values[b.graph().outputs[0]].type.shape = {1, 3, kFreeSide, kFreeSide};
     write_onnx(model_, b.graph());
-    write_file_atomically(model_ + ".modelinfo",
-                          "[modelinfo]\nfamily=heatmaps\njoints=a,b,c\nbones=a-c\nactivation=sigmoid\nmin-score=0.125\n"
-                          "labels=one,two\n[image]\nmean=1,2,3\nstd=50,60,70\nchannel-order=bgr\nfit=crop\nfill=9\n"
-                          "filter=area\n[maps; or so]\nid=heatmaps\n");
+    write_file_atomically(
+        model_ + ".modelinfo",
+        "[modelinfo]\nfamily=heatmaps\njoints=a,b,c\nbones=a-c\nactivation=sigmoid\nmin-score=0.125\n"
+        "labels=one,two\n[image]\nmean=1,2,3\nstd=50,60,70\nchannel-order=bgr\nfit=crop\nfill=9\n"
+        "filter=area\n[maps; or so]\nid=heatmaps\n");
   }
 
   static Process::Outcome run(Words words) {
@@ -181,8 +189,8 @@ class ExportCommand : public testing::Test {
 void expect_same_input(const ImageInput& cut, const ImageInput& whole) {
   const auto choices = [](const ImageInput& image) {
     const Sampling& sampling = image.sampling;
-    return std::tuple(image.name, image.dtype, image.channels_first, image.fit, image.placement, sampling.filter,
-                      sampling.border, sampling.fill_level, sampling.order);
+    return std::tuple(image.name, image.dtype, image.channels_first, image.fit, image.placement,
+                      sampling.filter, sampling.border, sampling.fill_level, sampling.order);
   };
   EXPECT_EQ(choices(cut), choices(whole));
   EXPECT_THAT(cut.sampling.mean, testing::Pointwise(testing::FloatNear(1e-4f), whole.sampling.mean));
@@ -204,7 +212,8 @@ TEST_F(ExportCommand, SaysAllThatWasKnownOfTheModel) {
 }
 
 TEST_F(ExportCommand, SaysWhenACutGivesNoPosesOrIsNotRewritten) {
-  EXPECT_THAT(run({model_, "--outputs=inner", "-o", cut_}).err, HasSubstr("gives no poses, which need maps; or so"));
+  EXPECT_THAT(run({model_, "--outputs=inner", "-o", cut_}).err,
+              HasSubstr("gives no poses, which need maps; or so"));
   EXPECT_THAT(run({model_, "--outputs=foreign", "-o", cut_}).err, HasSubstr("as the file has them"));
   const auto cut = load_model(cut_);
   EXPECT_EQ(cut->find("maps; or so"), kAbsent);
@@ -229,8 +238,9 @@ TEST_F(ExportCommand, ReplacesOnlyItsOwnResults) {
 
 TEST_F(ExportCommand, KeepsTheFamiliesOfRealModels) {
   SKIP_WITHOUT_DATA();
-  for (const char* name : {"models/posenet_mobilenet_v1_075_353_481_quant_decoder.tflite", "models/pose_detection.tflite",
-                           "modern/rtmdet-nano-person.onnx", "modern/yolo11n-pose_full_integer_quant.tflite"}) {
+  for (const char* name :
+       {"models/posenet_mobilenet_v1_075_353_481_quant_decoder.tflite", "models/pose_detection.tflite",
+        "modern/rtmdet-nano-person.onnx", "modern/yolo11n-pose_full_integer_quant.tflite"}) {
     SCOPED_TRACE(name);
     const auto whole = describe(*load_model(data_path(name)));
     const auto cut = describe_export({data_path(name)});
@@ -246,7 +256,8 @@ TEST_F(ExportCommand, LeavesOutAMaskAndTakesNothingElseForOne) {
   SKIP_WITHOUT_DATA();
   const std::string blazepose = data_path("models/pose_landmark_lite.tflite");
   EXPECT_THAT(describe_export({blazepose})->mask_tensors, ElementsAre("Identity_2"));
-  EXPECT_EQ(describe_export({blazepose, "--outputs=Identity,Identity_1,Identity_4"})->family, "blazepose-coarse");
+  EXPECT_EQ(describe_export({blazepose, "--outputs=Identity,Identity_1,Identity_4"})->family,
+            "blazepose-coarse");
   const std::string bodypix = data_path("models/bodypix_mobilenet_v1_050_stride16.onnx");
   const auto cut = describe_export({bodypix, "--poses", "--outputs=part_heatmaps"});
   EXPECT_EQ(cut->role, Role::WholePicture);
