@@ -28,6 +28,10 @@ endif
 # The engine's own code is called from outside the library that holds it.
 engine_args = ['-fvisibility=default', '-fno-semantic-interposition']
 
+# A target's files are compiled several at a time, which takes a third of the time. So a name that is private to a
+# file must also be unique in its target.
+unity = ['unity=on', 'unity_size=16']
+
 root_include = include_directories('.')
 glib_dep = dependency('glib-2.0', version: '>= 2.72', include_type: 'system')
 highway_dep = dependency('libhwy', version: '>= 1.0', include_type: 'system')

@@ -9,15 +9,21 @@ module_loader = static_library('sinew-modules', 'modules.cpp',
   dependencies: [core_dep, cpp.find_library('dl', required: false)])
 
 # The CPU back end, the layer that all GPUs share, and the registry, which loads their modules.
-backends_library = static_library('sinew-engine', cpu_sources, gpu_sources,
-  'events.cpp', 'race.cpp', 'registry.cpp', 'sessions.cpp',
-  cpp_args: engine_args, link_whole: cpu_kernels, dependencies: core_dep)
+backend_libraries = [cpu_kernels, module_loader]
+foreach name, sources : {
+  'cpu': cpu_sources,
+  'gpu': gpu_sources,
+  'registry': files('events.cpp', 'race.cpp', 'registry.cpp', 'sessions.cpp'),
+}
+  backend_libraries += static_library('sinew-' + name, sources,
+    cpp_args: engine_args, dependencies: core_dep, override_options: unity)
+endforeach
 
 # The plugin, the libraries, the command and the modules share this one copy of the engine. It has no stable
 # interface, so it lies beside the modules, off the loader's path.
 private_folder = get_option('libdir') / 'sinew'
 private_library = shared_library('sinew-private',
-  link_whole: [core_library, backends_library, module_loader],
+  link_whole: core_libraries + backend_libraries,
   link_args: ['-Wl,--version-script=' + meson.current_source_dir() / 'private.map', '-Wl,-Bsymbolic-functions'],
   dependencies: core_dep,
   install: true,
@@ -32,6 +38,7 @@ gpu_module_options = {
     '-Wl,--version-script=' + meson.current_source_dir() / 'exports.map',
     get_option('b_lundef') ? ['-Wl,--no-undefined'] : [],
   ],
+  'override_options': unity,
   'install': true,
   'install_dir': private_folder,
   'install_rpath': '$ORIGIN',

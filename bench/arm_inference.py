@@ -18,7 +18,7 @@ def noise(shape: Any, dtype: Any) -> Any:
     return (np.random.default_rng(1).random(shape) * (1 if dtype == np.float32 else 127)).astype(dtype)
 
 
-def load(path: str, runtime: str) -> Callable[[], object]:
+def load(path: str, runtime: Any) -> Callable[[], object]:
     if runtime == "litert":
         interpreter = Interpreter(model_path=path, num_threads=1)
         interpreter.allocate_tensors()

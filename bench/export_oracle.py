@@ -1,6 +1,6 @@
 """Exports one model whole and cut, runs each export in ONNX Runtime and OpenVINO, and prints JSON.
 
-export_oracle.py SINEW MODEL GOLDEN FOLDER. GOLDEN is the folder of the publisher's results, and may be absent.
+export_oracle.py SINEW MODEL GOLDEN FOLDER. GOLDEN is the folder of the publisher's results, if any.
 A tensor with no golden is compared with what Sinew computes from the original file.
 """
 
@@ -79,7 +79,7 @@ def sure_part(family: str, found: Any, wanted: Any) -> tuple[Any, Any]:
 
 
 def error(found: Any, wanted: Any, is_quantised: bool) -> float:
-    """As a share of the largest number. Rounding to integers differs here and there, so for that it is the mean."""
+    """As a share of the largest number. With integers, which round apart here and there, it is the mean."""
     if found.shape != wanted.shape or found.dtype != wanted.dtype:
         return float("inf")
     found, wanted = found.astype(np.float64), wanted.astype(np.float64)

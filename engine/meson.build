@@ -16,6 +16,8 @@ endif
 engine_library = shared_library('sinew-engine-1.0', engine_sources,
   dependencies: [engine_dep, engine_gpu_headers, cpp.find_library('dl', required: false)],
   link_args: '-Wl,--version-script=' + meson.current_source_dir() / 'exports.map',
+  cpp_args: cpp.get_supported_arguments('-Wno-subobject-linkage'), # GCC takes a file within a unity file for a header.
+  override_options: unity,
   soversion: 0,
   install: true,
   install_rpath: '$ORIGIN/sinew')

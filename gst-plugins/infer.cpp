@@ -15,7 +15,8 @@
 namespace sinew::gst {
 namespace {
 
-const auto kModel = text_property("model", "An ONNX or TFLite file, or a name from `sinew fetch --list`");
+const auto kInferModel =
+    text_property("model", "An ONNX or TFLite file, or a name from `sinew fetch --list`");
 
 /// GStreamer's decoders cannot be told which part of the frame the model saw, or how it was turned.
 void check_for_decoders(const Inference& inference) {
@@ -38,7 +39,7 @@ void check_for_decoders(const Inference& inference) {
 /// Owns a cascade of one stage. Its converter submits the frames, and its parsers say how to track.
 class Infer final : public CascadeElement {
  public:
-  explicit Infer(GstElement* shell) : CascadeElement(shell, kModel) {}
+  explicit Infer(GstElement* shell) : CascadeElement(shell, kInferModel) {}
 
  private:
   void stop() override {
@@ -55,9 +56,9 @@ class Infer final : public CascadeElement {
     settings.needs.outputs.default_tensors |= writer_.has_value();
   }
 
-  ModelSettings model_settings() const { return cascade_settings(*this, kModel).model; }
+  ModelSettings model_settings() const { return cascade_settings(*this, kInferModel).model; }
   LoadedModel load_model() const {
-    return failing_as(ErrorKind::Model, [&] { return LoadedModel::load(find_model(get(kModel))); });
+    return failing_as(ErrorKind::Model, [&] { return LoadedModel::load(find_model(get(kInferModel))); });
   }
 
   /// Empty for a model that does not load, which the cascade reports.
@@ -200,7 +201,7 @@ const ElementSpec& infer_spec() {
       .classification = "Filter/Analyzer/Video",
       .description = "Runs the needed part of an ONNX or TFLite model on the tensors from tensorconvert",
       .sink_caps = concat(kAnyVideoCaps, "; ", kTensorStreamCaps),
-      .properties = joined({{&kModel}, infer_properties()}),
+      .properties = joined({{&kInferModel}, infer_properties()}),
       .hears_needs = true,
       .create = create_element<Infer>,
       .extend_class = CascadeElement::add_signals};

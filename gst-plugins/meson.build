@@ -15,7 +15,7 @@ gst_links_dep = declare_dependency(
     'links/metas.cpp',
     'links/needs.cpp',
     'links/neighbours.cpp',
-    dependencies: [engine_dep, gst_deps]),
+    dependencies: [engine_dep, gst_deps], override_options: unity),
   dependencies: [engine_dep, gst_deps])
 
 plugin_sources = files(
@@ -62,6 +62,7 @@ plugin_sources = files(
 plugin = shared_library('gstsinew', plugin_sources,
   dependencies: [engine_dep, gst_links_dep, gst_analytics_dep],
   link_args: '-Wl,--version-script=' + meson.current_source_dir() / 'exports.map',
+  override_options: unity,
   install: true,
   install_dir: get_option('libdir') / 'gstreamer-1.0',
   install_rpath: '$ORIGIN/../sinew')

@@ -17,8 +17,9 @@ const auto kRules = text_property("rules", "A file of zones, lines, repetitions 
 const auto kEvents = text_property("events", "Where events go: a path, -, or mqtt://HOST:PORT/TOPIC");
 const auto kAngles = flag_property("angles", "Give each pose its joint and segment angles", false);
 const auto kStreamId = text_property("stream-id", "A name for this stream, written in every event");
-const auto kPostMessages = flag_property("post-messages", "Post each event as a sinew-event message", true);
-const auto kStats = structure_property("stats", "How many events there were, and what has become of them");
+const auto kPostEvents = flag_property("post-messages", "Post each event as a sinew-event message", true);
+const auto kEventStats =
+    structure_property("stats", "How many events there were, and what has become of them");
 
 GstStructure* structure_of(const RuleEvent& event, const FrameLabel& label) {
   const auto clock_time = [](std::optional<Time> time) -> GstClockTime {
@@ -136,7 +137,7 @@ class PoseEvents final : public Element {
     }
     for (const RuleEvent& event : events) {
       GST_DEBUG_OBJECT(shell(), "%s: %s of person %d", event.rule.c_str(), event.event.c_str(), event.id);
-      if (get(kPostMessages))
+      if (get(kPostEvents))
         gst_element_post_message(
             shell(), gst_message_new_element(GST_OBJECT(shell()), structure_of(event, last_label_)));
     }
@@ -212,7 +213,7 @@ const ElementSpec& poseevents_spec() {
       .classification = "Filter/Analyzer/Video",
       .description = "Measures angles, and reports zones, lines, repetitions and falls",
       .sink_caps = kAnyVideoCaps,
-      .properties = {&kRules, &kEvents, &kAngles, &kStreamId, &kPostMessages, &kStats},
+      .properties = {&kRules, &kEvents, &kAngles, &kStreamId, &kPostEvents, &kEventStats},
       .create = create_element<PoseEvents>};
   return spec;
 }

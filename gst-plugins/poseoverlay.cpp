@@ -22,7 +22,7 @@ const auto kMinJointScore =
     real_property("min-joint-score", "Joints that score less are not drawn", {0, 1, 0.3});
 const auto kDrawSkeleton = flag_property("draw-skeleton", "Draw each person's joints and bones", true);
 const auto kDrawAngles = flag_property("draw-angles", "Draw angles, as they are in the picture", false);
-const auto kAngles = text_property(
+const auto kDrawnAngles = text_property(
     "angles", "The angles that draw-angles draws, comma-separated (empty = elbows, hips and knees)");
 const auto kDrawRules =
     flag_property("draw-rules", "Draw the zones, lines and counts of a poseevents upstream", true);
@@ -45,7 +45,7 @@ class PoseOverlay final : public Element {
 
   void check_properties() const override {
     const std::vector<std::string> known = standard_angle_names();
-    for (const std::string& name : split_list(get(kAngles))) {
+    for (const std::string& name : split_list(get(kDrawnAngles))) {
       if (std::ranges::find(known, name) == known.end())
         fail(ErrorKind::Settings, "angles: '", name, "' is not one of ", join(known));
     }
@@ -91,7 +91,7 @@ class PoseOverlay final : public Element {
         .boxes = get(kDrawBox),
         .masks = get(kDrawMask)};
     draw_poses(poses, style, geometry.stored, list_);
-    if (get(kDrawAngles)) draw_angles(poses, split_list(get(kAngles)), geometry, list_);
+    if (get(kDrawAngles)) draw_angles(poses, split_list(get(kDrawnAngles)), geometry, list_);
     if (!get(kDrawRules)) return;
     for (const RulesMeta* meta : find_all<RulesMeta>(frame))
       draw_rules(meta->rules, meta->to_frame, poses, geometry, list_);
@@ -126,7 +126,7 @@ const ElementSpec& poseoverlay_spec() {
       .description = "Draws poses on frames and hides people, in the frames' own format and memory",
       .sink_caps = paintable_caps(),
       .properties = {&kDrawMask, &kDrawBox, &kLineWidth, &kMinJointScore, &kDrawSkeleton, &kDrawAngles,
-                     &kAngles, &kDrawRules, &kPrivacy, &kPrivacyStyle},
+                     &kDrawnAngles, &kDrawRules, &kPrivacy, &kPrivacyStyle},
       .create = create_element<PoseOverlay>};
   return spec;
 }

@@ -9,7 +9,7 @@
 namespace sinew::gst {
 namespace {
 
-const auto kModel = text_property(
+const auto kForeignModel = text_property(
     "model", "After another inference element than infer: the model that it runs (default: its model-file)");
 
 /// Tells the cascade upstream how to decode and track, and puts the poses that come of it on the frames.
@@ -52,7 +52,7 @@ class PoseParse final : public Element {
   }
 
   Result parse_foreign(GstBuffer* frame) {
-    std::string model = get(kModel);
+    std::string model = get(kForeignModel);
     if (model.empty()) model = foreign_ ? foreign_->model() : model_file_upstream(sink_pad());
     if (model.empty())
       fail(ErrorKind::Settings,
@@ -90,7 +90,7 @@ const ElementSpec& poseparse_spec() {
       .classification = "Filter/Analyzer/Video",
       .description = "Decodes, tracks and smooths the people that a pose model finds",
       .sink_caps = kAnyVideoCaps,
-      .properties = joined({{&kModel}, parse_properties()}),
+      .properties = joined({{&kForeignModel}, parse_properties()}),
       .hears_needs = true,
       .create = create_element<PoseParse>,
       .extend_class = PosePublisher::add_signals};

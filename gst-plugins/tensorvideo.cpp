@@ -6,10 +6,11 @@ namespace sinew::gst {
 namespace {
 
 const auto kTensor = text_property("tensor", "The tensor to show (default: the first output)");
-const auto kStd = text_property(
+const auto kShownStd = text_property(
     "std",
     "Levels of 0 to 255 are value * std + mean: one number, or three (default: as for the model's input)");
-const auto kMean = text_property("mean", "See std: one number, or three (default: as for the model's input)");
+const auto kShownMean =
+    text_property("mean", "See std: one number, or three (default: as for the model's input)");
 
 /// The tensor is upright, whichever way the frames lay.
 Event without_orientation(Event event) {
@@ -112,8 +113,8 @@ class TensorVideo final : public Element {
   }
 
   TensorLevels levels_for(const Sampling& input, bool channels_first) const {
-    return {channels_first, parse_channel_values("std", get(kStd)).value_or(input.std),
-            parse_channel_values("mean", get(kMean)).value_or(input.mean), input.order};
+    return {channels_first, parse_channel_values("std", get(kShownStd)).value_or(input.std),
+            parse_channel_values("mean", get(kShownMean)).value_or(input.mean), input.order};
   }
 
   /// False while flushing.
@@ -169,7 +170,7 @@ const ElementSpec& tensorvideo_spec() {
       .description = "Shows a model's output as video, in the same kind of memory as its input",
       .sink_caps = kAnyVideoCaps,
       .src_caps = showable_caps(),
-      .properties = {&kTensor, &kMean, &kStd},
+      .properties = {&kTensor, &kShownMean, &kShownStd},
       .create = create_element<TensorVideo>};
   return spec;
 }

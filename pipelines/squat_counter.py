@@ -13,7 +13,9 @@ from gi.repository import Gst  # noqa: E402
 Gst.init(None)
 source = f'uridecodebin uri="{Gst.filename_to_uri(sys.argv[1])}"' if sys.argv[1:] else "v4l2src ! decodebin"
 # BlazePose gives joints in metres, so a knee's angle is right from any side.
-pipeline = Gst.parse_launch(f"{source} ! posedetect model=blazepose-full ! poseevents name=counter ! fakesink")
+pipeline = Gst.parse_launch(
+    f"{source} ! posedetect model=blazepose-full ! poseevents name=counter ! fakesink"
+)
 pipeline.get_by_name("counter").props.rules = str(Path(__file__).resolve().with_name("squats.ini"))
 pipeline.set_state(Gst.State.PLAYING)
 

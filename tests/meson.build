@@ -2,7 +2,7 @@ gtest_dep = dependency('gtest', main: true, include_type: 'system')
 gmock_dep = dependency('gmock', include_type: 'system')
 
 # Tests spend their time in the libraries, so optimising them would only slow the build.
-test_options = ['optimization=0']
+test_options = unity + ['optimization=0']
 # Without the whole set of data, scripts/test fetches the part that is public.
 whole_data = meson.project_source_root() / '..' / 'shared' / 'data'
 test_env = environment({

@@ -80,17 +80,6 @@ std::vector<std::string> notes_on(const Plan& plan, const Graph& cut, const Mode
   return notes;
 }
 
-Json list_values(const Graph& graph, const std::vector<ValueId>& ids) {
-  Json list = Json::array();
-  for (const ValueId id : ids) list.push_back(to_json(graph.values[id].name, graph.values[id].type));
-  return list;
-}
-
-void print_values(const char* label, const Graph& graph, const std::vector<ValueId>& ids) {
-  for (const ValueId id : ids)
-    std::cout << "  " << label << graph.values[id].name << ": " << graph.values[id].type << '\n';
-}
-
 }  // namespace
 
 int export_command(CommandLine& line) {
@@ -137,8 +126,8 @@ int export_command(CommandLine& line) {
     std::cout << ", " << with_decimals(static_cast<double>(plan.multiply_adds) / 1e6, 1)
               << " million multiply-adds";
   std::cout << '\n';
-  print_values("input  ", cut, cut.inputs);
-  print_values("output ", cut, cut.outputs);
+  print_values("input  ", list_values(cut, cut.inputs));
+  print_values("output ", list_values(cut, cut.outputs));
   std::cout << files.info << (family.empty() ? "" : ": family " + family) << '\n';
   for (const std::string& note : notes) std::cerr << "sinew: " << note << '\n';
   return 0;

@@ -11,12 +11,6 @@
 namespace sinew::tools {
 namespace {
 
-Json list_values(const Graph& graph, const std::vector<ValueId>& ids) {
-  Json list = Json::array();
-  for (const ValueId id : ids) list.push_back(to_json(graph.values[id].name, graph.values[id].type));
-  return list;
-}
-
 std::map<std::string, int> count_operators(const Graph& graph) {
   std::map<std::string, int> counts;
   for (const Node& node : graph.nodes) ++counts[node.op];
@@ -58,13 +52,6 @@ Json list_tensors(const Graph& model) {
     }
   }
   return list;
-}
-
-void print_values(const char* label, const Json& list) {
-  for (const Json& value : list) {
-    std::cout << "  " << label << value["name"].get<std::string>() << ": "
-              << value["dtype"].get<std::string>() << ' ' << Shape(value["shape"].get<Ints>()) << '\n';
-  }
 }
 
 std::string counts_text(const Json& counts) {

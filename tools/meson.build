@@ -30,7 +30,7 @@ sinew_tool = executable('sinew', tool_sources,
   cpp_args: '-DSINEW_PLUGIN_INSTALL_FOLDER="@0@"'.format(
     '..' / get_option('libdir') / 'gstreamer-1.0'),
   dependencies: [engine_dep, pose_deps, curl_dep],
-  override_options: ['optimization=s'],
+  override_options: unity + ['optimization=s'],
   install: true,
   install_rpath: '$ORIGIN/..' / private_folder)
 

@@ -1,7 +1,6 @@
 cpu_sources = files(
   'backend.cpp',
   'cgroup.cpp',
-  'channel_views.cpp',
   'executable.cpp',
   'layers/convolution.cpp',
   'layers/depthwise.cpp',
@@ -24,6 +23,7 @@ cpu_sources = files(
   'steps/axis.cpp',
   'steps/chain.cpp',
   'steps/chain_layout.cpp',
+  'steps/channel_views.cpp',
   'steps/copy.cpp',
   'steps/elementwise.cpp',
   'steps/gather.cpp',

@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <set>
 
+#include "backends/cpu/base/usage.h"
 #include "backends/cpu/steps/chain.h"
 #include "backends/cpu/steps/steps.h"
-#include "backends/cpu/usage.h"
 #include "core/ops/traits.h"
 
 namespace sinew::cpu {

@@ -2,7 +2,7 @@
 cuda_deps = [engine_dep, cpp.find_library('dl', required: false)]
 cuda_library = static_library('sinew-cuda-device',
   'api.cpp', 'buffer.cpp', 'command_list.cpp', 'compiler.cpp', 'context.cpp', 'device.cpp', 'program.cpp',
-  dependencies: cuda_deps)
+  dependencies: cuda_deps, override_options: unity)
 gpu_modules += shared_module('sinew-cuda', 'driver.cpp',
   link_with: cuda_library,
   dependencies: cuda_deps,

@@ -36,14 +36,15 @@ void note_use(const std::string& path) {
     utimensat(AT_FDCWD, path.c_str(), nullptr, 0);
 }
 
-struct File {
+struct CachedFile {
   time_t used;
   size_t bytes;
   std::string path;
 };
 
 /// Links are not followed, so that nothing outside the cache is ever removed.
-void list_files(const std::string& folder, std::string_view prefix, int depth, std::vector<File>& files) {
+void list_files(const std::string& folder, std::string_view prefix, int depth,
+                std::vector<CachedFile>& files) {
   g_autoptr(GDir) entries = g_dir_open(folder.c_str(), 0, nullptr);
   while (const char* name = entries ? g_dir_read_name(entries) : nullptr) {
     std::string path = concat(folder, "/", name);
@@ -56,11 +57,11 @@ void list_files(const std::string& folder, std::string_view prefix, int depth, s
 }
 
 void trim() {
-  std::vector<File> files;
+  std::vector<CachedFile> files;
   list_files(cache_path(""), kFolderPrefix, 2, files);
-  std::ranges::sort(files, std::greater(), &File::used);
+  std::ranges::sort(files, std::greater(), &CachedFile::used);
   size_t bytes = 0;
-  for (const File& file : files) {
+  for (const CachedFile& file : files) {
     bytes += file.bytes;
     if (bytes <= DiskCache::kMostBytes) continue;
     unlink(file.path.c_str());

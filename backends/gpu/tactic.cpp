@@ -13,7 +13,7 @@ using Kind = Tiling::Kind;
 constexpr int kMaxTilePixels = 8;
 // The input slices that conv_shared.kernel stages at a time, and the most for separable.kernel.
 constexpr int kStagedSlices = 4;
-constexpr int kSeparableSlices = 16;
+constexpr int kMostSeparableStage = 16;
 // conv_matrix.kernel's: the subgroups of a work-group, and the input slices that each multiplies at a time.
 constexpr int kSubgroups = 4;
 constexpr int kMatrixShare = 8;
@@ -37,7 +37,7 @@ GroupTile tile_of(const Target& target, const Tactic& tactic) {
 
 /// Whole runs of four, in at most 16 KiB of floats.
 int separable_stage(const GroupTile& tile) {
-  return std::clamp(1024 / (tile.pixels + 1) / 4 * 4, 4, kSeparableSlices);
+  return std::clamp(1024 / (tile.pixels + 1) / 4 * 4, 4, kMostSeparableStage);
 }
 
 /// As the kernels declare them.

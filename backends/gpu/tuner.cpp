@@ -12,7 +12,7 @@ namespace sinew::gpu {
 namespace {
 
 // A candidate must win by more than the noise of timing.
-constexpr double kMargin = 0.97;
+constexpr double kTuningMargin = 0.97;
 
 /// A change to the best tactic so far. Trying them in turn takes far fewer programs than every combination.
 using Variation = std::function<void(Tactic&)>;
@@ -77,7 +77,7 @@ class Search {
       vary(candidate);
       if (std::ranges::count(tried, candidate) == 0 && context_.allows(problem, candidate)) {
         const Seconds time = try_out(trial, tried.emplace_back(candidate), expected, fastest);
-        if (time < kMargin * fastest) std::tie(best, fastest) = std::tie(candidate, time);
+        if (time < kTuningMargin * fastest) std::tie(best, fastest) = std::tie(candidate, time);
       }
       if (options_.progress) options_.progress(++done_, total_);
     }

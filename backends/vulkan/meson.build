@@ -8,7 +8,7 @@ if have_vulkan
   vulkan_compiler_deps = [engine_dep, vulkan_dep, glslang_dep, spirv_dep]
   vulkan_compiler_dep = declare_dependency(
     link_whole: static_library('sinew-vulkan-compiler', 'glsl.cpp', 'matrices.cpp', 'no_optimiser.cpp',
-      dependencies: vulkan_compiler_deps),
+      dependencies: vulkan_compiler_deps, override_options: unity),
     dependencies: vulkan_compiler_deps)
   gpu_modules += shared_module('sinew-vulkan',
     'buffer.cpp', 'command_list.cpp', 'connection.cpp', 'device.cpp', 'driver.cpp', 'program.cpp',

@@ -66,12 +66,12 @@ def print_times(title: str, contests: list[Contest], limit: float) -> None:
         ratios = contest.ratio(contest.whole), f"{contest.ratio(contest.pruned).median:.2f}"
         return [contest.model.name, *times, *ratios, f"{share:.0%}"]
 
-    rows = []
+    rows: list[list[object]] = []
     for name, models in GROUPS.items():
         if group := [contest for contest in contests if contest.model in models]:
             whole = geometric_mean(contest.ratio(contest.whole).median for contest in group)
             pruned = geometric_mean(contest.ratio(contest.pruned).median for contest in group)
-            means = [
+            means: list[object] = [
                 f"**Geometric mean, {name}**",
                 *[""] * (2 + len(PEERS)),
                 f"{whole:.2f}",

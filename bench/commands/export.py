@@ -19,13 +19,19 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> None:
     sinew = existing(arguments.build / "tools" / "sinew", "build it")
     oracle = [python_with("onnx", "onnxruntime", "openvino"), ROOT / "bench" / "export_oracle.py", sinew]
-    files = [path for folder in ("models", "modern") for path in existing(arguments.data / folder, "give --data").iterdir()]
+    files = [
+        path
+        for folder in ("models", "modern")
+        for path in existing(arguments.data / folder, "give --data").iterdir()
+    ]
     models = arguments.models or sorted(path for path in files if path.suffix in (".onnx", ".tflite"))
     rows, faults = [], []
     for model in models:
         progress(model.name)
         with tempfile.TemporaryDirectory() as scratch:
-            report = json.loads(run_measured([*oracle, model, arguments.data / "golden" / model.stem, scratch])[0])
+            report = json.loads(
+                run_measured([*oracle, model, arguments.data / "golden" / model.stem, scratch])[0]
+            )
         whole, cut = report["whole"], report["cut"]
         errors = [*whole["errors"], *cut["errors"]]
         rows.append([model.name, whole["opset"], "QDQ" if whole["quantised"] else "float"])

@@ -1,7 +1,8 @@
 """What the vendors' compilers make of the GPU kernels that each model starts on. It fails on a spill.
 
-It needs no GPU. A kernel's inner loop is the one with the most multiply-adds, and a model's figure is the mean over
-its convolutions, weighed by their multiply-adds. Results are kept in the build folder, by the kernel's text.
+It needs no GPU. A kernel's inner loop is the one with the most multiply-adds, and a model's figure is the
+mean over its convolutions, weighed by their multiply-adds. Results are kept in the build folder, by the
+kernel's text.
 """
 
 import argparse
@@ -29,7 +30,9 @@ class Dispatch:
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("models", nargs="*", type=Path, metavar="MODEL", help="default: the catalog's, in --data")
+    parser.add_argument(
+        "models", nargs="*", type=Path, metavar="MODEL", help="default: the catalog's, in --data"
+    )
     parser.add_argument("--targets", nargs="+", choices=TARGETS)
     parser.add_argument("--sample", action="store_true", help="compile one kernel of each kind and tile")
     parser.add_argument("--quick", action="store_true", help="a sample of RTMPose-s, on three targets")
@@ -40,7 +43,12 @@ def catalog_models(data: Path) -> list[Path]:
     """Those of the catalog's files that are in the test data, in SINEW_MODEL_PATH or fetched."""
     catalog = json.loads((ROOT / "core" / "describe" / "catalog.json").read_text())
     fetched = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "sinew" / "models"
-    folders = [data / "modern", data / "models", *map(Path, os.environ.get("SINEW_MODEL_PATH", "").split(":")), fetched]
+    folders = [
+        data / "modern",
+        data / "models",
+        *map(Path, os.environ.get("SINEW_MODEL_PATH", "").split(":")),
+        fetched,
+    ]
     models = []
     for name in catalog["files"]:
         if name.endswith((".onnx", ".tflite")):
@@ -55,12 +63,16 @@ def dispatches_of(model: Path, target: str, settings: list[str], build: Path) ->
     folder = build / "bench" / "compiled-kernels" / target
     folder.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory() as cache:
-        listing = output_of([build / "bench" / "default-kernels", folder, model, *settings], XDG_CACHE_HOME=cache)
+        listing = output_of(
+            [build / "bench" / "default-kernels", folder, model, *settings], XDG_CACHE_HOME=cache
+        )
     rows = [line.split(maxsplit=3) for line in listing.splitlines()]
 
     compiler = TARGETS[target][1]
     binaries = {folder / name: bindings for name, bindings, _, _ in rows if name != "-"}
-    if new := {path: bindings for path, bindings in binaries.items() if not path.with_suffix(".txt").exists()}:
+    if new := {
+        path: bindings for path, bindings in binaries.items() if not path.with_suffix(".txt").exists()
+    }:
         for path, report in zip(new, compiler.reports(new), strict=True):
             path.with_suffix(".txt").write_text(report)
     kernels = {path.name: compiler.read(path.with_suffix(".txt").read_text()) for path in binaries}
@@ -74,7 +86,11 @@ def cost_of(kernel: Compiled) -> float:
 
 def summary_of(dispatches: list[Dispatch]) -> list[object]:
     kernels = [dispatch.kernel for dispatch in dispatches if dispatch.kernel]
-    products = [(d.multiply_adds, d.kernel) for d in dispatches if d.kernel and d.multiply_adds and d.kernel.loop_multiply_adds]
+    products = [
+        (d.multiply_adds, d.kernel)
+        for d in dispatches
+        if d.kernel and d.multiply_adds and d.kernel.loop_multiply_adds
+    ]
     total = sum(weight for weight, _ in products)
 
     def mean(values: list[float], form: str) -> str:
@@ -92,7 +108,13 @@ def summary_of(dispatches: list[Dispatch]) -> list[object]:
 
 def print_details(title: str, dispatches: list[Dispatch]) -> None:
     rows = [
-        [d.name, d.multiply_adds, f"{cost_of(k):.0f}" if d.multiply_adds and k.loop_multiply_adds else "", k.registers, k.spills]
+        [
+            d.name,
+            d.multiply_adds,
+            f"{cost_of(k):.0f}" if d.multiply_adds and k.loop_multiply_adds else "",
+            k.registers,
+            k.spills,
+        ]
         for d in dispatches
         if (k := d.kernel)
     ]
@@ -119,7 +141,13 @@ def run(arguments: argparse.Namespace) -> None:
             spills += [f"{title}, {model.stem}: {d.name}" for d in dispatches if d.kernel and d.kernel.spills]
             if arguments.details:
                 print_details(f"{title}: {model.stem}", dispatches)
-    header = ["Dispatches", "Instructions for 128 multiply-adds", "On tensor cores", "Most registers", "Spilling"]
+    header = [
+        "Dispatches",
+        "Instructions for 128 multiply-adds",
+        "On tensor cores",
+        "Most registers",
+        "Spilling",
+    ]
     print_table("The default kernels", ["Target", "Model", *header], rows)
     if spills:
         raise BenchError("these kernels spill registers:\n  " + "\n  ".join(dict.fromkeys(spills)))

@@ -35,7 +35,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--falls",
         type=Path,
         metavar="FOLDER",
-        help="instead, try the fall rule on the MP4 files below this folder, with `Fall` in the path of each fall",
+        help="instead, try the fall rule on the MP4 files below it, with `Fall` in the path of each fall",
     )
 
 
@@ -55,7 +55,11 @@ class Runner:
     def __init__(self, arguments: argparse.Namespace, folder: Path) -> None:
         self.folder = folder
         self.poses = folder / "poses.jsonl"
-        models = [os.environ.get("SINEW_MODEL_PATH", ""), arguments.data / "modern", arguments.data / "models"]
+        models = [
+            os.environ.get("SINEW_MODEL_PATH", ""),
+            arguments.data / "modern",
+            arguments.data / "models",
+        ]
         self.environment = os.environ | {
             "GST_PLUGIN_PATH": str(existing(arguments.build / "gst-plugins", "build Sinew first")),
             "SINEW_MODEL_PATH": os.pathsep.join(map(str, models)),
@@ -67,7 +71,12 @@ class Runner:
         (self.folder / "rules.ini").write_text(rules)
         watch = ["!", "poseevents", f"rules={self.folder / 'rules.ini'}"]
         command = [
-            *["gst-launch-1.0", "-q", "filesrc", f"location={existing(video, 'name the data folder with --data')}"],
+            *[
+                "gst-launch-1.0",
+                "-q",
+                "filesrc",
+                f"location={existing(video, 'name the data folder with --data')}",
+            ],
             *["!", "decodebin", "!", "video/x-raw", "!", "posedetect", f"model={model}"],
             *[*watch, "angles=true", "events=-"],
             *([*watch, f"events={broker}"] if broker else []),
@@ -118,7 +127,7 @@ class Broker:
 
 
 def knee_error(frames: list[Record], published: list[list[list[float]]]) -> float:
-    errors = []
+    errors: list[float] = []
     for frame, joints in zip(frames, published, strict=False):
         for name, leg in LEGS.items():
             hip, knee, ankle = (complex(*joints[joint][:2]) for joint in leg)
@@ -139,7 +148,12 @@ def visits(runner: Runner, video: Path, model: str) -> list[object]:
             if event["event"] == "enter" and kinds["enter"] in (2, 5):
                 (broker.stop if kinds["enter"] == 2 else broker.start)()
         received = broker.subscribe("-W", "2")
-    return [kinds["enter"], kinds["leave"], kinds["fall"], f"{sum(each in received for each in events)} of {len(events)}"]
+    return [
+        kinds["enter"],
+        kinds["leave"],
+        kinds["fall"],
+        f"{sum(each in received for each in events)} of {len(events)}",
+    ]
 
 
 def try_clips(runner: Runner, data: Path, models: list[str]) -> None:
@@ -150,7 +164,15 @@ def try_clips(runner: Runner, data: Path, models: list[str]) -> None:
         error = knee_error(lines_of(runner.poses), published)
         room = visits(runner, data / "videos/intel_one-by-one-person-detection.mp4", model)
         rows.append([model, len(squats), f"{error:.1f}", *room])
-    header = ["Model", "Squats", "Knee error, degrees", "Entries", "Exits", "Falls", "Events through the broker"]
+    header = [
+        "Model",
+        "Squats",
+        "Knee error, degrees",
+        "Entries",
+        "Exits",
+        "Falls",
+        "Events through the broker",
+    ]
     print_table("Three squats; six visitors", header, rows)
 
 
@@ -160,7 +182,13 @@ def try_falls(runner: Runner, folder: Path, models: list[str]) -> None:
     rows = []
     for model in models:
         alarms = {video for video in videos if list(runner.events(video, model, FALL))}
-        rows.append([model, f"{len(alarms & falls)} of {len(falls)}", f"{len(alarms - falls)} of {len(videos) - len(falls)}"])
+        rows.append(
+            [
+                model,
+                f"{len(alarms & falls)} of {len(falls)}",
+                f"{len(alarms - falls)} of {len(videos) - len(falls)}",
+            ]
+        )
     print_table("Falls", ["Model", "Falls found", "Other clips with an alarm"], rows)
 
 

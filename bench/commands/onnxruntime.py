@@ -1,4 +1,4 @@
-"""backend=onnxruntime, with the CPU provider and OpenVINO's: its poses, and what it adds to the runtime's time."""
+"""backend=onnxruntime on two providers: its poses, and what it adds to the runtime's own time."""
 
 import argparse
 import csv
@@ -59,7 +59,9 @@ def check_clip(arguments: argparse.Namespace) -> bool:
     def people(models: tuple[str, str], backend: str) -> list[Points]:
         paths = ",".join(str(arguments.data / model) for model in models)
         chain = ["!", "posedetect", f"model={paths}", "precision=fp32", *backend.split()]
-        return [each for frame in frames_of(arguments.build, clip(arguments), chain) for each in people_in(frame)]
+        return [
+            each for frame in frames_of(arguments.build, clip(arguments), chain) for each in people_in(frame)
+        ]
 
     rows = []
     passed = True
@@ -69,21 +71,32 @@ def check_clip(arguments: argparse.Namespace) -> bool:
         distances = [largest_distance(people(models, on(provider)), wanted) for provider in PROVIDERS]
         passed &= bool(wanted) and max(distances) <= MOST_PIXELS
         rows.append([name, len(wanted), *(f"{distance:.3f}" for distance in distances)])
-    print_table("Largest distance from backend=cpu on the squats clip, pixels", ["Model", "Poses", *PROVIDERS], rows)
+    print_table(
+        "Largest distance from backend=cpu on the squats clip, pixels", ["Model", "Poses", *PROVIDERS], rows
+    )
     return passed
 
 
 def published_people(table: Path) -> list[Points]:
     people: dict[str, Points] = defaultdict(list)
     for row in csv.DictReader(table.read_text().splitlines()):
-        people[row["pose_id"]].append((float(row["keypoint_x"]), float(row["keypoint_y"]), float(row["keypoint_score"])))
+        people[row["pose_id"]].append(
+            (float(row["keypoint_x"]), float(row["keypoint_y"]), float(row["keypoint_score"]))
+        )
     return list(people.values())
 
 
 def check_quantised(arguments: argparse.Namespace, scratch: Path) -> bool:
     """Coral's own photos and tolerances: pixels of PoseNet's input, and shares of the photo for MoveNet."""
     cases = [
-        ("posenet_mobilenet_v1_075_353_481_quant_decoder", "posenet/test_couple.jpg", "nearest", (481, 353), 0, 4),
+        (
+            "posenet_mobilenet_v1_075_353_481_quant_decoder",
+            "posenet/test_couple.jpg",
+            "nearest",
+            (481, 353),
+            0,
+            4,
+        ),
         ("movenet_single_pose_lightning_ptq", "movenet/squat.bmp", "bilinear", (1, 1), 0.4, 0.04),
     ]
     rows = []
@@ -112,7 +125,9 @@ def check_quantised(arguments: argparse.Namespace, scratch: Path) -> bool:
 
 
 def peer_ms(python: Path, provider: str, model: Path) -> float:
-    return float(run_measured([python, ROOT / "bench" / "onnxruntime_peer.py", provider, model, str(RUNS)])[0])
+    return float(
+        run_measured([python, ROOT / "bench" / "onnxruntime_peer.py", provider, model, str(RUNS)])[0]
+    )
 
 
 def bench_ms(arguments: argparse.Namespace, provider: str, model: Path) -> float:
@@ -126,7 +141,8 @@ def posedetect_ms(arguments: argparse.Namespace, provider: str, models: tuple[st
     paths = ",".join(str(arguments.data / model) for model in models)
     stats = trace(
         f"filesrc location={quoted(clip(arguments))} ! decodebin ! identity eos-after={RUNS}"
-        f" ! posedetect name=detect model={quoted(paths)} precision=fp32 max-poses=1 {on(provider)} ! fakesink"
+        f" ! posedetect name=detect model={quoted(paths)} precision=fp32 max-poses=1"
+        f" {on(provider)} ! fakesink"
     ).stats
     return float(stats["detect"]["inference-time-ms"])
 
@@ -156,7 +172,10 @@ def time_overhead(arguments: argparse.Namespace, python: Path, scratch: Path) ->
 
 def time_mask(arguments: argparse.Namespace, python: Path, scratch: Path) -> None:
     model = arguments.data / PAIRS["blazepose-full"][1]
-    files = export(arguments, model, scratch / "whole.onnx"), export(arguments, model, scratch / "cut.onnx", "--poses")
+    files = (
+        export(arguments, model, scratch / "whole.onnx"),
+        export(arguments, model, scratch / "cut.onnx", "--poses"),
+    )
     rounds = [[peer_ms(python, "cpu", file) for file in files] for _ in range(arguments.rounds)]
     whole, cut = zip(*rounds, strict=True)
     print_table(
@@ -170,10 +189,14 @@ def run(arguments: argparse.Namespace) -> None:
     use_plugin(arguments.build)
     # Intel's build has both providers.
     python = python_with("onnxruntime-openvino")
-    os.environ["SINEW_ONNXRUNTIME"] = str(next(python.parents[1].glob("lib/*/site-packages/onnxruntime/capi")))
+    os.environ["SINEW_ONNXRUNTIME"] = str(
+        next(python.parents[1].glob("lib/*/site-packages/onnxruntime/capi"))
+    )
     with tempfile.TemporaryDirectory() as scratch:
         if arguments.part != "poses":
             time_mask(arguments, python, Path(scratch))
             time_overhead(arguments, python, Path(scratch))
-        if arguments.part != "speed" and not all([check_clip(arguments), check_quantised(arguments, Path(scratch))]):
+        if arguments.part != "speed" and not all(
+            [check_clip(arguments), check_quantised(arguments, Path(scratch))]
+        ):
             raise BenchError("poses differ")

@@ -51,12 +51,12 @@ def run_sinew(clip: Path, width: int, height: int, options: str) -> tuple[float,
 
 def error(ours: Points, theirs: Points) -> float:
     """The mean distance between like joints, as a share of the longer side of the box round theirs."""
-    size = max(max(axis) - min(axis) for axis in zip(*theirs, strict=True))
+    size: float = max(max(axis) - min(axis) for axis in zip(*theirs, strict=True))
     return mean(math.dist(a[:2], b) for a, b in zip(ours, theirs, strict=True)) / size
 
 
 def compare_joints(ours: list[list[Record]], theirs: list[dict[str, Points]]) -> None:
-    found = [poses[0].get("parts", {}) if poses else {} for poses in ours]
+    found: list[Record] = [poses[0].get("parts", {}) if poses else {} for poses in ours]
     rows = []
     for name in NAMES:
         both = zip(found, theirs, strict=True)

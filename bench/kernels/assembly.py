@@ -80,7 +80,9 @@ def loops_in(lines: list[str], syntax: Syntax) -> tuple[list[str], list[range]]:
             instructions.append(line)
             if branch := re.search(syntax.branch, line):
                 # A label that is not known yet lies ahead.
-                target = here + syntax.distance(int(branch[1])) if syntax.distance else labels.get(branch[1], here)
+                target = (
+                    here + syntax.distance(int(branch[1])) if syntax.distance else labels.get(branch[1], here)
+                )
                 if target < here:
                     ends[target] = here + 1
     return instructions, [range(start, end) for start, end in ends.items()]

@@ -81,7 +81,7 @@ class Nvidia:
 
 @cache
 def arm_mesa() -> Path:
-    """A root with Mesa 25 for arm64, which has the drivers of Arm boards and stand-ins for their kernel drivers."""
+    """A root with Mesa 25 for arm64: the drivers of Arm boards, and stand-ins for their kernel drivers."""
     folder = CACHE / "mesa"
     root = folder / "arm64"
     if (folder / "complete").exists():
@@ -106,7 +106,9 @@ def arm_mesa() -> Path:
     apt = ["apt-get", "-qq", *(f"-o{name}={value}" for name, value in options.items())]
     output_of([*apt, "update"])
     wanted = ["mesa-vulkan-drivers", "mesa-drm-shim", "libvulkan1"]
-    output_of([*apt, "install", "--download-only", "--no-install-recommends", "-t", "bookworm-backports", *wanted])
+    output_of(
+        [*apt, "install", "--download-only", "--no-install-recommends", "-t", "bookworm-backports", *wanted]
+    )
     for package in (folder / "archives").glob("*.deb"):
         # Only lavapipe and AMD's driver need these, and they are most of the bytes.
         if not package.name.startswith(("libllvm", "libicu", "libz3")):
@@ -147,7 +149,9 @@ class Radeon(Mesa):
 
     def read(self, report: str) -> Compiled:
         loop = assembly.inner_loop(report.splitlines(), assembly.AMD)
-        spills = sum(number_after(f"{name}:", report) for name in ("Spilled SGPRs", "Spilled VGPRs", "Scratch size"))
+        spills = sum(
+            number_after(f"{name}:", report) for name in ("Spilled SGPRs", "Spilled VGPRs", "Scratch size")
+        )
         return Compiled(*loop, number_after(r"\nVGPRs:", report), spills)
 
 
@@ -160,7 +164,9 @@ class Emulated(Mesa):
     def run(self, arguments: Sequence[str | Path]) -> str:
         root = arm_mesa()
         libraries = root / "usr/lib/aarch64-linux-gnu"
-        program = reporter("aarch64-linux-gnu-gcc", libraries / "libvulkan.so.1", "-Wl,--allow-shlib-undefined")
+        program = reporter(
+            "aarch64-linux-gnu-gcc", libraries / "libvulkan.so.1", "-Wl,--allow-shlib-undefined"
+        )
         stand_in = libraries / f"lib{self.kernel_driver}_noop_drm_shim.so"
         return output_of(
             ["qemu-aarch64", "-L", root, "-E", f"LD_PRELOAD={stand_in}", program, *arguments],
@@ -181,7 +187,9 @@ class Adreno(Emulated):
     def read(self, report: str) -> Compiled:
         loop = assembly.inner_loop(report.splitlines(), assembly.ADRENO)
         # It counts registers in vectors of four, and a spill is a store to private memory.
-        return Compiled(*loop, 4 * number_after("Registers used:", report), number_after("STP Count:", report))
+        return Compiled(
+            *loop, 4 * number_after("Registers used:", report), number_after("STP Count:", report)
+        )
 
 
 class Mali(Emulated):

@@ -40,7 +40,7 @@ bool fold_arithmetic(Rewriter& rewriter, const Node& node) {
   if (!per_channel || shape != rewriter.shape(node.outputs[0])) return false;
 
   // Quantised weights and biases must stay on their grids.
-  const bool scales = traits_of(node).affine == Affine::Scales;
+  const bool scales = traits_of(node).affine == AffineRole::Scales;
   if (rewriter.value(earlier->inputs[1]).quantization && (scales || earlier->has_input(2))) return false;
 
   Node conv = *earlier;
@@ -69,7 +69,7 @@ void fold_into_convolutions(Rewriter& rewriter) {
   rewriter.apply([&](Rewriter&, Node& node) {
     const Traits& traits = traits_of(node);
     if (traits.convolution && !traits.transposed) fold_padding(rewriter, node);
-    return traits.affine != Affine::No && fold_arithmetic(rewriter, node);
+    return traits.affine != AffineRole::No && fold_arithmetic(rewriter, node);
   });
 }
 

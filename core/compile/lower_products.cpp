@@ -39,7 +39,7 @@ ValueId lower_gemm(Rewriter& rewriter, const Node& node) {
   return rewriter.add("Add", {convolve(rewriter, rows, weights, kAbsent, shape), addend});
 }
 
-bool lower(Rewriter& rewriter, Node& node) {
+bool lower_product(Rewriter& rewriter, Node& node) {
   if (node.op != "MatMul" && node.op != "Gemm") return false;
   const ValueId matrix = node.inputs[1];
   const Shape shape = rewriter.shape(node.outputs[0]);
@@ -54,6 +54,6 @@ bool lower(Rewriter& rewriter, Node& node) {
 
 }  // namespace
 
-void lower_products(Rewriter& rewriter) { rewriter.apply(lower); }
+void lower_products(Rewriter& rewriter) { rewriter.apply(lower_product); }
 
 }  // namespace sinew

@@ -24,7 +24,7 @@ class ReshapeSinker {
   bool operator()(Rewriter& rewriter, Node& node) {
     const Traits& traits = traits_of(node);
     if (traits.convolution) fusable_.insert(node.outputs[0]);
-    if (traits.affine == Affine::No && !traits.activation) return false;
+    if (traits.affine == AffineRole::No && !traits.activation) return false;
     const Shape outer = rewriter.shape(node.outputs[0]);
     const std::optional<Shape> inner = shape_before_reshape(rewriter, node);
     if (!inner || outer.rank() == 0) return false;

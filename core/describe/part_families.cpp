@@ -7,7 +7,7 @@ namespace {
 
 constexpr Sampling kUnit{.std = {255, 255, 255}};
 constexpr Sampling kUnitReplicated{.border = Border::Replicate, .std = {255, 255, 255}};
-constexpr Sampling kSigned{.mean = {127.5f, 127.5f, 127.5f}, .std = {127.5f, 127.5f, 127.5f}};
+constexpr Sampling kSignedUnit{.mean = {127.5f, 127.5f, 127.5f}, .std = {127.5f, 127.5f, 127.5f}};
 
 Family face_mesh(int points, int side) {
   return {
@@ -21,7 +21,7 @@ Family face_mesh(int points, int side) {
       .part = PartRole{PartKind::Face, PartStep::Landmarks}};
 }
 
-std::vector<Family> make_table() {
+std::vector<Family> make_part_table() {
   return {
       {.name = "palm-detector",
        .role = Role::Detector,
@@ -51,7 +51,7 @@ std::vector<Family> make_table() {
        .role = Role::Detector,
        .heads = {{"boxes", {{kAnySide, 896, 16}}}, {"scores", {{kAnySide, 896, 1}}}},
        .joints = 6,
-       .input = {.sampling = kSigned, .default_size = Size{128, 128}},
+       .input = {.sampling = kSignedUnit, .default_size = Size{128, 128}},
        .decoder = Decoder::FaceDetector,
        .part = PartRole{PartKind::Face, PartStep::Finder}},
       face_mesh(468, 192),
@@ -63,7 +63,7 @@ std::vector<Family> make_table() {
 }  // namespace
 
 std::span<const Family> part_families() {
-  static const std::vector<Family> kTable = make_table();
+  static const std::vector<Family> kTable = make_part_table();
   return kTable;
 }
 

@@ -11,6 +11,10 @@ struct Point {
   float y = 0;
 };
 
+inline Point blend(Point from, Point to, float share) {
+  return {from.x + share * (to.x - from.x), from.y + share * (to.y - from.y)};
+}
+
 struct Size {
   int width = 0;
   int height = 0;

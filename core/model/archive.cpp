@@ -14,7 +14,7 @@ namespace {
 /// Deflate's best is 258 bytes from two bits. An entry that claims more is refused before it takes memory.
 constexpr size_t kMostInflation = 1032;
 
-void require(bool condition) {
+void require_sound_archive(bool condition) {
   if (!condition) fail("the archive is truncated or damaged: download it again");
 }
 
@@ -36,14 +36,14 @@ ArchiveReader::ArchiveReader(std::string_view bytes)
   archive_read_support_format_zip_seekable(reader_.get());
   archive_read_support_format_tar(reader_.get());
   archive_read_support_filter_gzip(reader_.get());
-  require(archive_read_open_memory(reader_.get(), bytes.data(), bytes.size()) == ARCHIVE_OK);
+  require_sound_archive(archive_read_open_memory(reader_.get(), bytes.data(), bytes.size()) == ARCHIVE_OK);
 }
 
 bool ArchiveReader::next() {
   archive_entry* entry = nullptr;
   const int status = read_header_as_utf8(reader_.get(), &entry);
   if (status == ARCHIVE_EOF) return false;
-  require(status == ARCHIVE_OK || status == ARCHIVE_WARN);
+  require_sound_archive(status == ARCHIVE_OK || status == ARCHIVE_WARN);
   const char* name = archive_entry_pathname(entry);
   name_ = name ? name : "";
   size_ = archive_entry_size(entry);
@@ -53,7 +53,7 @@ bool ArchiveReader::next() {
 
 FileBytes ArchiveReader::unpack() {
   if (is_encrypted_) fail(shortened(name_), " is encrypted: unzip it first");
-  require(size_ / kMostInflation <= archive_size_);
+  require_sound_archive(size_ / kMostInflation <= archive_size_);
   FileBytes file = FileBytes::zeros(size_);
   // The checksum is compared only when the end is met, so one more byte is asked for.
   char beyond = 0;

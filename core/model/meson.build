@@ -6,7 +6,6 @@ core_sources += files(
   'npy.cpp',
   'read.cpp',
 )
-core_deps += dependency('libarchive', include_type: 'system')
 subdir('reading')
 subdir('onnx')
 subdir('tflite')

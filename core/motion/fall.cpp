@@ -35,7 +35,7 @@ constexpr float kLyingRise = 0.5f;
 constexpr Time kHistory = 2s;
 /// From the end of the drop until the person must be down.
 constexpr Time kLanding = 1500ms;
-constexpr Time kDelay = 1s;
+constexpr Time kFallDelay = 1s;
 constexpr Time kRecovery = 500ms;
 constexpr Time kLost = 500ms;
 /// Models often lose someone who lies on the floor.
@@ -85,7 +85,7 @@ struct Posture {
 
 class FallRule final : public Rule {
  public:
-  explicit FallRule(const RuleKeys& keys) : Rule(keys), delay_(keys.duration("delay", kDelay)) {}
+  explicit FallRule(const RuleKeys& keys) : Rule(keys), delay_(keys.duration("delay", kFallDelay)) {}
 
   void bind(const Skeleton& skeleton) override {
     shoulders_ = {skeleton, "shoulder"};

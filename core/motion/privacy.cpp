@@ -17,7 +17,7 @@ constexpr Color kCover{24, 24, 24};
 /// For how long a missed person's place stays hidden, and by how much of its size it grows meanwhile.
 constexpr Time kHold = 1s;
 constexpr float kGrowth = 1;
-constexpr Time kUsualStep = 33ms;
+constexpr Time kUsualFrameTime = 33ms;
 /// A head is left with about this many blocks across, and the whole picture with this many along its longer
 /// side.
 constexpr float kBlocksInHead = 3.5f;
@@ -190,7 +190,7 @@ void PrivacyFilter::follow(Privacy what, const PoseSet& set) {
 void PrivacyFilter::add(Privacy what, PrivacyStyle style, const PoseSet* set, Size frame,
                         std::optional<Time> pts, DrawList& list) {
   const std::optional<Time> before = std::exchange(pts_, pts);
-  const Time step = pts && before && *pts > *before ? *pts - *before : kUsualStep;
+  const Time step = pts && before && *pts > *before ? *pts - *before : kUsualFrameTime;
   const bool hides_people = what == Privacy::Heads || what == Privacy::People;
   if (std::exchange(frame_, frame) != frame || !hides_people) places_.clear();
   for (auto& [id, place] : places_) place.age += step;

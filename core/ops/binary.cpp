@@ -119,15 +119,15 @@ std::optional<Activation> at_most(const Site& site) {
 }
 
 constexpr Binary kBinary[] = {
-    numeric("Add", kAdd, {.commutative = true, .neutral = 0.0f, .affine = Affine::Shifts}),
-    numeric("Div", kDivide, {.neutral = 1.0f, .affine = Affine::Scales}),
+    numeric("Add", kAdd, {.commutative = true, .neutral = 0.0f, .affine = AffineRole::Shifts}),
+    numeric("Div", kDivide, {.neutral = 1.0f, .affine = AffineRole::Scales}),
     numeric("FloorDiv", [](auto a, auto b) { return floor_quotient(a, b); }),
     numeric("Max", kLarger, {.variadic = true, .commutative = true, .activation = at_least}),
     numeric("Min", kSmaller, {.variadic = true, .commutative = true, .activation = at_most}),
-    numeric("Mul", kMultiply, {.commutative = true, .neutral = 1.0f, .affine = Affine::Scales}),
+    numeric("Mul", kMultiply, {.commutative = true, .neutral = 1.0f, .affine = AffineRole::Scales}),
     numeric("PRelu", [](auto x, auto slope) { return x < 0 ? times(x, slope) : x; }),
     numeric("SquaredDifference", [](auto a, auto b) { return times(kSubtract(a, b), kSubtract(a, b)); }),
-    numeric("Sub", kSubtract, {.neutral = 0.0f, .affine = Affine::Shifts}),
+    numeric("Sub", kSubtract, {.neutral = 0.0f, .affine = AffineRole::Shifts}),
     numeric("Sum", kAdd, {.variadic = true, .commutative = true}),
     comparison("Equal", std::equal_to()),
     comparison("Greater", std::greater()),

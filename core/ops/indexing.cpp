@@ -130,21 +130,21 @@ Definition gather_at(const Site& site) {
   return {{{site.dtype(0), Positions::shape_of(site)}}, kernel};
 }
 
-enum class Reduction { None, Add, Mul, Max, Min };
+enum class ScatterReduction { None, Add, Mul, Max, Min };
 
 template <typename T>
-void reduce_into(T* to, const T* from, int64_t count, Reduction reduction) {
+void reduce_into(T* to, const T* from, int64_t count, ScatterReduction reduction) {
   for (int64_t i = 0; i < count; ++i) {
-    to[i] = reduction == Reduction::Add   ? plus(to[i], from[i])
-            : reduction == Reduction::Mul ? times(to[i], from[i])
-            : reduction == Reduction::Max ? larger(to[i], from[i])
-                                          : smaller(to[i], from[i]);
+    to[i] = reduction == ScatterReduction::Add   ? plus(to[i], from[i])
+            : reduction == ScatterReduction::Mul ? times(to[i], from[i])
+            : reduction == ScatterReduction::Max ? larger(to[i], from[i])
+                                                 : smaller(to[i], from[i]);
   }
 }
 
 void update(const Tensor& data, int64_t to, const Tensor& updates, int64_t from, int64_t count,
-            Reduction reduction) {
-  if (reduction == Reduction::None) {
+            ScatterReduction reduction) {
+  if (reduction == ScatterReduction::None) {
     const size_t size = size_of(data.dtype());
     std::memcpy(data.data() + to * size, updates.data() + from * size, count * size);
     return;
@@ -157,7 +157,7 @@ void update(const Tensor& data, int64_t to, const Tensor& updates, int64_t from,
 template <typename Positions>
 Definition scatter_at(const Site& site) {
   const auto reduction =
-      static_cast<Reduction>(site.choice("reduction", {"none", "add", "mul", "max", "min"}));
+      static_cast<ScatterReduction>(site.choice("reduction", {"none", "add", "mul", "max", "min"}));
   const TensorType updates{site.dtype(0), Positions::shape_of(site)};
   if (site.type(2) != updates) fail("the updates must be ", updates, ", but are ", site.type(2));
   const auto kernel = [positions = Positions(site), reduction](Tensors in, Tensors out) {
@@ -166,7 +166,7 @@ Definition scatter_at(const Site& site) {
       update(out[0], to, in[2], from, positions.block(), reduction);
     });
   };
-  return {{site.type(0)}, kernel, reduction == Reduction::None ? nullptr : as_numbers};
+  return {{site.type(0)}, kernel, reduction == ScatterReduction::None ? nullptr : as_numbers};
 }
 
 }  // namespace

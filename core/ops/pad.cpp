@@ -4,7 +4,7 @@
 namespace sinew::operators {
 namespace {
 
-enum class Mode { Constant, Reflect, Edge, Wrap };
+enum class PadMode { Constant, Reflect, Edge, Wrap };
 
 struct PaddedAxis {
   /// Negative pads crop the input to `kept` positions from `first`, before anything is added.
@@ -18,7 +18,7 @@ struct PaddedAxis {
 };
 
 struct PadKernel {
-  Mode mode;
+  PadMode mode;
   size_t element_size;
   /// Up to the last axis that changes.
   std::vector<PaddedAxis> axes;
@@ -30,8 +30,8 @@ struct PadKernel {
 
   /// The kept position whose value goes to `position`, which lies outside them.
   int64_t source(int64_t position, int64_t kept) const {
-    if (mode == Mode::Edge || kept == 1) return position < 0 ? 0 : kept - 1;
-    const int64_t period = mode == Mode::Wrap ? kept : 2 * (kept - 1);
+    if (mode == PadMode::Edge || kept == 1) return position < 0 ? 0 : kept - 1;
+    const int64_t period = mode == PadMode::Wrap ? kept : 2 * (kept - 1);
     const int64_t phase = (position % period + period) % period;
     return phase < kept ? phase : period - phase;
   }
@@ -49,7 +49,7 @@ struct PadKernel {
     }
     for (const auto& [start, count] :
          {std::pair(-axis.before, axis.before), std::pair(axis.kept, axis.after)}) {
-      if (mode == Mode::Constant) {
+      if (mode == PadMode::Constant) {
         fill(inside + start * step, count * axis.output_step, value, element_size);
         continue;
       }
@@ -59,20 +59,20 @@ struct PadKernel {
   }
 };
 
-PaddedAxis padded_axis(int64_t side, int64_t before, int64_t after, Mode mode) {
+PaddedAxis padded_axis(int64_t side, int64_t before, int64_t after, PadMode mode) {
   constexpr int64_t kMost = int64_t{1} << 48;
   const bool in_range = std::min(before, after) >= -kMost && std::max(before, after) <= kMost;
   const int64_t total = in_range ? side + before + after : -1;
   if (total < 0) fail("cannot pad a side of ", side, " by ", before, " and ", after);
   const int64_t first = std::clamp<int64_t>(-before, 0, side);
   const int64_t kept = std::clamp(side + after, first, side) - first;
-  if (kept == 0 && total > 0 && mode != Mode::Constant) fail("there is nothing to repeat in the padding");
+  if (kept == 0 && total > 0 && mode != PadMode::Constant) fail("there is nothing to repeat in the padding");
   const int64_t leading = std::clamp<int64_t>(before, 0, total);
   return {first, kept, leading, total - leading - kept};
 }
 
 Definition pad(const Site& site) {
-  const auto mode = static_cast<Mode>(site.choice("mode", {"constant", "reflect", "edge", "wrap"}));
+  const auto mode = static_cast<PadMode>(site.choice("mode", {"constant", "reflect", "edge", "wrap"}));
   site.require_dtype(2, site.dtype(0));
   site.require_count(2, 1);
   const Shape& from = site.shape(0);

@@ -7,24 +7,24 @@
 namespace sinew::operators {
 namespace {
 
-enum class Mode { Nearest, Linear, Cubic };
+enum class ResizeMode { Nearest, Linear, Cubic };
 enum class Rounding { PreferFloor, PreferCeil, Floor, Ceil };
 enum class Mapping { HalfPixel, Symmetric, PyTorch, AlignCorners, Asymmetric, ForNearest, Crop };
 
 struct Method {
   explicit Method(const Site& site)
-      : mode(static_cast<Mode>(site.choice("mode", {"nearest", "linear", "cubic"}))),
+      : mode(static_cast<ResizeMode>(site.choice("mode", {"nearest", "linear", "cubic"}))),
         rounding(static_cast<Rounding>(
             site.choice("nearest_mode", {"round_prefer_floor", "round_prefer_ceil", "floor", "ceil"}))),
         mapping(static_cast<Mapping>(
             site.choice("coordinate_transformation_mode",
                         {"half_pixel", "half_pixel_symmetric", "pytorch_half_pixel", "align_corners",
                          "asymmetric", "tf_half_pixel_for_nn", "tf_crop_and_resize"}))),
-        antialias(site.flag("antialias") && mode != Mode::Nearest),
+        antialias(site.flag("antialias") && mode != ResizeMode::Nearest),
         exclude_outside(site.flag("exclude_outside")),
         cubic_a(site.node.real("cubic_coeff_a", -0.75f)) {}
 
-  Mode mode;
+  ResizeMode mode;
   Rounding rounding;
   Mapping mapping;
   bool antialias;
@@ -144,14 +144,15 @@ std::vector<Tap> taps_at(const Axis& axis, const Method& method, int64_t output)
   const float source = source_of(axis, method.mapping, static_cast<double>(output));
   if (method.mapping == Mapping::Crop && !(source >= 0 && source <= static_cast<float>(axis.input - 1)))
     return {};
-  if (method.mode == Mode::Nearest) return {{nearest(source, axis, method.rounding), 1}};
+  if (method.mode == ResizeMode::Nearest) return {{nearest(source, axis, method.rounding), 1}};
   const double stretch = method.antialias ? std::max(1 / axis.scale, 1.0) : 1;
-  const double radius = (method.mode == Mode::Cubic ? 2 : 1) * stretch;
+  const double radius = (method.mode == ResizeMode::Cubic ? 2 : 1) * stretch;
   std::vector<Tap> taps;
   float total = 0;
   for (auto at = cast<int64_t>(std::floor(source - radius)) + 1; cast<double>(at) < source + radius; ++at) {
     const auto distance = static_cast<float>(std::abs(cast<double>(at) - source) / stretch);
-    const float weight = method.mode == Mode::Cubic ? cubic_weight(distance, method.cubic_a) : 1 - distance;
+    const float weight =
+        method.mode == ResizeMode::Cubic ? cubic_weight(distance, method.cubic_a) : 1 - distance;
     if (method.exclude_outside && (at < 0 || at >= axis.input)) continue;
     taps.push_back({clamped(cast<double>(at), axis), weight});
     total += weight;

@@ -35,7 +35,7 @@ struct AxisParameters {
 };
 
 /// What a function of two numbers does to the first.
-enum class Affine { No, Shifts, Scales };
+enum class AffineRole { No, Shifts, Scales };
 
 /// What passes and back ends may assume about an operator. Each is a promise, so an operator with no traits
 /// is always right, and only misses optimisations.
@@ -51,7 +51,7 @@ struct Traits {
   bool commutative = false;
   /// The second input that leaves the first as it is.
   std::optional<float> neutral;
-  Affine affine = Affine::No;
+  AffineRole affine = AffineRole::No;
   Query<std::optional<Activation>> activation = nullptr;
   /// It converts to or from integers, by a scale and a zero point in inputs 1 and 2.
   bool quantizes = false;

@@ -48,10 +48,6 @@ constexpr float kIndependentSamples = 4;
 /// Shade makes all of a person darker at once. Up to this much of a common change is put down to it.
 constexpr float kMaxShade = 0.2f;
 
-Point between(Point from, Point to, float share) {
-  return {from.x + share * (to.x - from.x), from.y + share * (to.y - from.y)};
-}
-
 bool contains(const Rect& box, Point point) {
   return point.x >= box.x && point.x < box.x + box.width && point.y >= box.y && point.y < box.y + box.height;
 }
@@ -76,15 +72,15 @@ Appearance::Appearance(const Pose& pose, const Anatomy& anatomy, const Tensor& t
     Part& part = parts_[index];
     for (const int side : {0, 1}) {
       const auto end_at = [&](const JointPair& pair) {
-        return between(position(pose.keypoints[pair[side]]), position(pose.keypoints[pair[1 - side]]),
-                       stretch.inset);
+        return blend(position(pose.keypoints[pair[side]]), position(pose.keypoints[pair[1 - side]]),
+                     stretch.inset);
       };
       const float score = std::min(pose.keypoints[(*from)[side]].score, pose.keypoints[(*to)[side]].score);
       const float weight = std::min(score / kLeastJointScore - 1, 1.0f);
       for (int step = 0; step < kSamplesPerLine && weight > 0; ++step) {
         const float along =
             std::lerp(stretch.start, stretch.end, static_cast<float>(step) / (kSamplesPerLine - 1));
-        const Point place = between(end_at(*from), end_at(*to), along);
+        const Point place = blend(end_at(*from), end_at(*to), along);
         const Point pixel = to_thumbnail(place);
         if (!contains(picture, place) || !contains(pixels, pixel)) continue;
         const int64_t offset = static_cast<int64_t>(pixel.y) * width + static_cast<int64_t>(pixel.x);

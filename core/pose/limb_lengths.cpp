@@ -11,7 +11,7 @@ namespace {
 /// Seconds of evidence, of one side or the other, for which a length is a plain mean.
 constexpr float kSettling = 1.5f;
 /// After that, the time constant with which it follows the model.
-constexpr float kMemory = 120;
+constexpr float kLengthMemory = 120;
 /// No result counts for more seconds than this, and the first counts for the least.
 constexpr float kLongestStep = 0.2f;
 constexpr float kShortestStep = 0.001f;
@@ -78,7 +78,7 @@ void LimbLengths::learn(const Pose& pose, Time time) {
     const float weight = step * std::max(score * score, kLeastWeight);
     auto& [metres, evidence] = lengths_[part.kind];
     evidence += weight;
-    metres += (length_of(part, pose) - metres) * weight / (evidence < kSettling ? evidence : kMemory);
+    metres += (length_of(part, pose) - metres) * weight / (evidence < kSettling ? evidence : kLengthMemory);
   }
 }
 

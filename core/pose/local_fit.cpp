@@ -10,25 +10,25 @@ namespace {
 
 using Vector = std::array<float, 3>;
 
-struct Fit {
+struct LocalFit {
   /// Seconds to either side.
   float span;
   /// A parabola, or else a line.
   bool is_curved = true;
 };
 /// Each smooths more than the one before.
-constexpr std::array<Fit, 5> kFits{{{kSmoothingReach / 8},
-                                    {kSmoothingReach / 4},
-                                    {kSmoothingReach / 2},
-                                    {kSmoothingReach},
-                                    {kSmoothingReach, false}}};
+constexpr std::array<LocalFit, 5> kLocalFits{{{kSmoothingReach / 8},
+                                              {kSmoothingReach / 4},
+                                              {kSmoothingReach / 2},
+                                              {kSmoothingReach},
+                                              {kSmoothingReach, false}}};
 
 /// The first fit may differ from the sample by this many times the noise. A smoother estimate has less noise
 /// left, so each further fit may differ from the one before by less.
-constexpr float kNoiseMargin = 4;
+constexpr float kFitMargin = 4;
 constexpr float kShrink = 0.7f;
 /// A share of the body's size. At a low frame rate, motion would otherwise pass for noise.
-constexpr float kMaxNoise = 0.005f;
+constexpr float kMaxFitNoise = 0.005f;
 
 /// A share of the body's size. Nothing smaller is a spike.
 constexpr float kLeastSpike = 0.06f;
@@ -93,7 +93,7 @@ float noise_of(std::span<const TimedPoint> samples) {
 }
 
 /// The least-squares fit's value at second 0. Empty if the span has too few samples to smooth anything.
-std::optional<Vector> fitted(std::span<const TimedPoint> samples, const Fit& fit) {
+std::optional<Vector> fitted(std::span<const TimedPoint> samples, const LocalFit& fit) {
   // Weighted sums of the powers of time, and of those times the values.
   std::array<double, 5> moments{};
   std::array<std::array<double, 3>, 3> sums{};
@@ -131,10 +131,10 @@ Vector smooth_without_lag(std::span<const TimedPoint> given, float size) {
   if (next == samples.end()) return samples.back().value;
   Vector place = next == samples.begin() ? next->value : between(next[-1], *next, 0);
 
-  float tolerance = kNoiseMargin * std::min(noise_of(samples), kMaxNoise * size);
+  float tolerance = kFitMargin * std::min(noise_of(samples), kMaxFitNoise * size);
   if (!(tolerance > 0)) return place;
   float trust = 1;
-  for (const Fit& fit : kFits) {
+  for (const LocalFit& fit : kLocalFits) {
     const std::optional<Vector> smoother = fitted(samples, fit);
     if (!smoother) continue;
     // Trust fades and does not snap, or the change from one span to the next would itself be jitter.

@@ -7,7 +7,6 @@
 namespace sinew {
 namespace {
 
-constexpr float kBodyMetres = 1.7f;
 constexpr float kMinSize = 1e-4f;
 
 // Time constants, in seconds.
@@ -23,10 +22,6 @@ constexpr float kMaxPrediction = 0.25f;
 
 float share_after(float elapsed, float time_constant) {
   return elapsed > 0 ? -std::expm1(-elapsed / time_constant) : 1;
-}
-
-Point blend(Point from, Point to, float share) {
-  return {from.x + share * (to.x - from.x), from.y + share * (to.y - from.y)};
 }
 
 Point median_velocity(std::vector<Momentum::Sample> samples) {

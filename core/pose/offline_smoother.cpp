@@ -11,11 +11,12 @@
 namespace sinew {
 namespace {
 
-constexpr auto kReach = std::chrono::duration_cast<Time>(std::chrono::duration<float>(kSmoothingReach));
+constexpr auto kSmoothingTime =
+    std::chrono::duration_cast<Time>(std::chrono::duration<float>(kSmoothingReach));
 /// For how long the limbs of someone who is out of sight are remembered.
 constexpr Time kLimbMemory = std::chrono::seconds(10);
 /// In body sizes. A pose that near to another is of the same person, who has another id for a moment.
-constexpr float kSamePose = 0.05f;
+constexpr float kDoubleDistance = 0.05f;
 
 }  // namespace
 
@@ -37,7 +38,8 @@ void OfflineSmoother::push(Time time, PoseSet set) {
 bool OfflineSmoother::is_ready() const {
   if (waiting() == 0) return false;
   const Frame &oldest = frames_[next_], &newest = frames_.back();
-  return waiting() > kMostWaiting || newest.shot != oldest.shot || newest.time - oldest.time >= kReach;
+  return waiting() > kMostWaiting || newest.shot != oldest.shot ||
+         newest.time - oldest.time >= kSmoothingTime;
 }
 
 PoseSet OfflineSmoother::pop() {
@@ -72,7 +74,7 @@ PoseSet OfflineSmoother::pop() {
 
   ++next_;
   const Time time = frame.time;
-  for (; next_ > kMostWaiting || time - frames_.front().time >= kReach; --next_) frames_.pop_front();
+  for (; next_ > kMostWaiting || time - frames_.front().time >= kSmoothingTime; --next_) frames_.pop_front();
   return set;
 }
 
@@ -80,7 +82,8 @@ std::map<int, std::vector<TimedPose>> OfflineSmoother::tracks_round(const Frame&
   std::map<int, std::vector<TimedPose>> tracks;
   for (const Frame& other : frames_) {
     const Time offset = other.time - frame.time;
-    if (other.shot != frame.shot || !other.set.measurements || std::chrono::abs(offset) >= kReach) continue;
+    if (other.shot != frame.shot || !other.set.measurements || std::chrono::abs(offset) >= kSmoothingTime)
+      continue;
     for (const Pose& pose : other.set.measurements->poses)
       tracks[joiner_.id_of(pose.id)].push_back({offset, &pose});
   }
@@ -89,7 +92,7 @@ std::map<int, std::vector<TimedPose>> OfflineSmoother::tracks_round(const Frame&
 
 void OfflineSmoother::fill(PoseSet& set, Pose pose) const {
   const auto is_twin = [&](const Pose& other) {
-    return joint_distance(pose, other) < kSamePose * longer_side(pose.box);
+    return joint_distance(pose, other) < kDoubleDistance * longer_side(pose.box);
   };
   if (std::ssize(set.poses) >= max_poses_ || !has_area(pose.box) || std::ranges::any_of(set.poses, is_twin))
     return;
@@ -103,7 +106,7 @@ void OfflineSmoother::fill(PoseSet& set, Pose pose) const {
 // The lengths are learnt a second ahead, so they have settled by a person's first frame.
 void OfflineSmoother::steady_limbs(Pose& pose, std::span<const TimedPose> track, const Frame& frame) {
   if (!limbs_.contains(pose.id))
-    limbs_.emplace(pose.id, Limbs{LimbLengths(*frame.set.skeleton), frame.time - kReach});
+    limbs_.emplace(pose.id, Limbs{LimbLengths(*frame.set.skeleton), frame.time - kSmoothingTime});
   auto& [lengths, learnt_until] = limbs_.at(pose.id);
   for (const auto& [offset, seen] : track) {
     if (frame.time + offset <= learnt_until) continue;

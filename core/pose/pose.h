@@ -13,6 +13,9 @@
 
 namespace sinew {
 
+/// The height that is assumed where metres must be compared with sizes of a body.
+inline constexpr float kBodyMetres = 1.7f;
+
 using Time = std::chrono::nanoseconds;
 
 inline float seconds(Time time) { return std::chrono::duration<float>(time).count(); }

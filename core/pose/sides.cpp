@@ -25,8 +25,8 @@ constexpr Proof kProofToStaySwapped{0.5f, 0.7f};
 
 /// In seconds. A model that insists for longer is right, as the sides that we kept may be its earlier
 /// mistake.
-constexpr float kMaxCredit = 0.4f;
-constexpr float kVelocityMemory = 0.06f;
+constexpr float kMaxInsisting = 0.4f;
+constexpr float kLimbVelocityMemory = 0.06f;
 constexpr float kErrorMemory = 1;
 
 void swap_sides(Pose& pose, const std::vector<JointPair>& pairs, bool with_depth) {
@@ -68,7 +68,7 @@ bool Sides::Group::is_swapped(const Pose& pose, const std::array<std::optional<J
   const bool looks_swapped = credit_ > 0 && agreement < 0 && apart > kApart * weights &&
                              log_odds > proof.log_odds && error_if_swapped < proof.error_left * error_as_seen;
 
-  credit_ = looks_swapped ? credit_ - elapsed : std::min(credit_ + elapsed, kMaxCredit);
+  credit_ = looks_swapped ? credit_ - elapsed : std::min(credit_ + elapsed, kMaxInsisting);
   if (elapsed <= 0 || credit_ <= 0) {
     *this = {};
     spans_ = seen;
@@ -77,7 +77,7 @@ bool Sides::Group::is_swapped(const Pose& pose, const std::array<std::optional<J
   was_swapped_ = looks_swapped;
   worst_error_ = std::max(worst_error_ * std::exp(-elapsed / kErrorMemory),
                           (looks_swapped ? error_if_swapped : error_as_seen) / weights);
-  const float share = -std::expm1(-elapsed / kVelocityMemory);
+  const float share = -std::expm1(-elapsed / kLimbVelocityMemory);
   for (size_t i = 0; i < pairs.size(); ++i) {
     const Point span = looks_swapped ? Point{-seen[i].x, -seen[i].y} : seen[i];
     velocities_[i] = {std::lerp(velocities_[i].x, (span.x - spans_[i].x) / elapsed, share),

@@ -7,15 +7,15 @@ namespace sinew {
 namespace {
 
 // Floats are kept as floats, so that each is written with no more digits than it has.
-using Json =
+using FloatJson =
     nlohmann::basic_json<nlohmann::ordered_map, std::vector, std::string, bool, int64_t, uint64_t, float>;
 
 constexpr int kUsualTop = 5;
 
-Json nanoseconds(std::optional<Time> time) { return time ? Json(time->count()) : Json(); }
+FloatJson time_or_null(std::optional<Time> time) { return time ? FloatJson(time->count()) : FloatJson(); }
 
-Json all_values(const Tensor& tensor) {
-  Json values = Json::array();
+FloatJson all_values(const Tensor& tensor) {
+  FloatJson values = FloatJson::array();
   if (is_float(tensor.dtype())) {
     for (int64_t i = 0; i < tensor.count(); ++i) values.push_back(static_cast<float>(tensor.number(i)));
   } else {
@@ -26,7 +26,7 @@ Json all_values(const Tensor& tensor) {
           {"values", std::move(values)}};
 }
 
-Json best_classes(const Tensor& scores, int top, const std::vector<std::string>& labels) {
+FloatJson best_classes(const Tensor& scores, int top, const std::vector<std::string>& labels) {
   std::vector<int64_t> order(scores.count());
   std::iota(order.begin(), order.end(), 0);
   std::erase_if(order, [&](int64_t i) { return std::isnan(scores.number(i)); });
@@ -34,26 +34,26 @@ Json best_classes(const Tensor& scores, int top, const std::vector<std::string>&
   std::partial_sort(order.begin(), last, order.end(), [&](int64_t a, int64_t b) {
     return std::pair(-scores.number(a), a) < std::pair(-scores.number(b), b);
   });
-  Json classes = Json::array();
+  FloatJson classes = FloatJson::array();
   for (const int64_t index : std::span(order.begin(), last)) {
-    Json& entry =
-        classes.emplace_back(Json{{"index", index}, {"score", static_cast<float>(scores.number(index))}});
+    FloatJson& entry = classes.emplace_back(
+        FloatJson{{"index", index}, {"score", static_cast<float>(scores.number(index))}});
     if (index < std::ssize(labels)) entry["label"] = labels[index];
   }
   return classes;
 }
 
-Json results_of(const Inference& inference, const TensorJsonOptions& options) {
+FloatJson results_of(const Inference& inference, const TensorJsonOptions& options) {
   const std::vector<std::string>& labels = inference.model->labels;
   const int top = options.top >= 0 ? options.top : labels.empty() ? 0 : kUsualTop;
   const std::vector<Crop>& crops = inference.selection.crops;
   const Affine to_frame = options.to_frame * inference.frame.geometry.upright_to_stored();
 
-  Json results = Json::array();
+  FloatJson results = FloatJson::array();
   for (int64_t i = 0; i < std::ssize(crops); ++i) {
     const Rect box =
         (to_frame * crops[i].tensor_to_upright)(FrameGeometry::whole(inference.input_size).visible);
-    Json result{{"box", {box.x, box.y, box.width, box.height}}};
+    FloatJson result{{"box", {box.x, box.y, box.width, box.height}}};
     for (const auto& [name, tensor] : inference.outputs) {
       // What is only to be shown may never leave the GPU.
       if (!tensor.on_host()) continue;
@@ -71,14 +71,14 @@ Json results_of(const Inference& inference, const TensorJsonOptions& options) {
 
 std::string tensor_json_line(const FrameLabel& frame, const Inference* inference,
                              const TensorJsonOptions& options) {
-  Json line{{"pts", nanoseconds(frame.pts)},
-            {"source_pts", nanoseconds(inference ? inference->frame.pts : std::nullopt)},
-            {"width", frame.size.width},
-            {"height", frame.size.height}};
+  FloatJson line{{"pts", time_or_null(frame.pts)},
+                 {"source_pts", time_or_null(inference ? inference->frame.pts : std::nullopt)},
+                 {"width", frame.size.width},
+                 {"height", frame.size.height}};
   if (!frame.stream.empty()) line["stream"] = frame.stream;
   if (frame.position) line["position"] = seconds(*frame.position);
-  line["results"] = inference ? results_of(*inference, options) : Json::array();
-  return line.dump(-1, ' ', false, Json::error_handler_t::replace) + "\n";
+  line["results"] = inference ? results_of(*inference, options) : FloatJson::array();
+  return line.dump(-1, ' ', false, FloatJson::error_handler_t::replace) + "\n";
 }
 
 }  // namespace sinew

@@ -8,22 +8,21 @@
 namespace sinew {
 namespace {
 
-constexpr float kBodyMetres = 1.7f;
 /// So that a joint which is hidden throughout is smoothed too.
-constexpr float kLeastWeight = 0.01f;
+constexpr float kLeastJointWeight = 0.01f;
 /// Scores are averaged over this many seconds to either side, or joints would blink at a threshold.
 constexpr float kScoreSpan = 0.12f;
 
 // How far someone may get in a gap, in body sizes: a little at once, and then as far as a sprinter.
-constexpr float kReach = 0.25f;
-constexpr float kReachPerSecond = 6;
+constexpr float kGapReach = 0.25f;
+constexpr float kGapReachPerSecond = 6;
 
 bool can_be_bridged(const TimedPose& before, const TimedPose& after) {
   const Time gap = after.offset - before.offset;
   const Rect &from = before.pose->box, &to = after.pose->box;
   const auto [smaller, larger] = std::minmax({longer_side(from), longer_side(to)});
   return gap <= kLongestGap && larger <= 2 * smaller &&
-         distance(centre(from), centre(to)) <= (kReach + kReachPerSecond * seconds(gap)) * larger;
+         distance(centre(from), centre(to)) <= (kGapReach + kGapReachPerSecond * seconds(gap)) * larger;
 }
 
 /// For a track that has a pose at offset 0.
@@ -58,7 +57,7 @@ void place(Pose& pose, std::span<const TimedPose> track) {
   for (size_t index = 0; index < pose.keypoints.size(); ++index) {
     for (size_t i = 0; i < track.size(); ++i) {
       const float score = track[i].pose->keypoints[index].score;
-      points[i].weight = std::max(score * score, kLeastWeight);
+      points[i].weight = std::max(score * score, kLeastJointWeight);
     }
     Keypoint& joint = pose.keypoints[index];
     const Vector at = smooth(size, [&](const Pose& seen) {

@@ -2,6 +2,7 @@ api_header = files('sinew/sinew.h')
 api_library = shared_library('sinew-1.0', 'poses.cpp', 'tensors.cpp', 'want.cpp',
   dependencies: gst_links_dep,
   link_args: '-Wl,--version-script=' + meson.current_source_dir() / 'exports.map',
+  override_options: unity,
   soversion: 0,
   install: true,
   install_rpath: '$ORIGIN/sinew')

@@ -21,19 +21,19 @@ std::string foreign_caps() {
   return concat("video/x-raw, format = (string) { ", join(names), " }");
 }
 
-Caps intersection(GstCaps* first, GstCaps* second) {
+Caps filtered_by(GstCaps* first, GstCaps* second) {
   return Caps(gst_caps_intersect_full(first, second ? second : first, GST_CAPS_INTERSECT_FIRST));
 }
 
 /// The frames in system memory among `frames`, as they could be made in the formats of `formats`.
 Caps converted(GstCaps* frames, GstCaps* formats) {
   const Caps system_memory(gst_caps_new_empty_simple("video/x-raw"));
-  const Caps any_format(gst_caps_make_writable(intersection(frames, system_memory.get()).release()));
+  const Caps any_format(gst_caps_make_writable(filtered_by(frames, system_memory.get()).release()));
   for (guint i = 0; i < gst_caps_get_size(any_format.get()); ++i) {
     gst_structure_remove_fields(gst_caps_get_structure(any_format.get(), i), "format", "colorimetry",
                                 "chroma-site", nullptr);
   }
-  return intersection(any_format.get(), formats);
+  return filtered_by(any_format.get(), formats);
 }
 
 }  // namespace
@@ -46,12 +46,12 @@ bool FormatConverter::answer_caps(GstQuery* query, GstPad* other) {
   const Caps peer(gst_pad_peer_query_caps(other, nullptr));
   const Caps known = readable();
   const Caps foreign(gst_caps_from_string(foreign_caps().c_str()));
-  const Caps native = intersection(peer.get(), known.get());
+  const Caps native = filtered_by(peer.get(), known.get());
   const Caps others = GST_PAD_IS_SRC(other)
                           ? converted(native.get(), foreign.get())
-                          : converted(intersection(peer.get(), foreign.get()).get(), known.get());
+                          : converted(filtered_by(peer.get(), foreign.get()).get(), known.get());
   // Formats that need no conversion come first, whatever order the filter has.
-  const auto filtered = [&](GstCaps* caps) { return intersection(filter ? filter : caps, caps).release(); };
+  const auto filtered = [&](GstCaps* caps) { return filtered_by(filter ? filter : caps, caps).release(); };
   gst_query_set_caps_result(query,
                             Caps(gst_caps_merge(filtered(native.get()), filtered(others.get()))).get());
   return true;

@@ -5,7 +5,7 @@ python_package = [shared_module('_native', native_sources,
   name_prefix: '',
   name_suffix: 'abi3.so',
   dependencies: [engine_dep, nanobind_dep],
-  override_options: ['optimization=s'],
+  override_options: unity + ['optimization=s'],
   install: get_option('wheel'),
   install_dir: package_folder,
   # meson-python moves what belongs in the library folder to there.

@@ -44,6 +44,12 @@ inline Configuration cpu_configuration(const cpu::InstructionSet& set, int threa
 
 const std::vector<Configuration>& configurations();
 
+inline std::vector<Configuration> running_models() {
+  std::vector<Configuration> list = configurations();
+  std::erase_if(list, [](const Configuration& configuration) { return !configuration.runs_models; });
+  return list;
+}
+
 inline void PrintTo(const Configuration& configuration, std::ostream* out) { *out << configuration.name; }
 
 }  // namespace sinew::test

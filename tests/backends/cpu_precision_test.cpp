@@ -246,7 +246,7 @@ TEST_P(CpuPrecision, ANumberThatIsNotFiniteSpoilsOnlyItsOwnPixel) {
 INSTANTIATE_TEST_SUITE_P(, CpuPrecision, testing::ValuesIn(all_instruction_sets()),
                          [](const auto& test) { return test_name(std::string(test.param.name)); });
 
-std::string kernels_of(Example& example) {
+std::string joined_kernels_of(Example& example) {
   const Outcome outcome = run_on(cpu::supported_instruction_sets().front(), Precision::Fp32, example);
   const std::vector<Tensor> expected = evaluate(example.graph(), example.inputs(), {});
   for (size_t i = 0; i < expected.size(); ++i)
@@ -258,7 +258,7 @@ TEST(CpuViews, LayersWorkInPlaceOnTheChannelsOfASplitAndAConcat) {
   Blocks blocks(1, {2, 5, 7, 9});
   const auto [left, right] = blocks.split(blocks.conv(blocks.input, 21, 1), 10);
   blocks.e.output(blocks.join({left, right, blocks.conv(right, 13, 3)}).id, "out");
-  EXPECT_EQ(kernels_of(blocks.e), "pointwise; conv 3x3; ");
+  EXPECT_EQ(joined_kernels_of(blocks.e), "pointwise; conv 3x3; ");
 }
 
 TEST(CpuRewrites, FocusBecomesAConvolutionInEitherLayout) {
@@ -274,14 +274,14 @@ TEST(CpuRewrites, FocusBecomesAConvolutionInEitherLayout) {
     ValueId joined = e.node("Concat", quarters, {{"axis", int64_t{y_axis == 1 ? 3 : 1}}});
     if (y_axis == 2) joined = e.node("Transpose", {joined}, {{"perm", Ints{0, 2, 3, 1}}});
     e.output(blocks.conv({joined, 12}, 16, 3).id, "out");
-    EXPECT_THAT(kernels_of(e), testing::AllOf(HasSubstr("conv 2x2"), Not(HasSubstr("plain"))));
+    EXPECT_THAT(joined_kernels_of(e), testing::AllOf(HasSubstr("conv 2x2"), Not(HasSubstr("plain"))));
   }
 }
 
 TEST(CpuRewrites, ALargeWindowWithFewOutputsIsSummedTapByTap) {
   Blocks blocks(1, {2, 6, 5, 70});
   blocks.e.output(blocks.silu(blocks.conv(blocks.input, 5, 7)).id, "out");
-  EXPECT_THAT(kernels_of(blocks.e), HasSubstr("sum taps"));
+  EXPECT_THAT(joined_kernels_of(blocks.e), HasSubstr("sum taps"));
 }
 
 TEST(CpuRewrites, QdqPairsRoundAsDefinedAndTheirProductsAreInIntegers) {
@@ -296,7 +296,7 @@ TEST(CpuRewrites, QdqPairsRoundAsDefinedAndTheirProductsAreInIntegers) {
   const ValueId rounded = e.output(fake_quantise(e.in({1, 6, 7, 9}), 0.006f, -20), "rounded");
   e.output(e.node("Conv", {rounded, weights}), "out");
   const cpu::InstructionSet set = cpu::supported_instruction_sets().front();
-  const std::string kernels = kernels_of(e);
+  const std::string kernels = joined_kernels_of(e);
   EXPECT_THAT(kernels, Not(HasSubstr("plain")));
   EXPECT_EQ(kernels.find("int") != std::string::npos, set.int16 || set.int8) << kernels;
 }

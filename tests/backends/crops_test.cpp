@@ -102,12 +102,6 @@ TEST_P(Crops, GiveWhatTheCpuGives) {
   expect_close(infer(session, crops), infer(cpu, crops), model.tolerance);
 }
 
-std::vector<Configuration> running_models() {
-  std::vector<Configuration> list = configurations();
-  std::erase_if(list, [](const Configuration& configuration) { return !configuration.runs_models; });
-  return list;
-}
-
 INSTANTIATE_TEST_SUITE_P(, Crops,
                          testing::Combine(testing::ValuesIn(running_models()), testing::ValuesIn(models())),
                          [](const auto& test) {

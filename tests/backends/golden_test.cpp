@@ -83,12 +83,6 @@ TEST_P(Quantised, MoveNetFindsTheJointsOfItsFloatOriginal) {
   EXPECT_GE(compared, 8);
 }
 
-std::vector<Configuration> running_models() {
-  std::vector<Configuration> list = configurations();
-  std::erase_if(list, [](const Configuration& configuration) { return !configuration.runs_models; });
-  return list;
-}
-
 INSTANTIATE_TEST_SUITE_P(, Golden,
                          testing::Combine(testing::ValuesIn(running_models()), testing::ValuesIn(kModels)),
                          [](const auto& test) {

@@ -9,7 +9,7 @@
 namespace sinew::fuzz {
 namespace {
 
-void run(std::string_view input) {
+void run_bundle(std::string_view input) {
   const std::string name = "pose.task";
   if (format_of(input, name) != ModelFormat::Bundle) fail("it is not a bundle");
   const Bundle bundle(exact_copy(input), name);
@@ -22,7 +22,7 @@ void run(std::string_view input) {
   }
 }
 
-std::vector<std::string> seeds() {
+std::vector<std::string> bundle_seeds() {
   using test::zip_archive;
   const std::string model = test::absolute_value().bytes();
   const std::vector<test::ZipMember> several{
@@ -33,6 +33,6 @@ std::vector<std::string> seeds() {
 
 }  // namespace
 
-extern const Target kBundle{"bundle", run, seeds};
+extern const Target kBundle{"bundle", run_bundle, bundle_seeds};
 
 }  // namespace sinew::fuzz

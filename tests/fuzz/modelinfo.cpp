@@ -100,7 +100,7 @@ const std::vector<Specimen>& specimens() {
   return all;
 }
 
-void require(bool holds, const char* complaint) {
+void require_of_poses(bool holds, const char* complaint) {
   if (!holds) throw std::logic_error(complaint);
 }
 
@@ -140,8 +140,9 @@ void require_finite(const PoseSet& set) {
     double sum = double{pose.score} + pose.box.x + pose.box.y + pose.box.width + pose.box.height;
     for (const Keypoint& joint : pose.keypoints) sum += double{joint.x} + joint.y + joint.z + joint.score;
     for (const auto& point : pose.world) sum += double{point[0]} + point[1] + point[2];
-    require(std::isfinite(sum), "a pose has a number that is not finite");
-    require(pose.id > 0 && pose.keypoints.size() == set.skeleton->joints.size(), "a pose is misshapen");
+    require_of_poses(std::isfinite(sum), "a pose has a number that is not finite");
+    require_of_poses(pose.id > 0 && pose.keypoints.size() == set.skeleton->joints.size(),
+                     "a pose is misshapen");
   }
 }
 
@@ -169,13 +170,13 @@ class Stream {
       if (choices_.below(16) == 15) frame_.geometry = made_up_geometry(choices_);
       set = parser.poses_at(frame_, options);
       require_finite(set);
-      require(std::ssize(set.poses) <= options.max_poses, "there are more poses than max-poses");
+      require_of_poses(std::ssize(set.poses) <= options.max_poses, "there are more poses than max-poses");
     }
     DrawList list;
     draw_poses(set, {.min_keypoint_score = 0, .boxes = true, .masks = true}, kCanvas, list);
     paint(list, canvas());
-    require(nlohmann::json::accept(pose_json_line({.stream = join(set.skeleton->joints)}, set)),
-            "invalid JSON");
+    require_of_poses(nlohmann::json::accept(pose_json_line({.stream = join(set.skeleton->joints)}, set)),
+                     "invalid JSON");
   }
 
  private:
@@ -226,21 +227,21 @@ std::shared_ptr<const ModelDescription> describe_with(const Graph& graph, std::s
     return describe(graph, ModelInfo(decode_text(std::string(text), kInfoPath), kInfoPath, graph));
   } catch (const Error& error) {
     const std::string_view message = error.what();
-    require(message.starts_with(kInfoPath), "a refusal does not name the file");
-    require(message.size() < 1000, "a refusal is too long to read");
-    require(g_utf8_validate(error.what(), -1, nullptr), "a refusal is not UTF-8");
+    require_of_poses(message.starts_with(kInfoPath), "a refusal does not name the file");
+    require_of_poses(message.size() < 1000, "a refusal is too long to read");
+    require_of_poses(g_utf8_validate(error.what(), -1, nullptr), "a refusal is not UTF-8");
     throw;
   }
 }
 
-void run(std::string_view input) {
+void run_modelinfo(std::string_view input) {
   Choices choices(input.substr(input.rfind('#') + 1));
   const Graph& graph = specimens()[choices.below(specimens().size())].graph;
   const auto model = describe_with(graph, input);
   if (model->role != Role::None) Stream(graph, model, choices).run();
 }
 
-std::vector<std::string> seeds() {
+std::vector<std::string> modelinfo_seeds() {
   std::vector<std::string> inputs;
   for (size_t index = 0; index < specimens().size(); ++index) {
     // The same choice as `index`, in a byte that ends no line. Each zero is the plainest choice.
@@ -252,6 +253,6 @@ std::vector<std::string> seeds() {
 
 }  // namespace
 
-extern const Target kModelInfo{"modelinfo", run, seeds};
+extern const Target kModelInfo{"modelinfo", run_modelinfo, modelinfo_seeds};
 
 }  // namespace sinew::fuzz

@@ -7,13 +7,13 @@
 namespace sinew::fuzz {
 namespace {
 
-void run(std::string_view input) {
+void run_npy(std::string_view input) {
   const Tensor tensor = parse_npy(exact_copy(input));
   // A model's input may have any other type.
   for (int dtype = 0; dtype <= static_cast<int>(DType::Bool); ++dtype) tensor.as(static_cast<DType>(dtype));
 }
 
-std::vector<std::string> seeds() {
+std::vector<std::string> npy_seeds() {
   using test::npy_file;
   const std::string data(48, '\x7f');
   std::vector<std::string> files{npy_file(">i2", "(2L, 3L)", data, true, 2),
@@ -25,6 +25,6 @@ std::vector<std::string> seeds() {
 
 }  // namespace
 
-extern const Target kNpy{"npy", run, seeds};
+extern const Target kNpy{"npy", run_npy, npy_seeds};
 
 }  // namespace sinew::fuzz

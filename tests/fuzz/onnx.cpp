@@ -18,7 +18,7 @@ struct Folder : ScratchFolder {
   Folder() { write_file_atomically(*this / "w.bin", std::string(64, '\1')); }
 };
 
-void run(std::string_view input) {
+void run_onnx(std::string_view input) {
   static const Folder folder;
   exercise(read_onnx(exact_copy(input), folder / "model.onnx"));
 }
@@ -123,7 +123,7 @@ std::string model_of(const Use& use) {
   return encode_onnx(b.graph(), use.opset);
 }
 
-std::vector<std::string> seeds() {
+std::vector<std::string> onnx_seeds() {
   const std::string length = field(13, field(1, "length") + field(2, "8"));
   const std::string sparse = field(15, field(1, field(8, "unused")));
   std::vector<std::string> files{nested_onnx_model(3)};
@@ -138,6 +138,6 @@ std::vector<std::string> seeds() {
 
 }  // namespace
 
-extern const Target kOnnx{"onnx", run, seeds};
+extern const Target kOnnx{"onnx", run_onnx, onnx_seeds};
 
 }  // namespace sinew::fuzz

@@ -20,7 +20,7 @@ constexpr size_t kSeeds = 60;
 
 using Results = std::vector<Tensor>;
 
-void require(bool holds, const std::string& promise) {
+void require_of_plan(bool holds, const std::string& promise) {
   if (!holds) throw std::logic_error("the planner broke a promise: " + promise);
 }
 
@@ -55,8 +55,8 @@ Results run_plainly(const Plan& plan) {
     inputs[plan.graph.values[id].name] = sample(plan.graph.values[id].type);
   const Results head = evaluate(plan.graph, inputs, {});
   for (size_t i = 0; i < head.size(); ++i)
-    require(head[i].type() == plan.graph.values[plan.graph.outputs[i]].type,
-            "a plan states its outputs' types");
+    require_of_plan(head[i].type() == plan.graph.values[plan.graph.outputs[i]].type,
+                    "a plan states its outputs' types");
   return finish(plan, head);
 }
 
@@ -90,11 +90,11 @@ Plan plan_for(const PlanningCase& wanted, bool must_succeed) try {
 } catch (const Error& error) {
   // Both branches of an If must be valid if the choice depends on an input.
   const bool has_branches = std::ranges::count(wanted.model.nodes, "If", &Node::op) > 0;
-  require(!must_succeed || has_branches, concat("a model that runs also plans, but: ", error.what()));
+  require_of_plan(!must_succeed || has_branches, concat("a model that runs also plans, but: ", error.what()));
   throw;
 }
 
-void run(std::string_view input) {
+void run_planner(std::string_view input) {
   const PlanningCase wanted = decode_planning_case(input);
   const std::optional<Results> expected = wanted.request_fits ? run_as_written(wanted) : std::nullopt;
   const Plan plan = plan_for(wanted, expected.has_value());
@@ -107,28 +107,29 @@ void run(std::string_view input) {
   for (size_t i = 0; expected && i < actual.size(); ++i) {
     const Tensor& result = (*expected)[i];
     if (is_exact || !plan.tail)
-      require(actual[i].type() == result.type(),
-              concat("output ", i, " is ", result.type(), ", not ", actual[i].type()));
+      require_of_plan(actual[i].type() == result.type(),
+                      concat("output ", i, " is ", result.type(), ", not ", actual[i].type()));
     if (is_exact)
-      require(test::relative_error(actual[i], result) == 0, concat("output ", i, " keeps its numbers"));
+      require_of_plan(test::relative_error(actual[i], result) == 0,
+                      concat("output ", i, " keeps its numbers"));
   }
   if (batched && cost_of(batched->graph).fits(kSmall)) run_on_cpu(*batched);
 }
 
 /// Any bytes are a graph, so the seeds are random ones that run.
-std::vector<std::string> seeds() {
+std::vector<std::string> planner_seeds() {
   std::minstd_rand random;
   std::vector<std::string> found;
   while (found.size() < kSeeds) {
     std::string bytes(40 + random() % 200, 0);
     for (char& byte : bytes) byte = static_cast<char>(random() >> 8);
-    if (accepts({"planner", run}, bytes)) found.push_back(bytes);
+    if (accepts({"planner", run_planner}, bytes)) found.push_back(bytes);
   }
   return found;
 }
 
 }  // namespace
 
-extern const Target kPlanner{"planner", run, seeds};
+extern const Target kPlanner{"planner", run_planner, planner_seeds};
 
 }  // namespace sinew::fuzz

@@ -6,9 +6,9 @@
 namespace sinew::fuzz {
 namespace {
 
-void run(std::string_view input) { exercise(read_tflite(exact_copy(input), "model.tflite")); }
+void run_tflite(std::string_view input) { exercise(read_tflite(exact_copy(input), "model.tflite")); }
 
-std::vector<std::string> seeds() {
+std::vector<std::string> tflite_seeds() {
   using namespace test;
   std::vector<std::string> files;
   for (const OperatorSample& sample : operator_samples()) files.push_back(sample.model.bytes());
@@ -21,6 +21,6 @@ std::vector<std::string> seeds() {
 
 }  // namespace
 
-extern const Target kTflite{"tflite", run, seeds};
+extern const Target kTflite{"tflite", run_tflite, tflite_seeds};
 
 }  // namespace sinew::fuzz

@@ -14,7 +14,8 @@ using ::testing::ElementsAre;
 using ::testing::HasSubstr;
 using ::testing::IsEmpty;
 
-constexpr const char* kBall = "videotestsrc pattern=ball num-buffers=12 ! video/x-raw,width=96,height=64 ! ";
+constexpr const char* kSmallBall =
+    "videotestsrc pattern=ball num-buffers=12 ! video/x-raw,width=96,height=64 ! ";
 
 using Reports = MarkerTest;
 
@@ -62,7 +63,7 @@ TEST_F(Reports, ABadValueSetWhilePlayingIsRefusedAndTheStreamGoesOn) {
                                                {"infer", "model", "absent.onnx", "absent.onnx"}}) {
     for (const auto& [elements, name] : {std::pair(by_hand, owner), {whole, "detect"}}) {
       SCOPED_TRACE(concat(name, " ", property, "=", value));
-      Pipeline pipeline(concat(kBall, "identity name=first ! ", elements, kSink));
+      Pipeline pipeline(concat(kSmallBall, "identity name=first ! ", elements, kSink));
       const auto& sets = pipeline.collect_poses("sink");
       const std::string before = text_of(pipeline, name, property);
       pipeline.watch("first", [&, name = name, property = property, value = value](GstBuffer* frame) {
@@ -85,7 +86,7 @@ TEST_F(Reports, ATensorThatCannotBeGivenEndsNoPlayingStream) {
            {"tensorvideo tensor=heatmaps", "std", "1,2", "one number or three"}}) {
     SCOPED_TRACE(concat(property, "=", value));
     Pipeline pipeline(
-        concat(kBall, "tensorconvert ! infer model=", model_, " ! ", consumer, " name=last ! ", kSink));
+        concat(kSmallBall, "tensorconvert ! infer model=", model_, " ! ", consumer, " name=last ! ", kSink));
     std::atomic<int> outputs = 0;
     pipeline.watch("sink", [&, property = property, value = value](GstBuffer*) {
       if (++outputs == 2) pipeline.set("last", property, value);
@@ -98,13 +99,13 @@ TEST_F(Reports, ATensorThatCannotBeGivenEndsNoPlayingStream) {
 }
 
 TEST_F(Reports, WantingMasksOfAModelWithNoneIsOneWarning) {
-  Pipeline pipeline(concat(kBall, chain(), "poseoverlay draw-mask=true ! ", kSink));
+  Pipeline pipeline(concat(kSmallBall, chain(), "poseoverlay draw-mask=true ! ", kSink));
   pipeline.run_or_throw();
   EXPECT_THAT(pipeline.warnings(), ElementsAre(HasSubstr("gives none")));
 }
 
 TEST_F(Reports, AFinderWithNoSecondStageIsOneWarning) {
-  Pipeline pipeline(concat(kBall, "tensorconvert ! infer model=", write_centre_detector(folder_),
+  Pipeline pipeline(concat(kSmallBall, "tensorconvert ! infer model=", write_centre_detector(folder_),
                            " ! poseparse ! ", kSink));
   pipeline.run_or_throw();
   EXPECT_THAT(pipeline.warnings(), ElementsAre(HasSubstr("only finds people")));
@@ -148,7 +149,7 @@ TEST_F(Reports, TheDebugLogTellsTheStoryOfAStream) {
     const std::lock_guard lock(static_cast<Log*>(data)->mutex);
     static_cast<Log*>(data)->text += concat(gst_debug_message_get(message), "\n");
   };
-  Pipeline pipeline(concat(kBall, "posedetect backend=cpu model=", model_, " ! ", kSink));
+  Pipeline pipeline(concat(kSmallBall, "posedetect backend=cpu model=", model_, " ! ", kSink));
   gst_debug_remove_log_function(gst_debug_log_default);
   gst_debug_add_log_function(note, &log, nullptr);
   gst_debug_set_threshold_for_name("sinew*", GST_LEVEL_DEBUG);

@@ -160,7 +160,7 @@ void Job::build() {
   recorder_.write_to(batch_.outputs.writers_for(task_.input, task_.is_live));
   recorder_.listen_at(pad_of(analysis.get(), "src").get(), footage_, task_.is_live);
 
-  const Source::Streams streams = source_.streams();
+  const MediaSource::Streams streams = source_.streams();
   gst_bin_add(GST_BIN(pipeline_.get()), analysis.get());
   add_outputs(analysis.get(), streams);
   const Pad entrance = pad_of(analysis.get(), "sink");
@@ -180,7 +180,7 @@ void Job::look_ahead_in(GstElement* analysis) {
                       child(analysis, "overlay") != nullptr);
 }
 
-void Job::add_outputs(GstElement* analysis, const Source::Streams& streams) {
+void Job::add_outputs(GstElement* analysis, const MediaSource::Streams& streams) {
   output_ = batch_.outputs.picture_for(task_.input, footage_ == Footage::Photo, task_.is_live);
   const std::string type = output_ ? extension_of(output_->path()) : "";
   if (output_) {

@@ -52,7 +52,7 @@ class Job {
   bool open_photo(const std::string& file);
   void build();
   void look_ahead_in(GstElement* analysis);
-  void add_outputs(GstElement* analysis, const Source::Streams& streams);
+  void add_outputs(GstElement* analysis, const MediaSource::Streams& streams);
   void attach(GstPad* from, GstPad* to);
   void discard(GstPad* stream);
   void play();
@@ -81,7 +81,7 @@ class Job {
   Recorder& recorder_;
   ProgressBar progress_;
   Element pipeline_;
-  Source source_;
+  MediaSource source_;
   std::unique_ptr<PendingFile> output_;
   Element detector_;
   Element window_;

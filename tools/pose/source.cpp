@@ -32,7 +32,7 @@ std::string photo_too_large() {
 
 }  // namespace
 
-Source::Source(const Input& input, GstElement* pipeline)
+MediaSource::MediaSource(const Input& input, GstElement* pipeline)
     : input_(input), pipeline_(pipeline), damage_watch_(input) {
   if (const std::optional<std::string> path = input.path()) {
     open_file(*path);
@@ -45,12 +45,12 @@ Source::Source(const Input& input, GstElement* pipeline)
   }
 }
 
-void Source::add(Element element) {
+void MediaSource::add(Element element) {
   element_ = std::move(element);
   gst_bin_add(GST_BIN(pipeline_), element_.get());
 }
 
-void Source::open_file(const std::string& path) {
+void MediaSource::open_file(const std::string& path) {
   struct stat status {};
   if (stat(path.c_str(), &status) != 0 || access(path.c_str(), R_OK) != 0) fail(g_strerror(errno));
   if (S_ISDIR(status.st_mode)) fail("it is a folder with no photos or videos");
@@ -66,18 +66,19 @@ void Source::open_file(const std::string& path) {
   open_uri(uri);
 }
 
-void Source::open_uri(const std::string& uri) {
+void MediaSource::open_uri(const std::string& uri) {
   GstElement* decoder = gst_element_factory_make("uridecodebin", nullptr);
   if (!decoder) fail("GStreamer's base plugins are missing; install gstreamer1.0-plugins-base");
   add(Element(GST_ELEMENT(gst_object_ref_sink(decoder))));
   set_properties(decoder, {{"uri", uri}});
 
   const auto made_element =
-      +[](GstBin*, GstBin*, GstElement* element, Source* self) { self->note_element(element); };
-  const auto found_type =
-      +[](GstElement*, GstPad*, GstCaps* caps, Source* self) -> gboolean { return self->note_type(caps); };
-  const auto found_stream = +[](GstElement*, GstPad* pad, Source* self) { self->hold(pad); };
-  const auto found_all = +[](GstElement*, Source* self) {
+      +[](GstBin*, GstBin*, GstElement* element, MediaSource* self) { self->note_element(element); };
+  const auto found_type = +[](GstElement*, GstPad*, GstCaps* caps, MediaSource* self) -> gboolean {
+    return self->note_type(caps);
+  };
+  const auto found_stream = +[](GstElement*, GstPad* pad, MediaSource* self) { self->hold(pad); };
+  const auto found_all = +[](GstElement*, MediaSource* self) {
     const std::lock_guard lock(self->mutex_);
     self->complete_ |= !self->is_for_photo_file();
   };
@@ -88,13 +89,13 @@ void Source::open_uri(const std::string& uri) {
 }
 
 /// The first type is the whole file's. Those after it may be pictures inside a video.
-bool Source::note_type(const GstCaps* caps) {
+bool MediaSource::note_type(const GstCaps* caps) {
   const std::lock_guard lock(mutex_);
   if (!type_) type_.reset(gst_caps_copy(caps));
   return !is_for_photo_file();
 }
 
-void Source::note_element(GstElement* element) {
+void MediaSource::note_element(GstElement* element) {
   GstElementFactory* factory = gst_element_get_factory(element);
   if (!factory || !gst_element_factory_list_is_type(factory, GST_ELEMENT_FACTORY_TYPE_DEMUXER)) return;
   // Or it would wait for a second stream until its queue is full.
@@ -114,7 +115,7 @@ void Source::note_element(GstElement* element) {
   demuxer_.reset(GST_ELEMENT(gst_object_ref(element)));
 }
 
-void Source::hold(GstPad* pad) {
+void MediaSource::hold(GstPad* pad) {
   const gst::Caps caps(gst_pad_query_caps(pad, nullptr));
   const std::string_view type = media_type_of(caps.get());
   const std::lock_guard lock(mutex_);
@@ -131,7 +132,7 @@ void Source::hold(GstPad* pad) {
 }
 
 /// An MP4 file may start with a video track that is only a title picture.
-bool Source::is_preview(GstPad* video) const {
+bool MediaSource::is_preview(GstPad* video) const {
   constexpr int kTimesShorter = 5;
   for (const GList* item = length_ ? demuxer_->srcpads : nullptr; item; item = item->next) {
     const std::optional<GstSegment> track = segment_of(GST_PAD(item->data));
@@ -141,7 +142,7 @@ bool Source::is_preview(GstPad* video) const {
   return false;
 }
 
-void Source::collect_photo_file(GstPad* pad) {
+void MediaSource::collect_photo_file(GstPad* pad) {
   add_probe(pad, GST_PAD_PROBE_TYPE_DATA_DOWNSTREAM, [this, decoder = element()](GstPadProbeInfo* info) {
     const std::lock_guard lock(mutex_);
     if (GST_IS_EVENT(info->data)) {
@@ -157,12 +158,12 @@ void Source::collect_photo_file(GstPad* pad) {
   });
 }
 
-std::string Source::take_photo_file() {
+std::string MediaSource::take_photo_file() {
   const std::lock_guard lock(mutex_);
   return complete_ ? std::exchange(photo_file_, {}) : "";
 }
 
-void Source::replace_with(Element frames) {
+void MediaSource::replace_with(Element frames) {
   gst_element_set_state(pipeline_, GST_STATE_NULL);
   if (element_) gst_bin_remove(GST_BIN(pipeline_), element());
   add(std::move(frames));
@@ -170,32 +171,32 @@ void Source::replace_with(Element frames) {
   streams_.video = pad_of(element(), "src").get();
 }
 
-Source::Streams Source::streams() const {
+MediaSource::Streams MediaSource::streams() const {
   const std::lock_guard lock(mutex_);
   return streams_;
 }
 
-bool Source::has_all_streams() const {
+bool MediaSource::has_all_streams() const {
   const std::lock_guard lock(mutex_);
   return complete_;
 }
 
-std::string_view Source::media_type() const {
+std::string_view MediaSource::media_type() const {
   const std::lock_guard lock(mutex_);
   return media_type_of(type_.get());
 }
 
-bool Source::is_photo() const { return media_type().starts_with("image/") && !is_bare_mjpeg(input_); }
+bool MediaSource::is_photo() const { return media_type().starts_with("image/") && !is_bare_mjpeg(input_); }
 
-bool Source::is_for_photo_file() const { return is_photo() && is_photo_type(media_type()); }
+bool MediaSource::is_for_photo_file() const { return is_photo() && is_photo_type(media_type()); }
 
-bool Source::is_multipart() const { return media_type().starts_with("multipart/"); }
+bool MediaSource::is_multipart() const { return media_type().starts_with("multipart/"); }
 
-bool Source::is_playlist() const {
+bool MediaSource::is_playlist() const {
   return media_type() == "application/x-hls" || media_type() == "application/dash+xml";
 }
 
-bool Source::is_endless() const {
+bool MediaSource::is_endless() const {
   if (input_.path() || is_camera(input_.location) || is_photo() || length()) return false;
   GstElement* source = nullptr;
   g_object_get(element(), "source", &source, nullptr);
@@ -204,14 +205,14 @@ bool Source::is_endless() const {
          size <= 0;
 }
 
-std::optional<Time> Source::length() const {
+std::optional<Time> MediaSource::length() const {
   gint64 length = 0;
   if (gst_pad_query_duration(streams().video, GST_FORMAT_TIME, &length) && length > 0) return Time(length);
   const std::lock_guard lock(mutex_);
   return length_;
 }
 
-bool Source::has_given_up() const {
+bool MediaSource::has_given_up() const {
   const std::lock_guard lock(mutex_);
   if (!demuxer_ || gst_pad_get_task_state(pad_of(demuxer_.get(), "sink").get()) != GST_TASK_PAUSED)
     return false;
@@ -223,7 +224,7 @@ bool Source::has_given_up() const {
   return !has_pads;
 }
 
-void Source::release(bool checks_for_damage) {
+void MediaSource::release(bool checks_for_damage) {
   checks_for_damage ? damage_watch_.watch_frames(streams().video) : damage_watch_.stop();
   const std::lock_guard lock(mutex_);
   released_ = true;

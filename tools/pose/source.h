@@ -11,7 +11,7 @@ namespace sinew::tools {
 
 /// A camera, a file or a URL, decoded. Its streams are held back until the rest of the pipeline, which
 /// depends on what they are, has been built.
-class Source {
+class MediaSource {
  public:
   struct Streams {
     GstPad* video = nullptr;
@@ -20,7 +20,7 @@ class Source {
   };
 
   /// Adds its elements to the pipeline.
-  Source(const Input& input, GstElement* pipeline);
+  MediaSource(const Input& input, GstElement* pipeline);
 
   /// Null while there is only a photo's file.
   GstElement* element() const { return element_.get(); }

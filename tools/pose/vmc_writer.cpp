@@ -20,7 +20,7 @@ using Clock = std::chrono::steady_clock;
 using Seconds = std::chrono::duration<double>;
 
 /// A longer time between two frames, as when a camera was lost, is not waited out.
-constexpr Seconds kLongestPause{1};
+constexpr Seconds kLongestReplayedPause{1};
 
 struct Unref {
   void operator()(void* object) const { g_object_unref(object); }
@@ -75,7 +75,8 @@ class VmcWriter final : public Writer {
   }
 
   void wait_for(double time) {
-    const Seconds step = std::clamp(Seconds(time - last_time_.value_or(time)), Seconds(0), kLongestPause);
+    const Seconds step =
+        std::clamp(Seconds(time - last_time_.value_or(time)), Seconds(0), kLongestReplayedPause);
     last_time_ = time;
     // After a late frame the next ones do not hurry.
     due_ = std::max(due_ + std::chrono::duration_cast<Clock::duration>(step), Clock::now());

@@ -11,6 +11,19 @@ Json to_json(const std::string& name, const TensorType& type) {
       {"name", name}, {"dtype", concat(type.dtype)}, {"shape", Ints(type.shape.begin(), type.shape.end())}};
 }
 
+Json list_values(const Graph& graph, const std::vector<ValueId>& ids) {
+  Json list = Json::array();
+  for (const ValueId id : ids) list.push_back(to_json(graph.values[id].name, graph.values[id].type));
+  return list;
+}
+
+void print_values(const char* label, const Json& list) {
+  for (const Json& value : list) {
+    std::cout << "  " << label << value["name"].get<std::string>() << ": "
+              << value["dtype"].get<std::string>() << ' ' << Shape(value["shape"].get<Ints>()) << '\n';
+  }
+}
+
 Json to_json(const DeviceInfo& device) {
   return {{"backend", device.backend},
           {"device", device.device},

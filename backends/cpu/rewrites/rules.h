@@ -5,7 +5,7 @@
 #include <utility>
 #include <vector>
 
-#include "backends/cpu/usage.h"
+#include "backends/cpu/base/usage.h"
 
 // The rules of `rewrite_for_cpu`. Each looks at one node and those that lead to it.
 

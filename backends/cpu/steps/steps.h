@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "backends/cpu/base/step.h"
-#include "backends/cpu/channel_views.h"
+#include "backends/cpu/steps/channel_views.h"
 
 // The steps for everything but layers.
 

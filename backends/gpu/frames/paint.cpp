@@ -18,7 +18,7 @@ constexpr int kMeansGroup = 64;
 enum class ShapeKind { Stroke, Tint, Blur };
 
 /// A figure, and the word of the table where the kernel finds it.
-struct Shape {
+struct PaintedShape {
   Sweep sweep;
   int record;
   /// For a blurring tint: how many blocks it has, and the word where their description starts.
@@ -38,8 +38,8 @@ int add_ink(Table& table, Color color, const DeviceImage& image, ShapeKind kind)
                    static_cast<int>(kind));
 }
 
-std::vector<Shape> add_shapes(Table& table, const DrawList& list, const DeviceImage& image) {
-  std::vector<Shape> shapes;
+std::vector<PaintedShape> add_shapes(Table& table, const DrawList& list, const DeviceImage& image) {
+  std::vector<PaintedShape> shapes;
   for (const Tint& tint : list.tints) {
     const Mask& mask = tint.mask;
     const std::optional<Sweep> sweep = sweep_of(mask);
@@ -68,15 +68,15 @@ std::vector<Shape> add_shapes(Table& table, const DrawList& list, const DeviceIm
 }
 
 /// Lists, in the table, the tiles of a grid that shapes may touch, and those shapes for each.
-class Tiling {
+class PaintTiles {
  public:
-  Tiling(const DeviceGrid& grid, Size frame)
+  PaintTiles(const DeviceGrid& grid, Size frame)
       : grid_(grid),
         frame_(frame),
         across_(tile_of(grid.row_bytes + 3) + 1),
         ends_(across_ * (grid.y.last / kTileRows + 1)) {}
 
-  void add(const Shape& shape) {
+  void add(const PaintedShape& shape) {
     const Interval rows = shape.sweep.pixels(frame_).y;
     const int tile_height = kTileRows * grid_.y.spacing;
     for (int row = rows.begin / tile_height; row * tile_height < rows.end; ++row) {
@@ -153,11 +153,11 @@ std::shared_ptr<Fence> FrameKernels::paint(const DrawList& list, const DeviceIma
   check_paintable(image.format);
   if (!image.planes[0].buffer) fail(ErrorKind::Frame, "kernels paint in buffers, not in textures");
   Table& table = launcher_.begin();
-  const std::vector<Shape> shapes = add_shapes(table, list, image);
+  const std::vector<PaintedShape> shapes = add_shapes(table, list, image);
   const PixelBox frame{{0, image.size.width}, {0, image.size.height}};
   // Grids that share a plane own different bytes of it, so each can be averaged just before it is painted.
   for (const DeviceGrid& grid : grids_of(image, frame, Alpha::Include, backend()->device()->traits())) {
-    for (const Shape& shape : shapes) {
+    for (const PaintedShape& shape : shapes) {
       if (shape.blocks == 0) continue;
       launcher_.dispatch(block_means_kernel(), {{}, binding_of(image.planes[grid.plane])},
                          parameter_words(shape.blur_record, Blur::kSamples, grid.start, grid.stride,
@@ -165,8 +165,8 @@ std::shared_ptr<Fence> FrameKernels::paint(const DrawList& list, const DeviceIma
                                          grid.sample_mask, grid.x.spacing, grid.y.spacing),
                          (shape.blocks + kMeansGroup - 1) / kMeansGroup);
     }
-    Tiling tiling(grid, image.size);
-    for (const Shape& shape : shapes) tiling.add(shape);
+    PaintTiles tiling(grid, image.size);
+    for (const PaintedShape& shape : shapes) tiling.add(shape);
     const Interval records = tiling.write(table);
     for (int phase = 0; phase < row_period(grid); ++phase) {
       launcher_.dispatch(

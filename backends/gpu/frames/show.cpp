@@ -5,7 +5,7 @@
 namespace sinew::gpu {
 namespace {
 
-constexpr int kGroupSize = 64;
+constexpr int kShowGroupSize = 64;
 
 bool kernel_reads(DType dtype) {
   return dtype == DType::Float32 || (!is_float(dtype) && size_of(dtype) <= 4);
@@ -46,14 +46,16 @@ std::shared_ptr<Fence> FrameKernels::show(const Tensor& given, const TensorLevel
   const DType dtype = tensor.dtype();
   const bool is_signed = dtype == DType::Int8 || dtype == DType::Int16 || dtype == DType::Int32;
   launcher_.dispatch(
-      {.file = "frame_show.kernel", .slots = {Slot::Buffer, Slot::Buffer}, .group_size = {kGroupSize, 1, 1}},
+      {.file = "frame_show.kernel",
+       .slots = {Slot::Buffer, Slot::Buffer},
+       .group_size = {kShowGroupSize, 1, 1}},
       {source, binding_of(plane)},
       parameter_words(pixels, image.size.width, plane.offset / 4, plane.stride / 4,
                       levels.channels_first ? 1 : channels, channel_step,
                       tensor.on_host() ? 0 : tensor.offset(), size_of(dtype), is_float(dtype), is_signed,
                       shift(0), shift(1), shift(2), levels.scale[0], levels.scale[1], levels.scale[2],
                       levels.offset[0], levels.offset[1], levels.offset[2]),
-      (pixels + kGroupSize - 1) / kGroupSize);
+      (pixels + kShowGroupSize - 1) / kShowGroupSize);
   return launcher_.submit(std::move(handover));
 }
 

@@ -149,7 +149,7 @@ Results scatter_nd(Site& site, const char*) {
   return site.add("ScatterND", {zeros, site.input(0), site.input(1)}, {{"reduction", std::string("add")}});
 }
 
-constexpr Translator kTranslators[] = {
+constexpr Translator kArithmeticTranslators[] = {
     {Builtin::ABS, rename, "Abs"},
     {Builtin::ADD, binary, "Add"},
     {Builtin::ADD_N, rename, "Sum"},
@@ -221,6 +221,6 @@ constexpr Translator kTranslators[] = {
 
 }  // namespace
 
-std::span<const Translator> arithmetic_translators() { return kTranslators; }
+std::span<const Translator> arithmetic_translators() { return kArithmeticTranslators; }
 
 }  // namespace sinew::tflite

@@ -288,7 +288,7 @@ Results batch_to_space(Site& site, const char*) {
   return site.add("Pad", {whole, site.add("Neg", {pad_amounts(site, 2)}), kAbsent, site.ints({1, 2})});
 }
 
-constexpr Translator kTranslators[] = {
+constexpr Translator kMovementTranslators[] = {
     {Builtin::BATCH_TO_SPACE_ND, batch_to_space},
     {Builtin::BROADCAST_TO, with_list, "Expand"},
     {Builtin::CONCATENATION, concatenation},
@@ -328,6 +328,6 @@ constexpr Translator kTranslators[] = {
 
 }  // namespace
 
-std::span<const Translator> movement_translators() { return kTranslators; }
+std::span<const Translator> movement_translators() { return kMovementTranslators; }
 
 }  // namespace sinew::tflite

@@ -1,7 +1,5 @@
 #include "core/model/tflite/reader.h"
 
-// Only numbers in text depend on the locale. None is read, so FlatBuffers need not be linked.
-#define FLATBUFFERS_LOCALE_INDEPENDENT 0
 #include <flatbuffers/flexbuffers.h>
 
 #include <unordered_map>

@@ -15,17 +15,17 @@ struct Level {
   std::vector<int32_t> indices;
 };
 
-void require(bool condition) {
+void require_sound_sparsity(bool condition) {
   if (!condition) fail("its sparse encoding is damaged");
 }
 
 std::vector<int32_t> numbers_of(schema::Indices type, const void* table, size_t most) {
-  require(table != nullptr);
+  require_sound_sparsity(table != nullptr);
   if (type == schema::Indices::Bytes)
     return to_vector<int32_t>(static_cast<const schema::Bytes*>(table)->values(), most);
   if (type == schema::Indices::Shorts)
     return to_vector<int32_t>(static_cast<const schema::Shorts*>(table)->values(), most);
-  require(type == schema::Indices::Numbers);
+  require_sound_sparsity(type == schema::Indices::Numbers);
   return to_vector<int32_t>(static_cast<const schema::Numbers*>(table)->values(), most);
 }
 
@@ -33,10 +33,10 @@ std::vector<Level> levels_of(const schema::Sparsity& sparsity, const Shape& shap
   const Ints order = axis_list(sparsity.order());
   const Ints blocked_axes = axis_list(sparsity.block_map());
   const int rank = shape.rank();
-  require(std::ssize(blocked_axes) <= rank && order.size() == rank + blocked_axes.size());
-  require(length_of(sparsity.levels()) == order.size());
+  require_sound_sparsity(std::ssize(blocked_axes) <= rank && order.size() == rank + blocked_axes.size());
+  require_sound_sparsity(length_of(sparsity.levels()) == order.size());
   for (int64_t axis = 0; axis < std::ssize(order); ++axis)
-    require(std::count(order.begin(), order.end(), axis) == 1);
+    require_sound_sparsity(std::count(order.begin(), order.end(), axis) == 1);
 
   std::vector<Level> by_axis(order.size());
   int64_t stride = 1;
@@ -45,7 +45,7 @@ std::vector<Level> levels_of(const schema::Sparsity& sparsity, const Shape& shap
     if (order[place] < rank) continue;
     const int64_t axis = blocked_axes[order[place] - rank];
     const int64_t block = sparsity.levels()->Get(place)->size();
-    require(axis >= 0 && axis < rank && block > 0 && by_axis[axis].size % block == 0);
+    require_sound_sparsity(axis >= 0 && axis < rank && block > 0 && by_axis[axis].size % block == 0);
     by_axis[order[place]] = {block, by_axis[axis].stride};
     by_axis[axis].size /= block;
     by_axis[axis].stride *= block;
@@ -59,7 +59,7 @@ std::vector<Level> levels_of(const schema::Sparsity& sparsity, const Shape& shap
     if (!level.compressed) continue;
     level.segments = numbers_of(stored.segments_type(), stored.segments(), shape.count() + 1);
     level.indices = numbers_of(stored.indices_type(), stored.indices(), shape.count());
-    require(std::is_sorted(level.segments.begin(), level.segments.end()));
+    require_sound_sparsity(std::is_sorted(level.segments.begin(), level.segments.end()));
   }
   return levels;
 }
@@ -67,15 +67,16 @@ std::vector<Level> levels_of(const schema::Sparsity& sparsity, const Shape& shap
 /// The dense offsets of this level's entries, given those of its parents.
 Ints descend(const Level& level, const Ints& parents) {
   Ints offsets;
-  require(!level.compressed || (level.segments.size() > parents.size() && level.segments.front() == 0 &&
-                                level.segments.back() <= std::ssize(level.indices)));
+  require_sound_sparsity(!level.compressed ||
+                         (level.segments.size() > parents.size() && level.segments.front() == 0 &&
+                          level.segments.back() <= std::ssize(level.indices)));
   for (size_t parent = 0; parent < parents.size(); ++parent) {
     const int64_t first = level.compressed ? level.segments[parent] : 0;
     const int64_t end = level.compressed ? level.segments[parent + 1] : level.size;
-    require(end - first <= level.size);
+    require_sound_sparsity(end - first <= level.size);
     for (int64_t place = first; place < end; ++place) {
       const int64_t index = level.compressed ? level.indices[place] : place;
-      require(index >= 0 && index < level.size);
+      require_sound_sparsity(index >= 0 && index < level.size);
       offsets.push_back(parents[parent] + index * level.stride);
     }
   }
@@ -91,10 +92,10 @@ Tensor densify(const schema::Sparsity& sparsity, const Tensor& stored, const Sha
   for (const Level& level : levels) most = std::max<int64_t>(most, std::ssize(level.segments));
   Ints offsets{0};
   for (const Level& level : levels) {
-    require(level.compressed || std::ssize(offsets) * level.size <= most);
+    require_sound_sparsity(level.compressed || std::ssize(offsets) * level.size <= most);
     offsets = descend(level, offsets);
   }
-  require(std::ssize(offsets) <= stored.count());
+  require_sound_sparsity(std::ssize(offsets) <= stored.count());
 
   const Tensor dense({stored.dtype(), shape});
   visit_dtype(dense.dtype(), [&]<typename T>(T) {

@@ -90,7 +90,7 @@ Results transpose_conv_with_bias(Site& site, const char*) {
   return convolve_transposed(site, 0, 2, options.padding == kSame, {options.stride_y, options.stride_x});
 }
 
-constexpr Translator kTranslators[] = {
+constexpr Translator kWindowTranslators[] = {
     {Builtin::AVERAGE_POOL_2D, plain_pool, "AveragePool"},
     {Builtin::CONV_2D, conv},
     {Builtin::CUSTOM, transpose_conv_with_bias, "Convolution2DTransposeBias"},
@@ -102,6 +102,6 @@ constexpr Translator kTranslators[] = {
 
 }  // namespace
 
-std::span<const Translator> window_translators() { return kTranslators; }
+std::span<const Translator> window_translators() { return kWindowTranslators; }
 
 }  // namespace sinew::tflite

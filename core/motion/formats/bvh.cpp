@@ -15,8 +15,8 @@ namespace sinew {
 namespace {
 
 /// BVH has no comments. So Sinew knows its own result by the way that it spells the first three zeros.
-constexpr std::string_view kStart = "HIERARCHY\nROOT Hips\n{\n\tOFFSET 0.0 0.00 0.000\n";
-constexpr std::string_view kStartOfACamera = "HIERARCHY\nROOT Hips\n{\n\tOFFSET 0 0 0\n";
+constexpr std::string_view kBvhStart = "HIERARCHY\nROOT Hips\n{\n\tOFFSET 0.0 0.00 0.000\n";
+constexpr std::string_view kBvhStartOfACamera = "HIERARCHY\nROOT Hips\n{\n\tOFFSET 0 0 0\n";
 constexpr std::string_view kRotationChannels = "Zrotation Xrotation Yrotation\n";
 constexpr int kDecimals = 3;
 constexpr int kIntervalDecimals = 7;
@@ -80,7 +80,7 @@ std::string bvh_text(const Clip& clip, bool is_from_camera) {
   rig.fit(seen);
 
   std::string text =
-      concat(is_from_camera ? kStartOfACamera : kStart, "\tCHANNELS 6 Xposition Yposition Zposition ",
+      concat(is_from_camera ? kBvhStartOfACamera : kBvhStart, "\tCHANNELS 6 Xposition Yposition Zposition ",
              kRotationChannels, children_of(rig.bones(), 0, "\t"), "}\nMOTION\nFrames: ", clip.frames.size(),
              "\nFrame Time: ", decimal(clip.interval, kIntervalDecimals), "\n");
   std::vector<Euler> angles(rig.bones().size());
@@ -98,6 +98,6 @@ std::string bvh_text(const Clip& clip, bool is_from_camera) {
   return text;
 }
 
-bool is_repeatable_bvh(std::string_view start) { return start.starts_with(kStart); }
+bool is_repeatable_bvh(std::string_view start) { return start.starts_with(kBvhStart); }
 
 }  // namespace sinew

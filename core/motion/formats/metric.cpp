@@ -16,7 +16,7 @@ struct Segment {
   float share;
 };
 
-constexpr Segment kTrunk{"mid_shoulder", "mid_hip", 0.288f};
+constexpr Segment kTrunkSegment{"mid_shoulder", "mid_hip", 0.288f};
 constexpr Segment kOtherSegments[] = {
     {"mid_shoulder", "head_top", 0.182f}, {"mid_shoulder", "mid_ear", 0.118f},
     {"left_hip", "left_knee", 0.245f},    {"left_knee", "left_ankle", 0.246f},
@@ -58,7 +58,7 @@ std::optional<float> stature(const Pose& pose, const Skeleton& skeleton) {
     lengths += length(from->in(joints)-to->in(joints));
     shares += segment.share;
   };
-  add(kTrunk);
+  add(kTrunkSegment);
   if (lengths == 0) return std::nullopt;
   std::ranges::for_each(kOtherSegments, add);
   return lengths / shares;

@@ -17,11 +17,12 @@ namespace {
 using Person = History::Person;
 using Cells = std::vector<std::string>;
 
-constexpr std::string_view kStart = "<!DOCTYPE html>\n<!-- Made by Sinew, which may replace this file. -->\n";
-constexpr std::string_view kStartOfACamera = "<!DOCTYPE html>\n<!-- Made by Sinew from a camera. -->\n";
+constexpr std::string_view kPageStart =
+    "<!DOCTYPE html>\n<!-- Made by Sinew, which may replace this file. -->\n";
+constexpr std::string_view kPageStartOfACamera = "<!DOCTYPE html>\n<!-- Made by Sinew from a camera. -->\n";
 
 // Left is orange and right is blue, as in the drawn video. Right is also dashed in print, which may be grey.
-constexpr std::string_view kHead = R"(<html lang=en>
+constexpr std::string_view kPageHead = R"(<html lang=en>
 <meta charset=utf-8>
 <meta name=viewport content="width=device-width, initial-scale=1">
 <meta http-equiv=Content-Security-Policy content="default-src 'none'; style-src 'unsafe-inline'; img-src data:">
@@ -217,7 +218,7 @@ std::string article_of(const History& history) {
 
 std::string report_html(std::span<const History> inputs, bool is_whole, bool is_from_camera) {
   std::string text =
-      concat(is_from_camera ? kStartOfACamera : kStart, kHead, "<title>",
+      concat(is_from_camera ? kPageStartOfACamera : kPageStart, kPageHead, "<title>",
              inputs.size() == 1 ? html_text(inputs.front().input) : concat(inputs.size(), " inputs"),
              " – Sinew</title>\n",
              is_whole ? "" : "<p><strong>The job did not finish, so this is only a part.</strong>\n");
@@ -225,6 +226,6 @@ std::string report_html(std::span<const History> inputs, bool is_whole, bool is_
   return text + "</html>\n";
 }
 
-bool is_repeatable_report(std::string_view start) { return start.starts_with(kStart); }
+bool is_repeatable_report(std::string_view start) { return start.starts_with(kPageStart); }
 
 }  // namespace sinew

@@ -8,7 +8,7 @@
 namespace sinew {
 namespace {
 
-constexpr int kJoints = 21;
+constexpr int kHandJoints = 21;
 /// The model gives depths on this share of the scale of x.
 constexpr float kDepthScale = 0.4f;
 /// The wrist and the lower joints of each finger. Unlike the tips, they keep their places as the hand closes.
@@ -36,14 +36,14 @@ Decoded decode_hand_recrop(const DecoderInput& input) {
 
 Decoded decode_hand_landmarks(const DecoderInput& input) {
   const Head& points = input.heads[0];
-  input.require(input.joint_count() == kJoints && points.tensor.count() == int64_t{3} * kJoints, points,
-                "[1, 63]");
+  input.require(input.joint_count() == kHandJoints && points.tensor.count() == int64_t{3} * kHandJoints,
+                points, "[1, 63]");
   for (const Head& head : input.heads.subspan(1)) input.require(head.tensor.count() == 1, head, "[1, 1]");
   const float presence = *input.heads[1].data();
   if (!(presence >= input.min_score)) return {};
 
   Detection hand{.pose = {.score = presence}};
-  for (int joint = 0; joint < kJoints; ++joint) {
+  for (int joint = 0; joint < kHandJoints; ++joint) {
     const float* values = points.data() + ptrdiff_t{3} * joint;
     hand.pose.keypoints.push_back({values[0], values[1], values[2] / kDepthScale, presence});
   }

@@ -7,7 +7,7 @@
 namespace sinew {
 namespace {
 
-struct Peak {
+struct AxisPeak {
   float pixel;
   float value;
 };
@@ -28,7 +28,7 @@ float centroid(std::span<const float> bins, int64_t highest) {
   return static_cast<float>(highest) + sum / weights;
 }
 
-Peak find_peak(const Head& head, int joint, int pixels) {
+AxisPeak find_peak(const Head& head, int joint, int pixels) {
   const int64_t count = head.shape().back();
   const std::span<const float> bins(head.data() + joint * count, count);
   const int64_t highest = std::ranges::max_element(bins) - bins.begin();
@@ -46,8 +46,8 @@ Decoded decode_simcc(const DecoderInput& input) {
   }
   Pose pose;
   for (int joint = 0; joint < input.joint_count(); ++joint) {
-    const Peak x = find_peak(input.heads[0], joint, input.size.width);
-    const Peak y = find_peak(input.heads[1], joint, input.size.height);
+    const AxisPeak x = find_peak(input.heads[0], joint, input.size.width);
+    const AxisPeak y = find_peak(input.heads[1], joint, input.size.height);
     const float weaker = std::min(x.value, y.value);
     pose.keypoints.push_back({x.pixel, y.pixel, 0, input.model.settings.logits ? sigmoid(weaker) : weaker});
   }

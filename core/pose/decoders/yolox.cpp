@@ -7,7 +7,7 @@
 namespace sinew {
 namespace {
 
-constexpr float kSamePersonOverlap = 0.45f;
+constexpr float kYoloxOverlap = 0.45f;
 constexpr int kFirstClass = 5;
 
 /// By default a box is in strides from its cell, with the logarithms of its sides. An export that decodes its
@@ -44,7 +44,7 @@ Decoded decode_yolox(const DecoderInput& input) {
     if (const float score = values[4] * values[column]; score >= input.min_score)
       rows.add(score, {box_of(values, row, input.size), row, score});
   }
-  return boxes_only(suppress_overlaps(std::move(rows).take(), kSamePersonOverlap, input.max_poses));
+  return boxes_only(suppress_overlaps(std::move(rows).take(), kYoloxOverlap, input.max_poses));
 }
 
 }  // namespace sinew

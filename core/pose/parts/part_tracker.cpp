@@ -31,7 +31,7 @@ constexpr float kScoreToStart = 0.8f;
 constexpr int kLooksToStart = 3;
 /// In sides of a crop: a proposal this near to a part that is followed is that part, and what a refiner finds
 /// further than this from the middle of its crop is a neighbour's.
-constexpr float kSamePlace = 0.25f;
+constexpr float kSamePart = 0.25f;
 /// The share of each new look in a hand's running `rightness`.
 constexpr float kSideShare = 0.25f;
 
@@ -186,8 +186,7 @@ void PartTracker::add_search(const Inference& inference) {
   for (const Detection& part : found_in(inference, 0)) {
     const Region crop = square_on(part.axis.value());
     const auto follows_it = [&](const PartTrack& track) {
-      return kind_of(track.name) == kind && track.next &&
-             region_distance(track.next->crop, crop) < kSamePlace;
+      return kind_of(track.name) == kind && track.next && region_distance(track.next->crop, crop) < kSamePart;
     };
     if (!is_large(crop) || std::ranges::any_of(tracks_, follows_it) || --room < 0) continue;
     // A hand gets its side from its first landmarks.
@@ -205,7 +204,7 @@ void PartTracker::add_refinements(const Inference& inference) {
     track->refined_at = inference.frame.time;
     track->refined.reset();
     // A finder also shows the neighbours in its crop.
-    float nearest = inference.model->role == Role::Detector ? kSamePlace * seed.width : INFINITY;
+    float nearest = inference.model->role == Role::Detector ? kSamePart * seed.width : INFINITY;
     for (const Detection& part : found_in(inference, index)) {
       const Region crop = square_on(part.axis.value());
       if (distance(crop.centre, seed.centre) >= nearest) continue;

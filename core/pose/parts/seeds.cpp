@@ -12,7 +12,7 @@ namespace sinew {
 namespace {
 
 // The scores at which a joint is worth a look, and at which it can be relied on.
-constexpr float kSeen = 0.2f;
+constexpr float kWorthALook = 0.2f;
 constexpr float kSure = 0.5f;
 
 // In pixels. Either crop then holds a part of about 18, in which fingers or lips are a pixel wide.
@@ -32,13 +32,9 @@ constexpr float kLeastOfFace = 0.7f;
 constexpr CropRule kHandRule{2.7f, 0.1f};
 constexpr CropRule kFaceRule{3};
 
-Point blend(Point from, Point to, float share) {
-  return {from.x + share * (to.x - from.x), from.y + share * (to.y - from.y)};
-}
-
-class Body {
+class BodyJoints {
  public:
-  Body(const Pose& pose, const Skeleton& skeleton) : pose_(pose), skeleton_(skeleton) {}
+  BodyJoints(const Pose& pose, const Skeleton& skeleton) : pose_(pose), skeleton_(skeleton) {}
 
   std::optional<Keypoint> joint(std::string_view name) const {
     const size_t index = std::ranges::find(skeleton_.joints, name) - skeleton_.joints.begin();
@@ -47,7 +43,7 @@ class Body {
   float score(std::string_view name) const { return joint(name).value_or(Keypoint()).score; }
   std::optional<Point> seen(std::string_view name) const {
     const auto found = joint(name);
-    return found && found->score >= kSeen ? std::optional(position(*found)) : std::nullopt;
+    return found && found->score >= kWorthALook ? std::optional(position(*found)) : std::nullopt;
   }
   /// Halfway between a left joint and its twin, or at the one that is seen.
   std::optional<Point> middle(const std::string& name) const {
@@ -80,7 +76,7 @@ class Body {
   const Skeleton& skeleton_;
 };
 
-std::optional<Seed> hand_seed(const Body& body, const std::string& side) {
+std::optional<Seed> hand_seed(const BodyJoints& body, const std::string& side) {
   const auto wrist = body.seen(side + "wrist");
   const auto elbow = body.joint(side + "elbow");
   if (!wrist) return std::nullopt;
@@ -104,7 +100,7 @@ std::optional<Seed> hand_seed(const Body& body, const std::string& side) {
 }
 
 /// The eyes tell how a face is turned, unless it is seen from the side or from behind. Then the neck does.
-Point top_of_face(const Body& body, const Rect& face) {
+Point top_of_face(const BodyJoints& body, const Rect& face) {
   constexpr float kEyesApart = 0.25f;
   const auto neck = body.middle("shoulder");
   const Point along_neck =
@@ -116,7 +112,7 @@ Point top_of_face(const Body& body, const Rect& face) {
   return !neck || up.x * along_neck.x + up.y * along_neck.y > 0 ? up : along_neck;
 }
 
-std::optional<Seed> face_seed(const Body& body) {
+std::optional<Seed> face_seed(const BodyJoints& body) {
   std::vector<Keypoint> joints;
   std::optional<Point> anchor;
   if (body.joint("nose")) {
@@ -148,7 +144,7 @@ std::optional<Seed> seed_of(PartName name, const Pose& body, const Skeleton& ske
 
 bool is_close(const Pose& body, const Skeleton& skeleton, const Rect& picture) {
   if (longer_side(body.box) < std::min(picture.width, picture.height) / 2) return false;
-  const Body joints(body, skeleton);
+  const BodyJoints joints(body, skeleton);
   return std::max(joints.score("left_shoulder"), joints.score("right_shoulder")) < kSure ||
          std::max(joints.score("left_hip"), joints.score("right_hip")) < kSure;
 }

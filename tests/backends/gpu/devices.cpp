@@ -11,7 +11,9 @@
 namespace sinew::test {
 namespace {
 
-using namespace gpu;
+using gpu::Access, gpu::Binding, gpu::Buffer, gpu::Command, gpu::CommandList, gpu::CommandTimes, gpu::Copy,
+    gpu::Device, gpu::DeviceStorage, gpu::Dispatch, gpu::KernelSpec, gpu::Lane, gpu::ListUse, gpu::Memory,
+    gpu::Program, gpu::Submission;
 
 struct HiddenBuffer final : Buffer {
   HiddenBuffer(std::shared_ptr<Buffer> buffer, std::shared_ptr<std::atomic<size_t>> tally)

@@ -1,6 +1,8 @@
 // fp16: its range, its rounding, and the kernels that each vendor's GPUs start on, among them those on
 // matrices.
 
+#include <glib.h>
+
 #include <atomic>
 #include <cmath>
 #include <utility>
@@ -169,10 +171,16 @@ TEST_P(GpuMatrices, ThatComputeSomethingElseAreSwitchedOffForGood) {
               ElementsAre(HasSubstr("differs from the plain kernel's"), HasSubstr("are not used")));
 }
 
-const auto kName = [](const auto& test) { return test.param; };
+const auto kBackendName = [](const auto& test) { return test.param; };
 // PoCL compiles slowly and has no half arithmetic, so one test in opencl/ stands for these.
-INSTANTIATE_TEST_SUITE_P(, GpuHalves, testing::Values("cuda", "vulkan"), kName);
-INSTANTIATE_TEST_SUITE_P(, GpuMatrices, testing::Values("cuda", "vulkan"), kName);
+INSTANTIATE_TEST_SUITE_P(, GpuHalves, testing::Values("cuda", "vulkan"), kBackendName);
+
+/// Debian's lavapipe has no cooperative matrices. scripts/test-vulkan brings a driver that has them.
+std::vector<std::string> backends_with_matrices() {
+  if (g_getenv("SINEW_TEST_VULKAN_MATRICES")) return {"cuda", "vulkan"};
+  return {"cuda"};
+}
+INSTANTIATE_TEST_SUITE_P(, GpuMatrices, testing::ValuesIn(backends_with_matrices()), kBackendName);
 
 class VulkanHalves : public testing::Test, protected FreshCache {};
 

@@ -17,7 +17,7 @@ using ::testing::ElementsAre;
 using ::testing::IsEmpty;
 using ::testing::SizeIs;
 
-constexpr Size kFrame{1280, 720};
+constexpr Size kPartsFrame{1280, 720};
 
 Model palm_finder() {
   return describe_part(signature({1, 192, 192, 3}, {{"a", {1, 2016, 18}}, {"b", {1, 2016, 1}}}));
@@ -76,7 +76,7 @@ class HandsAndFaces : public ::testing::Test {
   }
 
   FrameStamp next_frame() {
-    FrameStamp frame = frame_at(frames_++ / 30.0, kFrame);
+    FrameStamp frame = frame_at(frames_++ / 30.0, kPartsFrame);
     frame.geometry.mirrored = mirrored_;
     return frame;
   }
@@ -330,7 +330,7 @@ TEST_F(HandsAndFaces, AnOlderResultMovesWithItsWristAndThenExpires) {
   step();
   bodies_[0].keypoints[kLeftWrist].x += 40;
   for (const double seconds : {0.1, 2.0}) {
-    const FrameStamp later = frame_at(seconds, kFrame);
+    const FrameStamp later = frame_at(seconds, kPartsFrame);
     PoseSet set = people_in(later);
     tracker_.add_parts(set, later, options_);
     ASSERT_THAT(set.poses[0].parts, SizeIs(seconds < 1 ? 3 : 0));
@@ -361,7 +361,7 @@ TEST_F(HandsAndFaces, AreDrawnInPlaceOfTheBodysOwnJointsOfTheFace) {
   add_person(1, 400);
   const PoseSet set = step();
   DrawList list;
-  draw_poses(set, {}, kFrame, list);
+  draw_poses(set, {}, kPartsFrame, list);
   std::vector<Point> ends;
   for (const Stroke& stroke : list.strokes) ends.push_back(stroke.to);
   const Point tip = truths_[0].landmark(20);

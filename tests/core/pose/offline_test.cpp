@@ -15,8 +15,8 @@ namespace {
 
 using ::testing::ElementsAre;
 
-constexpr Rect kPicture{0, 0, 1280, 720};
-constexpr int kRate = 30;
+constexpr Rect kFilm{0, 0, 1280, 720};
+constexpr int kFilmRate = 30;
 
 /// Someone 200 pixels tall.
 Pose person(int id, float x, float y = 200) {
@@ -26,12 +26,12 @@ Pose person(int id, float x, float y = 200) {
 /// What is in the frame of this number.
 using Script = std::function<Measurements(int)>;
 
-std::vector<PoseSet> smooth(int frames, const Script& script, int max_poses = 10, int rate = kRate) {
+std::vector<PoseSet> smooth(int frames, const Script& script, int max_poses = 10, int rate = kFilmRate) {
   OfflineSmoother smoother(max_poses);
   std::vector<PoseSet> sets;
   for (int frame = 0; frame < frames; ++frame) {
     Measurements measured = script(frame);
-    measured.picture = kPicture;
+    measured.picture = kFilm;
     smoother.push(frame_at(static_cast<double>(frame) / rate).time,
                   {.skeleton = find_skeleton("blazepose-33"),
                    .poses = measured.poses,
@@ -64,7 +64,7 @@ int filled_in(const std::vector<PoseSet>& sets) {
 TEST(Offline, IsNearerToTheTruthThanTheModelOrALiveFilter) {
   for (const float hertz : {0.0f, 0.3f, 1.0f}) {
     const auto truth = [&](int frame) {
-      return 300 + 50 * std::sin(2 * std::numbers::pi_v<float> * hertz * frame / kRate);
+      return 300 + 50 * std::sin(2 * std::numbers::pi_v<float> * hertz * frame / kFilmRate);
     };
     std::mt19937 random(1);
     std::normal_distribution<float> noise(0, 1.5f);
@@ -74,7 +74,7 @@ TEST(Offline, IsNearerToTheTruthThanTheModelOrALiveFilter) {
       // Compilers differ in the order in which they evaluate arguments.
       const float y = 200 + noise(random);
       const Pose seen = person(1, truth(frame) + noise(random), y);
-      live.update(seen, frame_at(static_cast<double>(frame) / kRate).time, true);
+      live.update(seen, frame_at(static_cast<double>(frame) / kFilmRate).time, true);
       model_error += std::abs(seen.keypoints[0].x - truth(frame));
       live_error += std::abs(live.pose().keypoints[0].x - truth(frame));
       return Measurements{.poses = {seen}};
@@ -192,7 +192,7 @@ TEST(Offline, KeepsLimbsSteadyFromTheFirstFrame) {
 }
 
 TEST(Offline, MeasurementsFollowAScaledFrame) {
-  PoseSet set{.measurements = std::make_shared<Measurements>(Measurements{kPicture, 0, {person(1, 300)}})};
+  PoseSet set{.measurements = std::make_shared<Measurements>(Measurements{kFilm, 0, {person(1, 300)}})};
   transform(set, Affine::scale(0.5f, 0.5f));
   EXPECT_EQ(set.measurements->picture, (Rect{0, 0, 640, 360}));
   EXPECT_THAT(set.measurements->poses.at(0).keypoints[0], IsAt(150, 100, 0.01));

@@ -13,8 +13,8 @@ using namespace std::chrono_literals;
 using ::testing::IsEmpty;
 using ::testing::SizeIs;
 
-constexpr Size kInput{224, 224};
-constexpr Rect kPicture{0, 0, 1280, 720};
+constexpr Size kFinderInput{224, 224};
+constexpr Rect kSearchedPicture{0, 0, 1280, 720};
 
 bool any_holds(const std::vector<Region>& tiles, const Rect& box) {
   return std::ranges::any_of(tiles, [&](const Region& tile) {
@@ -23,7 +23,7 @@ bool any_holds(const std::vector<Region>& tiles, const Rect& box) {
 }
 
 /// Thirty frames a second, with a search due twice a second while anyone is followed.
-struct Stream {
+struct SearchedStream {
   std::optional<Pass> step() {
     now.time = frames * 1000ms / 30;
     now.is_due = now.followed == 0 || frames % 15 == 0;
@@ -37,13 +37,13 @@ struct Stream {
     return tiles;
   }
 
-  Situation now{.picture = kPicture, .input = kInput, .tiles_per_pass = 3};
+  Situation now{.picture = kSearchedPicture, .input = kFinderInput, .tiles_per_pass = 3};
   AutomaticSearch search;
   int frames = 0;
 };
 
-std::vector<Region> first_tiles(float width, float height, Size input = kInput) {
-  return Stream{{.picture = {0, 0, width, height}, .input = input}}.tiles_in(1);
+std::vector<Region> first_tiles(float width, float height, Size input = kFinderInput) {
+  return SearchedStream{{.picture = {0, 0, width, height}, .input = input}}.tiles_in(1);
 }
 
 TEST(AutomaticSearch, APhotoOfAnyShapeIsCoveredAtOnce) {
@@ -66,14 +66,14 @@ TEST(AutomaticSearch, TheScalesFollowThePicturesDetail) {
 }
 
 TEST(AutomaticSearch, ALiveStreamsFirstResultWaitsForNoTile) {
-  Stream live;
+  SearchedStream live;
   live.now.is_live = true;
   const Pass pass = live.step().value();
   EXPECT_TRUE(pass.has_whole_picture && pass.partial && pass.tiles.empty());
 }
 
 TEST(AutomaticSearch, ALiveStreamSpreadsTheFirstSweep) {
-  Stream live;
+  SearchedStream live;
   live.now.is_live = true;
   size_t tiles = 0;
   for (bool partial = true; partial;) {
@@ -83,13 +83,13 @@ TEST(AutomaticSearch, ALiveStreamSpreadsTheFirstSweep) {
     partial = pass.partial;
   }
   EXPECT_GT(live.frames, 1);
-  EXPECT_EQ(tiles, first_tiles(kPicture.width, kPicture.height).size());
+  EXPECT_EQ(tiles, first_tiles(kSearchedPicture.width, kSearchedPicture.height).size());
 }
 
 TEST(AutomaticSearch, OnePersonCostsLittleMoreWhateverTheModelsCost) {
   constexpr int kFrames = 1800;
   for (const float crop_cost : {0.1f, 1.0f, 4.0f}) {
-    Stream stream;
+    SearchedStream stream;
     stream.now.followed = 1;
     stream.now.crop_cost = crop_cost;
     const size_t first_sweep = stream.tiles_in(1).size();
@@ -100,7 +100,7 @@ TEST(AutomaticSearch, OnePersonCostsLittleMoreWhateverTheModelsCost) {
 }
 
 TEST(AutomaticSearch, AnEmptyRoomIsSweptEveryFewSeconds) {
-  Stream stream;
+  SearchedStream stream;
   stream.tiles_in(60);
   const std::vector<Region> tiles = stream.tiles_in(60);
   for (const Point corner : {Point{0, 0}, {1200, 0}, {0, 640}, {1200, 640}})
@@ -109,7 +109,7 @@ TEST(AutomaticSearch, AnEmptyRoomIsSweptEveryFewSeconds) {
 
 TEST(AutomaticSearch, SmallPeopleWhoWereMissedGetACloseLookBeforeTheyCountAsGone) {
   std::vector<Region> sought{{{640, 360}, 700, 700}};
-  Stream stream;
+  SearchedStream stream;
   stream.now.followed = 5;
   stream.tiles_in(15);
   for (int i = 0; i < 5; ++i) sought.push_back({{50 + 280.0f * i, 650}, 100, 100});

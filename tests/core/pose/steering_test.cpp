@@ -12,11 +12,11 @@ using namespace std::chrono_literals;
 using ::testing::IsEmpty;
 using ::testing::SizeIs;
 
-constexpr Size kFrame{1280, 720};
+constexpr Size kSteeredFrame{1280, 720};
 constexpr Size kInput{256, 256};
 
 /// Anything that the landmark model takes for a person.
-struct Figure {
+struct SteeredFigure {
   Point hips;
   /// Zero if the detector does not see it.
   float detector_score = 0.9f;
@@ -31,8 +31,8 @@ class TwoStages {
   size_t delay = 0;
   int searches = 0;
 
-  std::vector<Pose> step(const std::vector<Figure>& figures) {
-    const FrameStamp frame = frame_at(frames_++ / 30.0, kFrame);
+  std::vector<Pose> step(const std::vector<SteeredFigure>& figures) {
+    const FrameStamp frame = frame_at(frames_++ / 30.0, kSteeredFrame);
     if (searching_.empty() &&
         first_.select(frame, kInput, {.guidance = parser_.guidance().get()}, {.tiles = 0})) {
       searching_.assign(delay + 1, detect(frame, figures));
@@ -51,7 +51,7 @@ class TwoStages {
     return parser_.poses_at(frame, options).poses;
   }
 
-  std::vector<Pose> run(int frames, const std::vector<Figure>& figures) {
+  std::vector<Pose> run(int frames, const std::vector<SteeredFigure>& figures) {
     while (--frames > 0) step(figures);
     return step(figures);
   }
@@ -59,7 +59,7 @@ class TwoStages {
   bool is_full() const { return parser_.is_full(); }
 
  private:
-  Proposals detect(const FrameStamp& frame, const std::vector<Figure>& figures) {
+  Proposals detect(const FrameStamp& frame, const std::vector<SteeredFigure>& figures) {
     Proposals found{static_cast<uint64_t>(++searches),
                     frame.time,
                     frame.geometry.upright_bounds(),
@@ -75,7 +75,7 @@ class TwoStages {
   }
 
   Inference infer(const FrameStamp& frame, const Selection& selection,
-                  const std::vector<Figure>& figures) const {
+                  const std::vector<SteeredFigure>& figures) const {
     const int64_t count = std::ssize(selection.crops);
     const Tensor points = filled({count, 195}), presence = filled({count, 1});
     for (int64_t i = 0; i < count; ++i) {
@@ -137,7 +137,7 @@ TEST(TwoStages, ANewcomerIsFoundEvenCloseBy) {
 
 TEST(TwoStages, SomeoneLostIsLookedForAtOnceAndKeepsTheirId) {
   TwoStages chain;
-  const std::vector<Figure> both{{{400, 400}}, {{900, 400}}};
+  const std::vector<SteeredFigure> both{{{400, 400}}, {{900, 400}}};
   chain.run(25, both);
   EXPECT_THAT(chain.step({both[0]}), SizeIs(1));
   const auto poses = chain.step(both);
@@ -192,7 +192,7 @@ TEST(TwoStages, TwoTracksOnOnePersonBecomeOne) {
 }
 
 TEST(TwoStages, OnlyMaxPosesLimitsThePeople) {
-  std::vector<Figure> crowd;
+  std::vector<SteeredFigure> crowd;
   for (int i = 0; i < 20; ++i) crowd.push_back({{50 + 60.0f * i, 400}, 0.9f, 60});
   for (const int limit : {20, 3}) {
     TwoStages chain;
@@ -206,19 +206,19 @@ TEST(TwoStages, OnlyMaxPosesLimitsThePeople) {
 TEST(Tiles, CoverThePictureAFewAtATime) {
   CropSelector selector(describe(blazepose_detector()));
   const SelectorOptions options{.tiles = 4, .tiles_per_pass = 3};
-  const Selection photo = *selector.select(frame_at(0, kFrame), kInput, {}, options);
+  const Selection photo = *selector.select(frame_at(0, kSteeredFrame), kInput, {}, options);
   EXPECT_FALSE(photo.partial);
 
   std::vector<Crop> crops;
   for (bool partial = true; partial;) {
-    const Selection pass = *selector.select(frame_at(1, kFrame), kInput, {}, options);
+    const Selection pass = *selector.select(frame_at(1, kSteeredFrame), kInput, {}, options);
     ASSERT_LE(pass.crops.size(), crops.empty() ? 4u : 3u);
     crops.insert(crops.end(), pass.crops.begin(), pass.crops.end());
     partial = pass.partial;
   }
   EXPECT_EQ(crops.size(), photo.crops.size());
-  for (float y = 0; y <= kFrame.height - 100; y += 20) {
-    for (float x = 0; x <= kFrame.width - 100; x += 20) {
+  for (float y = 0; y <= kSteeredFrame.height - 100; y += 20) {
+    for (float x = 0; x <= kSteeredFrame.width - 100; x += 20) {
       const auto holds_square = [&](const Crop& crop) {
         const Point middle = crop.region.centre;
         return std::max(std::abs(x + 50 - middle.x), std::abs(y + 50 - middle.y)) + 49.9f <
@@ -233,11 +233,12 @@ TEST(Boxes, AreGivenAMarginAndTheTensorsShape) {
   CropSelector selector(describe(signature({1, 3, 256, 192}, {{"heat", {1, 17, 64, 48}}})));
   const std::vector<Region> boxes{
       {{300, 400}, 40, 320}, {{5000, 400}, 40, 320}, {{300, 400}, 0, 0}, {{NAN, 0}, 9, 9}};
-  const Selection selection = *selector.select(frame_at(0, kFrame), {192, 256}, {.boxes = boxes}, {});
+  const Selection selection = *selector.select(frame_at(0, kSteeredFrame), {192, 256}, {.boxes = boxes}, {});
   ASSERT_THAT(selection.crops, SizeIs(1));
   EXPECT_THAT(selection.crops[0].tensor_to_upright(Point{0, 0}), IsAt(150, 200, 0.01));
-  EXPECT_THAT(selector.select(frame_at(0, kFrame), {192, 256}, {.boxes = std::vector<Region>{}}, {})->crops,
-              IsEmpty());
+  EXPECT_THAT(
+      selector.select(frame_at(0, kSteeredFrame), {192, 256}, {.boxes = std::vector<Region>{}}, {})->crops,
+      IsEmpty());
 }
 
 TEST(Follower, CropsRoundTheTorsoAndFallsBackToTheWholePicture) {

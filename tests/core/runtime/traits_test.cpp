@@ -73,9 +73,9 @@ TEST(Traits, ANeutralOrMissingSecondInputChangesNothing) {
 
 TEST(Traits, AnAffineOperatorOnlyShiftsOrOnlyScales) {
   for (const Operator& op :
-       operators_with([](const Traits& traits) { return traits.affine != Affine::No; })) {
+       operators_with([](const Traits& traits) { return traits.affine != AffineRole::No; })) {
     const auto at = [&](float x) { return result_of(op, {number(x), number(4)}).number(0); };
-    EXPECT_EQ(at(3), op.traits.affine == Affine::Shifts ? at(0) + 3 : at(1) * 3) << op.name;
+    EXPECT_EQ(at(3), op.traits.affine == AffineRole::Shifts ? at(0) + 3 : at(1) * 3) << op.name;
   }
 }
 

@@ -1,4 +1,4 @@
-#include "backends/cpu/channel_views.h"
+#include "backends/cpu/steps/channel_views.h"
 
 #include <algorithm>
 #include <span>

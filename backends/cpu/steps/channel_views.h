@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "backends/cpu/usage.h"
+#include "backends/cpu/base/usage.h"
 
 namespace sinew::cpu {
 
