@@ -28,6 +28,8 @@ void lower_normalisations(Rewriter& rewriter);
 
 /// Moves each Transpose towards the outputs, until it meets its inverse or a node that needs it.
 void sink_transposes(Rewriter& rewriter);
+/// The same, for a graph whose convolutions are channels-first.
+void sink_transposes_to_channels_last(Rewriter& rewriter);
 
 /// Writes products with constant matrices as 1x1 convolutions.
 void lower_products(Rewriter& rewriter);

@@ -9,8 +9,6 @@
 namespace sinew {
 namespace {
 
-const Ints kToChannelsFirst{0, 3, 1, 2};
-
 Ints inverse(const Ints& permutation) {
   Ints result(permutation.size());
   for (size_t axis = 0; axis < result.size(); ++axis) result[permutation[axis]] = axis;
@@ -73,7 +71,9 @@ bool are_interleaved(const std::vector<Group>& groups) {
 
 class TransposeSinker {
  public:
-  explicit TransposeSinker(Rewriter& rewriter) : rewriter_(rewriter), graph_(rewriter.graph()) {}
+  /// `after_convolution` is the permutation that follows each convolution of this graph.
+  TransposeSinker(Rewriter& rewriter, Ints after_convolution)
+      : rewriter_(rewriter), graph_(rewriter.graph()), after_convolution_(std::move(after_convolution)) {}
 
   bool sink(const Node& node) {
     if (!node.has_input(0) || node.outputs[0] == kAbsent) return false;
@@ -149,8 +149,8 @@ class TransposeSinker {
     for (const ValueId id : node.inputs)
       gain += cost_of(id, first_axes(rank)) - cost_of(id, inverse(permutation));
     // What follows a convolution's result is most often another convolution.
-    return gain > 0 || (gain == 0 && permutation == kToChannelsFirst) ? std::optional(permutation)
-                                                                      : std::nullopt;
+    return gain > 0 || (gain == 0 && permutation == after_convolution_) ? std::optional(permutation)
+                                                                        : std::nullopt;
   }
 
   bool sink_through_all_inputs(const Node& node) {
@@ -226,6 +226,7 @@ class TransposeSinker {
 
   Rewriter& rewriter_;
   const Graph& graph_;
+  const Ints after_convolution_;
   std::map<std::pair<ValueId, Ints>, ValueId> made_;
 };
 
@@ -235,12 +236,16 @@ bool reshape_if_nothing_moves(Rewriter& rewriter, Node& node) {
          rewriter.replace(node, rewriter.reshape(node.inputs[0], rewriter.shape(node.outputs[0])));
 }
 
-}  // namespace
-
-void sink_transposes(Rewriter& rewriter) {
-  TransposeSinker sinker(rewriter);
+void sink_all(Rewriter& rewriter, Ints after_convolution) {
+  TransposeSinker sinker(rewriter, std::move(after_convolution));
   rewriter.apply([&](Rewriter&, Node& node) { return sinker.sink(node); });
   rewriter.apply(reshape_if_nothing_moves);
 }
+
+}  // namespace
+
+void sink_transposes(Rewriter& rewriter) { sink_all(rewriter, {0, 3, 1, 2}); }
+
+void sink_transposes_to_channels_last(Rewriter& rewriter) { sink_all(rewriter, {0, 2, 3, 1}); }
 
 }  // namespace sinew

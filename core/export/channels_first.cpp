@@ -89,12 +89,16 @@ void move_channels_first(Graph& graph) {
   Rewriter(graph).apply(transpose_inputs);
 
   // Sinking also moves the model's own transposes, which hides patterns that compilers look for. So it must
-  // gain much, as it does where every convolution lies between two.
+  // gain much, as it does where every convolution lies between two. But a Transpose between a layer and
+  // its QuantizeLinear hides the most important pattern of all.
   Graph sunk = graph;
   Rewriter rewriter(sunk);
-  sink_transposes(rewriter);
+  sink_transposes_to_channels_last(rewriter);
   simplify(rewriter);
-  if (2 * transposed_elements(sunk) < transposed_elements(graph)) graph = std::move(sunk);
+  const bool is_quantised =
+      std::ranges::any_of(graph.values, [](const Value& it) { return it.quantization.has_value(); });
+  if ((is_quantised ? 1 : 2) * transposed_elements(sunk) < transposed_elements(graph))
+    graph = std::move(sunk);
 }
 
 }  // namespace sinew

@@ -21,14 +21,14 @@ constexpr Time kDelay = 300ms;
 constexpr Time kPatience = 2s;
 
 Point minus(Point a, Point b) { return {a.x - b.x, a.y - b.y}; }
-float dot(Point a, Point b) { return a.x * b.x + a.y * b.y; }
-float cross(Point a, Point b) { return a.x * b.y - a.y * b.x; }
+float dot_2d(Point a, Point b) { return a.x * b.x + a.y * b.y; }
+float cross_2d(Point a, Point b) { return a.x * b.y - a.y * b.x; }
 Point scaled(Point fraction, Point picture) { return {fraction.x * picture.x, fraction.y * picture.y}; }
 
 float distance_to_segment(Point point, Point from, Point to) {
   const Point along = minus(to, from);
   const Point off = minus(point, from);
-  const float share = std::clamp(dot(off, along) / std::max(dot(along, along), 1e-12f), 0.0f, 1.0f);
+  const float share = std::clamp(dot_2d(off, along) / std::max(dot_2d(along, along), 1e-12f), 0.0f, 1.0f);
   return std::hypot(off.x - share * along.x, off.y - share * along.y);
 }
 
@@ -79,7 +79,7 @@ class ZoneRule final : public Rule {
     if (corners_.size() < 3) keys.reject("polygon", "a zone needs three corners or more");
     const auto spans_area = [&](Point a) {
       return std::ranges::any_of(corners_, [&](Point b) {
-        return std::abs(cross(minus(a, corners_[0]), minus(b, corners_[0]))) > 1e-6f;
+        return std::abs(cross_2d(minus(a, corners_[0]), minus(b, corners_[0]))) > 1e-6f;
       });
     };
     if (std::ranges::none_of(corners_, spans_area)) keys.reject("polygon", "its corners lie on one line");
@@ -187,7 +187,7 @@ class LineRule final : public Rule {
   explicit LineRule(const RuleKeys& keys) : Rule(keys), ends_(keys.points("points")), anchor_(keys) {
     if (ends_.size() != 2) keys.reject("points", "a line has two ends, not ", ends_.size());
     const Point along = minus(ends_[1], ends_[0]);
-    if (dot(along, along) == 0) keys.reject("points", "its two ends are the same");
+    if (dot_2d(along, along) == 0) keys.reject("points", "its two ends are the same");
     // The ends are put in the order for which the offset from the line grows to the right, or downwards.
     const bool is_steep = std::abs(along.y) >= std::abs(along.x);
     if (is_steep ? along.y > 0 : along.x < 0) std::swap(ends_[0], ends_[1]);
@@ -239,8 +239,8 @@ class LineRule final : public Rule {
   void follow(const Person& person, Point point, const Snapshot& frame) {
     const Point start = scaled(ends_[0], frame.picture);
     const Point along = minus(scaled(ends_[1], frame.picture), start);
-    const float offset = cross(along, minus(point, start)) / std::hypot(along.x, along.y);
-    const float share = dot(along, minus(point, start)) / dot(along, along);
+    const float offset = cross_2d(along, minus(point, start)) / std::hypot(along.x, along.y);
+    const float share = dot_2d(along, minus(point, start)) / dot_2d(along, along);
     Walk& walk = walks_.try_emplace(person.id, Walk{offset > 0, offset, share}).first->second;
     if ((offset > 0) != (walk.offset > 0)) {
       const float crossed_at = std::lerp(walk.share, share, walk.offset / (walk.offset - offset));

@@ -36,19 +36,19 @@ constexpr float kLeastSpike = 0.06f;
 /// mistake.
 constexpr float kMaxAcceleration = 200;
 
-float distance(const Vector& a, const Vector& b) {
+float separation(const Vector& a, const Vector& b) {
   return std::sqrt((a[0] - b[0]) * (a[0] - b[0]) + (a[1] - b[1]) * (a[1] - b[1]) +
                    (a[2] - b[2]) * (a[2] - b[2]));
 }
 
-Vector blend(const Vector& from, const Vector& to, float share) {
+Vector mix(const Vector& from, const Vector& to, float share) {
   return {from[0] + share * (to[0] - from[0]), from[1] + share * (to[1] - from[1]),
           from[2] + share * (to[2] - from[2])};
 }
 
 Vector between(const TimedPoint& before, const TimedPoint& after, float seconds) {
   const float gap = after.seconds - before.seconds;
-  return blend(before.value, after.value, gap > 0 ? (seconds - before.seconds) / gap : 0);
+  return mix(before.value, after.value, gap > 0 ? (seconds - before.seconds) / gap : 0);
 }
 
 /// A lone sample that is far off, between two that agree, is put on the line between them.
@@ -60,8 +60,8 @@ std::vector<TimedPoint> without_spikes(std::span<const TimedPoint> samples, floa
     const Vector expected = between(before, after, sample.seconds);
     const float reach =
         kMaxAcceleration / 2 * (sample.seconds - before.seconds) * (after.seconds - sample.seconds);
-    if (distance(sample.value, expected) >
-        std::max(std::max(reach, kLeastSpike) * size, distance(before.value, after.value)))
+    if (separation(sample.value, expected) >
+        std::max(std::max(reach, kLeastSpike) * size, separation(before.value, after.value)))
       sample.value = expected;
   }
   return sound;
@@ -84,7 +84,7 @@ float noise_of(std::span<const TimedPoint> samples) {
         error[axis] += share * (samples[i].value[axis] - samples[middle].value[axis]);
       variance += share * share;
     }
-    if (std::isfinite(variance)) errors.push_back(distance(error, {}) / std::sqrt(variance));
+    if (std::isfinite(variance)) errors.push_back(separation(error, {}) / std::sqrt(variance));
   }
   if (errors.empty()) return 0;
   const auto median = errors.begin() + std::ssize(errors) / 2;
@@ -138,9 +138,9 @@ Vector smooth_without_lag(std::span<const TimedPoint> given, float size) {
     const std::optional<Vector> smoother = fitted(samples, fit);
     if (!smoother) continue;
     // Trust fades and does not snap, or the change from one span to the next would itself be jitter.
-    const float excess = distance(*smoother, place) / tolerance;
+    const float excess = separation(*smoother, place) / tolerance;
     trust /= 1 + excess * excess * excess * excess;
-    place = blend(place, *smoother, trust);
+    place = mix(place, *smoother, trust);
     tolerance *= kShrink;
   }
   return place;

@@ -16,7 +16,7 @@ constexpr Time kLongestAbsence = 3s;
 constexpr Time kStretch = 500ms;
 constexpr size_t kMostPlaces = 64;
 /// Longer than the tracker's own memory, so that a joined id outlasts an absence. The count bounds memory.
-constexpr Time kMemory = 60s;
+constexpr Time kJoinMemory = 60s;
 constexpr size_t kMostTracklets = 4096;
 
 // How far from where they should be someone may reappear, in body sizes.
@@ -48,7 +48,7 @@ void TrackJoiner::see(const Measurements& measured, Time time, uint64_t shot) {
     while (time - end.front().time > kStretch || end.size() > kMostPlaces) end.pop_front();
   }
   part_twins(measured);
-  forget_before(time - kMemory);
+  forget_before(time - kJoinMemory);
 }
 
 // Two who were joined and then show up together are two after all. The later gets their own id back.

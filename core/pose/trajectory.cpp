@@ -26,7 +26,7 @@ bool can_be_bridged(const TimedPose& before, const TimedPose& after) {
 }
 
 /// For a track that has a pose at offset 0.
-float mean_score(std::span<const TimedPose> track, size_t joint) {
+float mean_joint_score(std::span<const TimedPose> track, size_t joint) {
   float sum = 0;
   float weights = 0;
   for (const auto& [offset, pose] : track) {
@@ -108,7 +108,7 @@ std::optional<Pose> pose_on(std::span<const TimedPose> track) {
   pose.score = std::min(pose.score, before.score);
   for (size_t index = 0; index < pose.keypoints.size(); ++index) {
     float& score = pose.keypoints[index].score;
-    score = pose.filled ? std::min(score, before.keypoints[index].score) : mean_score(track, index);
+    score = pose.filled ? std::min(score, before.keypoints[index].score) : mean_joint_score(track, index);
   }
   place(pose, track);
   if (pose.filled) pose.parts.clear();

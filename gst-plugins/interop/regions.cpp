@@ -51,7 +51,7 @@ std::vector<Detection> detections_on(GstBuffer* frame) {
 }
 
 /// A label from a file with Windows' line endings comes with its carriage return.
-std::string name_of(GQuark type) {
+std::string label_of(GQuark type) {
   g_autofree char* name = g_strdup(type ? g_quark_to_string(type) : "");
   return g_strstrip(name);
 }
@@ -64,7 +64,7 @@ std::vector<Rect> RegionReader::boxes_in(GstBuffer* frame, const std::string& ty
   std::set<std::tuple<float, float, float, float>> seen;
   bool has_others = false;
   for (const auto& [quark, box] : detections_on(frame)) {
-    if (const std::string name = name_of(quark); name != type) {
+    if (const std::string name = label_of(quark); name != type) {
       has_others = true;
       if (other_types_.size() < kTypesNamed) other_types_.insert(name);
     } else if (box.width > 0 && box.height > 0 && seen.emplace(box.x, box.y, box.width, box.height).second) {

@@ -21,9 +21,9 @@ constexpr const char* kInfoPath = "/nowhere/model.modelinfo";
 constexpr Size kCanvas{32, 24};
 
 /// The input's own bytes, and after them numbers that follow from those.
-class Choices {
+class FrameChoices {
  public:
-  explicit Choices(std::string_view bytes) : bytes_(bytes) {}
+  explicit FrameChoices(std::string_view bytes) : bytes_(bytes) {}
 
   unsigned below(unsigned end) {
     state_ = state_ * 6364136223846793005u + 1442695040888963407u;
@@ -105,7 +105,7 @@ void require_of_poses(bool holds, const char* complaint) {
 }
 
 /// With any length for a free side, and now and then not as declared.
-Shape result_shape(const Shape& declared, int64_t crops, Choices& choices) {
+Shape result_shape(const Shape& declared, int64_t crops, FrameChoices& choices) {
   Shape shape = declared.rank() > 0 ? declared : Shape{1, 2, 2, 3};
   for (int axis = 1; axis < shape.rank(); ++axis) {
     if (shape[axis] < 0) shape[axis] = choices.one_of({2, 2, 2, 3, 3, 1, 0, 5});
@@ -115,7 +115,7 @@ Shape result_shape(const Shape& declared, int64_t crops, Choices& choices) {
   return shape;
 }
 
-Tensor made_up_tensor(const Shape& shape, Choices& choices) {
+Tensor made_up_tensor(const Shape& shape, FrameChoices& choices) {
   const Tensor tensor({DType::Float32, shape});
   const float scale = choices.one_of({1.0f, 1.0f, 16.0f, 16.0f, -9.0f, 9e5f, 1e-30f, 3e38f});
   const unsigned wild_in_64 = choices.one_of({0, 0, 0, 1, 8, 64});
@@ -128,7 +128,7 @@ Tensor made_up_tensor(const Shape& shape, Choices& choices) {
   return tensor;
 }
 
-FrameGeometry made_up_geometry(Choices& choices) {
+FrameGeometry made_up_geometry(FrameChoices& choices) {
   FrameGeometry geometry = FrameGeometry::whole(choices.one_of<Size>({kCanvas, kCanvas, {1, 1}, {32768, 2}}));
   geometry.pixel_aspect = choices.one_of({1.0f, 1.0f, 1.0f, 1e-9f, 2e9f});
   geometry.orientation = static_cast<Orientation>(choices.below(8));
@@ -149,7 +149,7 @@ void require_finite(const PoseSet& set) {
 /// One stream of frames through a model that gives whatever the choices say.
 class Stream {
  public:
-  Stream(const Graph& graph, std::shared_ptr<const ModelDescription> model, Choices& choices)
+  Stream(const Graph& graph, std::shared_ptr<const ModelDescription> model, FrameChoices& choices)
       : graph_(graph),
         model_(std::move(model)),
         choices_(choices),
@@ -211,7 +211,7 @@ class Stream {
 
   const Graph& graph_;
   std::shared_ptr<const ModelDescription> model_;
-  Choices& choices_;
+  FrameChoices& choices_;
   FrameStamp frame_;
   CropSelector selector_{model_};
   uint64_t searches_ = 0;
@@ -235,7 +235,7 @@ std::shared_ptr<const ModelDescription> describe_with(const Graph& graph, std::s
 }
 
 void run_modelinfo(std::string_view input) {
-  Choices choices(input.substr(input.rfind('#') + 1));
+  FrameChoices choices(input.substr(input.rfind('#') + 1));
   const Graph& graph = specimens()[choices.below(specimens().size())].graph;
   const auto model = describe_with(graph, input);
   if (model->role != Role::None) Stream(graph, model, choices).run();

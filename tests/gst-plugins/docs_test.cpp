@@ -109,6 +109,8 @@ TEST(ElementDocs, PoseDetectHasThePropertiesOfItsThreeElements) {
   Properties parts;
   for (const char* part : {"tensorconvert", "infer", "poseparse"}) parts.merge(properties_of(types.at(part)));
   const Properties own = properties_of(types.at("posedetect"));
+  // Hands and faces need more stages than a chain of the three has.
+  parts.emplace("parts", own.at("parts"));
   EXPECT_EQ(keys_of(own), keys_of(parts));
   EXPECT_THAT(keys_of(rows_in(section_on("posedetect"), "Properties")), IsSubsetOf(keys_of(own)));
   EXPECT_THAT(section_on("posedetect"),

@@ -106,7 +106,7 @@ TEST_F(Incidents, TooManyPeopleAreRefused) {
         concat("tensorconvert roi-type=person ! infer model=", folder_ / "large.onnx", " ! ", kSink));
     gst::Buffer frame = marker_frame(kSize, {});
     for (int i = 0; i < regions; ++i)
-      gst_buffer_add_video_region_of_interest_meta(frame.get(), "person", 10, 10, 50, 50);
+      gst_buffer_add_video_region_of_interest_meta(frame.get(), "person", i % 101, i / 101, 50, 50);
     pipeline.set_caps(marker_caps(kSize));
     pipeline.feed(std::move(frame));
     pipeline.finish();

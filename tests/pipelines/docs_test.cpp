@@ -1,5 +1,5 @@
 // The pipelines, commands and programs that the README and docs/ show, read from those pages and run on real
-// video. Only what needs hardware is replaced.
+// video. Only what needs hardware, or a model that the test data lacks, is replaced.
 
 #include <algorithm>
 #include <csignal>
@@ -84,7 +84,8 @@ class DocsExamples : public RealVideoTest {
                             {"model=LANDMARKS", "model=rtmpose-s"},
                             {R"(\byourdetector\b)", "posedetect model=blazepose-lite"},
                             {R"(\bnvh264(dec|enc)\b)", "identity"},
-                            {R"(\bbackend=\w+)", "backend=cpu"},
+                            {R"(\bbackend=\w+( provider=\S+)?)", "backend=cpu"},
+                            {R"( parts=\S+)", ""},
                             {"vulkansink", "'video/x-raw(ANY),format=RGBA' ! autovideosink"},
                             {R"(\b(autovideo|nv3d)sink$)", has_poses ? "posejson ! fdsink" : "fakesink"},
                             {"^", "gst-launch-1.0 -q "}});
@@ -109,6 +110,7 @@ TEST_F(DocsExamples, PoseCommandsWriteTheirResults) {
   fs::copy_file(data_path("coco/images/000000000785.jpg"), folder_ / "photos/skier.jpg");
   fs::copy_file(folder_ / "photos/skier.jpg", folder_ / "group.jpg");
   output_of(here("sinew pose clip.mp4 --poses clip.jsonl"));
+  for (const std::string& example : examples_like("sinew export (?!posenet).*")) output_of(here(example));
   RtspServer camera(folder_ / "clip.mp4");
   const UdpListener avatar;
   const std::set<std::string> examples = examples_like("sinew pose .*");
@@ -122,6 +124,7 @@ TEST_F(DocsExamples, PoseCommandsWriteTheirResults) {
     for (const std::string& name : outputs) fs::remove_all(folder_ / name);
     Process command(here("unset DISPLAY WAYLAND_DISPLAY; exec " +
                          edited(example, {{R"( camera\b)", " clip.mp4"},
+                                          {R"( --(parts|backend|provider) \S+)", ""},
                                           {R"(mqtts?://\S+)", "-"},
                                           {R"(\w+://\S+)", camera.url()},
                                           {R"((?<=--vmc )\S+)", avatar.address()}})));

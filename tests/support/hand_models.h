@@ -22,8 +22,9 @@ class HandModels {
     write_file_atomically(body_ + ".modelinfo",
                           "[modelinfo]\nversion=1.0\nfamily=heatmaps\njoints=left_elbow,left_wrist,tail\n"
                           "[image]\nranges=0,1\n[heatmaps]\nid=heatmaps\n");
-    write_constants(folder / "palm_detection_full.tflite", {{{1, 2016, 18}, std::vector(2016 * 18, 0.0f)},
-                                                            {{1, 2016, 1}, std::vector(2016, -9.0f)}});
+    write_constants(folder / "palm_detection_full.tflite",
+                    {{{1, 2016, 18}, std::vector(2016 * 18, 0.0f)}, {{1, 2016, 1}, std::vector(2016, -9.0f)}},
+                    192);
     // In a crop of 32 pixels, these two put the hand's wrist on the body's, and ask for the same crop again.
     write_constants(folder / "hand_recrop.tflite", {{{1, 1, 1, 4}, {16, 18.37f, 16, 30.22f}}});
     std::vector<float> joints{16, 25.6f, 0};
@@ -43,9 +44,10 @@ class HandModels {
     std::vector<float> values;
   };
 
-  static void write_constants(const std::string& path, const std::vector<Output>& outputs) {
+  static void write_constants(const std::string& path, const std::vector<Output>& outputs,
+                              int64_t side = 32) {
     GraphBuilder graph;
-    const ValueId mean = graph.node("ReduceMean", {graph.input("image", {1, 3, 32, 32})},
+    const ValueId mean = graph.node("ReduceMean", {graph.input("image", {1, 3, side, side})},
                                     {{"axes", Ints{1, 2, 3}}, {"keepdims", int64_t{0}}});
     const ValueId zero = graph.node("Min", {mean, graph.scalar(0)});
     for (size_t index = 0; index < outputs.size(); ++index) {

@@ -221,7 +221,7 @@ TEST_F(Command, RunGivesThePublishedRuntimesResults) {
   SKIP_WITHOUT_DATA();
   const std::string golden = data_path("golden/posenet_mobilenet_075/");
   sinew({"run", data_path("models/posenet_mobilenet_075.onnx"), "--input", golden + "input.npy", "--save",
-         folder_.path(), "--backend=cpu", "--json"})
+         folder_.path(), "--backend=cpu", "--precision=fp32", "--json"})
       .json();
   for (const std::string name :
        {"heatmaps.npy", "offsets.npy", "displacement_fwd.npy", "displacement_bwd.npy"}) {

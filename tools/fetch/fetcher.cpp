@@ -26,7 +26,7 @@ bool is_intact(const std::string& path, const CatalogFile& file) {
                      [&](const Source& source) { return source.sha256 == found; });
 }
 
-std::string name_of(const Source& source) {
+std::string origin_of(const Source& source) {
   if (!source.package) return public_name(source.url);
   return concat(source.package->registry == Registry::Npm ? "npm" : "PyPI", "'s ", source.package->archive);
 }
@@ -110,11 +110,11 @@ std::string Fetcher::fetch_file(const CatalogFile& file) {
       content = content_from(source, file.name);
       verify(content, source.sha256);
     } catch (const Error& error) {
-      failures += concat("\n  ", name_of(source), ": ", error.what());
+      failures += concat("\n  ", origin_of(source), ": ", error.what());
       continue;
     }
     write_file_atomically(path, content);
-    say_(concat("Fetched ", file.name, " from ", name_of(source)));
+    say_(concat("Fetched ", file.name, " from ", origin_of(source)));
     return path;
   }
   fail(ErrorKind::NotFound, "cannot fetch ", file.name, " from any of its sources:", failures,

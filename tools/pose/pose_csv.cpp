@@ -61,7 +61,7 @@ void add_part(Cells& cells, const Pose& pose, const PoseLayout::Part& wanted) {
   cells.resize(end);
 }
 
-void add_angles(Cells& cells, const std::vector<Angle>& angles, const Cells& names) {
+void add_angle_cells(Cells& cells, const std::vector<Angle>& angles, const Cells& names) {
   for (const std::string& name : names) {
     const auto angle = std::ranges::find(angles, name, &Angle::name);
     cells.push_back(angle == angles.end() ? "" : decimal(angle->degrees, kDegreeDecimals));
@@ -102,8 +102,8 @@ Cells PoseCsv::cells_of(const Pose& pose) const {
   // A close-up of a hand or a face has no world coordinates.
   cells.resize(after_depth);
   cells.emplace_back(pose.filled ? "1" : "0");
-  add_angles(cells, pose.angles, angles_);
-  if (is_3d) add_angles(cells, pose.world_angles, angles_);
+  add_angle_cells(cells, pose.angles, angles_);
+  if (is_3d) add_angle_cells(cells, pose.world_angles, angles_);
   for (const PoseLayout::Part& part : layout_.parts) add_part(cells, pose, part);
   return cells;
 }

@@ -15,9 +15,9 @@ constexpr double kLeastGainMs = 0.25;
 constexpr int kChoosingRounds = 5;
 
 /// The frames' way through one kind of memory.
-class Trial {
+class MemoryTrial {
  public:
-  Trial(Backend& backend, const FrameJob& job, Memory memory)
+  MemoryTrial(Backend& backend, const FrameJob& job, Memory memory)
       : bytes_(job.bytes), image_(job.image), downstream_(job.bytes) {
     const size_t size = round_up(bytes_, 4);
     if (memory == Memory::Device) pageable_.resize(bytes_);
@@ -93,7 +93,7 @@ std::array<double, kFrameMemoryKinds.size()> time_frame_memory(const std::shared
   const TensorType type{DType::Float32, {1, job.tensor.height, job.tensor.width, 3}};
   const Tensor tensor(type, backend->allocate(type.bytes()));
   FrameKernels kernels(backend);
-  std::vector<Trial> trials;
+  std::vector<MemoryTrial> trials;
   for (const FrameMemoryKind& kind : kFrameMemoryKinds) trials.emplace_back(*backend, job, kind.memory);
 
   std::array<double, kFrameMemoryKinds.size()> least{};

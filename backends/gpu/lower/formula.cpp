@@ -56,20 +56,20 @@ Shape broadcast_shape(const std::vector<Operand>& inputs) {
   return shape;
 }
 
-struct Axis {
+struct RowAxis {
   int64_t side = 1;
   /// In rows, for each input.
   std::array<int64_t, kMaxInputs> steps{};
 };
 
 /// The axes before the last, innermost first. Neighbours that every input walks alike are merged.
-std::vector<Axis> row_axes(const std::vector<Operand>& inputs) {
+std::vector<RowAxis> row_axes(const std::vector<Operand>& inputs) {
   const Shape shape = broadcast_shape(inputs);
-  std::vector<Axis> axes;
+  std::vector<RowAxis> axes;
   std::array<int64_t, kMaxInputs> dense{};
   dense.fill(1);
   for (int index = 1; index < shape.rank(); ++index) {
-    Axis axis{side_from_end(shape, index)};
+    RowAxis axis{side_from_end(shape, index)};
     if (axis.side == 1) continue;
     bool merges = !axes.empty();
     for (size_t i = 0; i < inputs.size(); ++i) {
@@ -105,7 +105,7 @@ Operand compute(Builder& builder, const Formula& formula) {
       inputs, [&](const Operand& input) { return builder.element_of(input) == Element::Float4; });
   const Operand result =
       builder.result(broadcast_shape(inputs), is_wide ? Element::Float4 : builder.storage());
-  std::vector<Axis> axes = row_axes(inputs);
+  std::vector<RowAxis> axes = row_axes(inputs);
   axes.resize(kMaxAxes);
 
   Step step{.file = "elementwise.kernel",
@@ -122,7 +122,7 @@ Operand compute(Builder& builder, const Formula& formula) {
   expression.numbers.resize(kMaxNumbers);
   step.parameters.insert(step.parameters.end(), expression.numbers.begin(), expression.numbers.end());
   for (size_t i = 0; i < kMaxInputs; ++i) {
-    for (const Axis& axis : axes) step.parameters.push_back(axis.steps[i]);
+    for (const RowAxis& axis : axes) step.parameters.push_back(axis.steps[i]);
   }
   builder.emit(std::move(step));
   return result;

@@ -49,7 +49,7 @@ struct Hit {
 };
 
 /// Neighbouring anchors see the same thing, and their mean is steadier than the best of them.
-Hit blend(std::span<const Hit> hits) {
+Hit weighted_mean(std::span<const Hit> hits) {
   float total = 0;
   for (const Hit& hit : hits) total += hit.score;
   Hit mean{.score = hits[0].score};
@@ -106,7 +106,7 @@ Decoded decode_hits(const DecoderInput& input, int point_count, BodyAxis (*axis_
   }
   Decoded decoded;
   for (const auto& group : group_hits(std::move(hits).take(), input.max_poses)) {
-    const Hit mean = blend(group);
+    const Hit mean = weighted_mean(group);
     decoded.people.push_back({.pose = {.score = mean.score}, .axis = axis_of(mean)});
   }
   return decoded;

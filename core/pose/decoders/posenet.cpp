@@ -21,7 +21,7 @@ constexpr int kRefinements = 5;
 constexpr float kSameJointRadius = 20;
 constexpr int kMaskUpscale = 4;
 
-struct Seed {
+struct RootJoint {
   Keypoint keypoint;
   int joint = 0;
 };
@@ -43,9 +43,9 @@ class Maps {
         stride_(stride_of(input.size, heat_)) {}
 
   /// Best first.
-  std::vector<Seed> seeds(float min_score) const {
+  std::vector<RootJoint> seeds(float min_score) const {
     const float min_logit = logit_of(min_score);
-    Shortlist<Seed> found;
+    Shortlist<RootJoint> found;
     for (int y = 0; y < heat_.height(); ++y) {
       for (int x = 0; x < heat_.width(); ++x) {
         for (int joint = 0; joint < kJoints; ++joint) {
@@ -61,7 +61,7 @@ class Maps {
   }
 
   /// The limbs form a tree, so two sweeps reach every joint: towards the nose, then away from it.
-  std::vector<Keypoint> grow(const Seed& seed) const {
+  std::vector<Keypoint> grow(const RootJoint& seed) const {
     std::vector<Keypoint> joints(kJoints);
     std::array<bool, kJoints> placed{};
     joints[seed.joint] = scored(position(seed.keypoint), seed.joint);
@@ -151,7 +151,7 @@ Decoded decode_posenet(const DecoderInput& input) {
   const Maps maps(input);
   Decoded decoded;
   TakenJoints taken;
-  for (const Seed& seed : maps.seeds(input.min_score)) {
+  for (const RootJoint& seed : maps.seeds(input.min_score)) {
     if (std::ssize(decoded.people) >= input.max_poses) break;
     if (taken.has(seed.joint, position(seed.keypoint))) continue;
     Pose pose{.keypoints = maps.grow(seed)};

@@ -22,7 +22,7 @@ constexpr float kWrongSideOfSureArm = 0.05f;
 constexpr float kWrongSideOfGuessedArm = 0.35f;
 
 /// In sizes of a part. Landmarks this near on average are of one part.
-constexpr float kSamePart = 0.2f;
+constexpr float kSameLandmarks = 0.2f;
 /// A close-up changes sides once its looks speak this strongly for the other.
 constexpr float kOtherSide = 0.75f;
 
@@ -54,7 +54,7 @@ bool are_twins(const PartTrack& a, const PartTrack& b) {
   const Pose &first = a.motion.seen(), &second = b.motion.seen();
   return overlap(first.box, second.box) > 0 &&
          joint_distance(first, second) <
-             kSamePart * std::max(longer_side(first.box), longer_side(second.box));
+             kSameLandmarks * std::max(longer_side(first.box), longer_side(second.box));
 }
 
 /// The gap between two boxes, which is zero if they touch.

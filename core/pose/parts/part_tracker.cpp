@@ -46,7 +46,7 @@ std::vector<Detection> found_in(const Inference& inference, int crop) {
   return found;
 }
 
-PartKind kind_of(const Inference& inference) { return inference.model->recipe->part.value().kind; }
+PartKind kind_inferred(const Inference& inference) { return inference.model->recipe->part.value().kind; }
 
 Region moved(Region crop, Point travel) {
   crop.centre = {crop.centre.x + travel.x, crop.centre.y + travel.y};
@@ -180,7 +180,7 @@ std::vector<Region> PartTracker::crops_to_measure(PartKind kind) const {
 
 void PartTracker::add_search(const Inference& inference) {
   if (inference.frame.geometry.upright_bounds() != picture_) return;
-  const PartKind kind = kind_of(inference);
+  const PartKind kind = kind_inferred(inference);
   searched_at_[kind] = inference.frame.time;
   int room = kMostProposals;
   for (const Detection& part : found_in(inference, 0)) {
@@ -234,7 +234,7 @@ void PartTracker::add_landmarks(const Inference& inference, const ParserOptions&
     if (track->is_close_up && track->owner != 0 && track->hits > 1) searched_at_.erase(kind_of(track->name));
     track->lose();
   }
-  drop_false_claims(tracks_, kind_of(inference));
+  drop_false_claims(tracks_, kind_inferred(inference));
   assign_close_ups(tracks_, people_,
                    [&] { return std::cmp_less(count_people(), options.max_poses) ? new_id() : 0; });
   for (PartTrack& track : tracks_) {

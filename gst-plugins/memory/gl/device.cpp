@@ -12,9 +12,9 @@ namespace {
 
 using SharedContext = std::shared_ptr<const Context>;
 
-class Buffer final : public gpu::Buffer {
+class StorageBuffer final : public gpu::Buffer {
  public:
-  Buffer(SharedContext context, size_t bytes, GLenum usage) : gl_(std::move(context)), bytes_(bytes) {
+  StorageBuffer(SharedContext context, size_t bytes, GLenum usage) : gl_(std::move(context)), bytes_(bytes) {
     gl_->run([&] {
       gl_->glGenBuffers(1, &name_);
       gl_->glBindBuffer(GL_COPY_WRITE_BUFFER, name_);
@@ -22,7 +22,7 @@ class Buffer final : public gpu::Buffer {
       gl_->glBindBuffer(GL_COPY_WRITE_BUFFER, 0);
     });
   }
-  ~Buffer() override {
+  ~StorageBuffer() override {
     gl_->attempt([&] { gl_->glDeleteBuffers(1, &name_); });
   }
 
@@ -128,7 +128,7 @@ class Device final : public gpu::Device {
     const GLenum usage = memory == gpu::Memory::Device     ? GL_DYNAMIC_COPY
                          : memory == gpu::Memory::Readback ? GL_STREAM_READ
                                                            : GL_STREAM_DRAW;
-    return std::make_shared<Buffer>(gl_, bytes, usage);
+    return std::make_shared<StorageBuffer>(gl_, bytes, usage);
   }
 
   std::shared_ptr<gpu::Program> build(const gpu::KernelSpec& spec, const std::string& text,
@@ -190,7 +190,7 @@ class Device final : public gpu::Device {
   }
 
   SharedContext gl_;
-  Buffer parameters_;
+  StorageBuffer parameters_;
   /// The default limits are also the least that OpenGL ES 3.1 guarantees.
   gpu::Traits traits_;
 };
@@ -201,6 +201,6 @@ std::shared_ptr<gpu::Device> make_device(std::shared_ptr<const Context> context)
   return std::make_shared<Device>(std::move(context));
 }
 
-GLuint name_of(const gpu::Buffer& buffer) { return static_cast<const Buffer&>(buffer).name(); }
+GLuint name_of(const gpu::Buffer& buffer) { return static_cast<const StorageBuffer&>(buffer).name(); }
 
 }  // namespace sinew::gst::gl

@@ -1,7 +1,9 @@
 #include "backends/gpu/frames/memory_choice.h"
 
+#include <thread>
 #include "backends/registry.h"
 #include "tests/backends/cuda/support.h"
+#include "tests/backends/gpu/devices.h"
 #include "tests/backends/support/fresh_cache.h"
 
 namespace sinew::test {
@@ -46,17 +48,16 @@ TEST_F(MemoryChoice, AGuessThatProvesSlowIsLeftAndTheResultRemembered) {
   EXPECT_EQ(driver.counts().kernel_launches, 0);
 }
 
-// On a TX2 the driver is told each time that the host takes a managed frame, and each time that it gives it
-// up.
 TEST_F(MemoryChoice, TheHostsReadAfterTheKernelIsTimedToo) {
-  driver.pose_as("tx2");
-  const auto backend = gpu::as_gpu(open_backend({.name = "cuda"}));
-  const auto handovers_in = [&](int rounds) {
-    const int before = driver.counts().attachments;
-    gpu::time_frame_memory(backend, small_job(ColorModel::Gray), rounds);
-    return driver.counts().attachments - before;
+  const auto device = std::make_shared<PosingDevice>(gpu::as_gpu(open_backend({.name = "cuda"}))->device());
+  // As memory that the CPU does not cache would be.
+  device->on_map = [](gpu::Access access) {
+    if (access == gpu::Access::Read) std::this_thread::sleep_for(std::chrono::milliseconds(20));
   };
-  EXPECT_EQ(handovers_in(2) - handovers_in(1), 4);
+  const auto times = gpu::time_frame_memory(gpu::make_backend(device, {}), small_job(ColorModel::Gray), 1);
+  const auto* mapped =
+      std::ranges::find(gpu::kFrameMemoryKinds, Memory::Mapped, &gpu::FrameMemoryKind::memory);
+  EXPECT_GE(times.at(mapped - gpu::kFrameMemoryKinds.data()), 20);
 }
 
 }  // namespace

@@ -24,10 +24,19 @@ struct HiddenBuffer final : Buffer {
 
   std::shared_ptr<Buffer> real;
   std::shared_ptr<std::atomic<size_t>> live_bytes;
+  /// Without it, the host cannot map the buffer.
+  std::function<void(Access)> on_map;
 
   size_t size() const override { return real->size(); }
-  std::byte* map(Access) override { return nullptr; }
-  void unmap() override { ADD_FAILURE() << "a buffer that was not mapped was unmapped"; }
+  std::byte* map(Access access) override {
+    if (!on_map) return nullptr;
+    on_map(access);
+    return real->map(access);
+  }
+  void unmap() override {
+    ASSERT_TRUE(on_map) << "a buffer that was not mapped was unmapped";
+    real->unmap();
+  }
 };
 
 void reveal(Binding& binding) {
@@ -92,8 +101,11 @@ std::shared_ptr<Device> gpu_device(const std::string& backend) {
 
 std::shared_ptr<Buffer> PosingDevice::allocate(size_t bytes, Memory memory) {
   on_allocate();
-  if (!is_discrete || memory != Memory::Device) return real_->allocate(bytes, memory);
-  return std::make_shared<HiddenBuffer>(real_->allocate(bytes, memory), hidden_bytes);
+  const bool is_watched = on_map && memory == Memory::Mapped;
+  if (!is_watched && (!is_discrete || memory != Memory::Device)) return real_->allocate(bytes, memory);
+  const auto hidden = std::make_shared<HiddenBuffer>(real_->allocate(bytes, memory), hidden_bytes);
+  if (is_watched) hidden->on_map = on_map;
+  return hidden;
 }
 
 std::shared_ptr<Program> PosingDevice::build(const KernelSpec& spec, const std::string& text,

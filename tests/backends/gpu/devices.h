@@ -26,6 +26,8 @@ class PosingDevice final : public gpu::Device {
   /// Called first, and may throw.
   std::function<void()> on_submit = [] {};
   std::function<void()> on_allocate = [] {};
+  /// For buffers of the kind `Mapped`.
+  std::function<void(gpu::Access)> on_map;
   std::function<void(const gpu::KernelSpec&)> on_build = [](const gpu::KernelSpec&) {};
   /// Where set, how long its timestamps say that each command took.
   std::function<std::chrono::nanoseconds()> device_time;

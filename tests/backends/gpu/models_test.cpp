@@ -142,7 +142,8 @@ TEST_P(HalfPrecision, KeepsConfidentKeypointsWithinAPixel) {
   EXPECT_LE(mean, 1);
   EXPECT_EQ(backend->counters().readbacks, 1u);
   if (file.starts_with("posenet")) {
-    EXPECT_LE(backend->gpu_counters().dispatches, 26u);
+    // Of 34, five depthwise layers are fused. The deeper ones would repeat too much work.
+    EXPECT_LE(backend->gpu_counters().dispatches, 29u);
   }
 }
 

@@ -229,7 +229,7 @@ TEST(Modules, AMissingOneIsNamed) {
 
 TEST(Modules, BelongWhereTheInstallationHasBeenMovedTo) {
   const ScratchFolder moved;
-  fs::copy_file(fs::path(own_program()).parent_path() / "../backends/libsinew-private.so",
+  fs::copy_file(fs::canonical(own_program()).parent_path() / "../backends/libsinew-private.so",
                 moved / "libsinew-private.so");
   EXPECT_THAT(output_of(concat("LD_LIBRARY_PATH=", moved.path(), ":$LD_LIBRARY_PATH ", own_program(),
                                " --gtest_filter=Modules.AMissingOneIsNamed")),

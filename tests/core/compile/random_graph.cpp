@@ -132,7 +132,9 @@ class Generator : public Network {
     const int64_t side = pick({2, 3});
     Attributes attributes = window(side, one_in(4) ? 1 : side);
     attributes.insert({{"ceil_mode", pick({0, 0, 1})}, {"count_include_pad", below(2)}});
-    return windowed(pick_name({"MaxPool", "AveragePool"}), {x}, attributes);
+    const std::string op = pick_name({"MaxPool", "AveragePool"});
+    if (op == "MaxPool") attributes.erase("count_include_pad");
+    return windowed(op, {x}, attributes);
   }
 
   ValueId multiply(ValueId x) {

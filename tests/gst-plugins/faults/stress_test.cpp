@@ -403,12 +403,21 @@ class Stress : public PlatformTest {
   }
 
   Knobs::Choices good_values(const std::string& model) const {
-    return {{"model", {model, model_, follower_}}, {"backend", {platform_.backend, platform_.backend, "cpu"}},
-            {"precision", {"auto", "fp32"}},       {"input", {"", "image"}},
-            {"input-size", {"", "64x64"}},         {"outputs", {"", "brightness", "heatmaps,brightness"}},
-            {"tensors", {"brightness"}},           {"tensor", {"", "heatmaps"}},
-            {"mean", {"", "10", "1,2,3"}},         {"std", {"", "200"}},
-            {"roi-type", {"", "", "person"}},      {"stream-id", {"", "door"}}};
+    return {{"model", {model, model_, follower_}},
+            {"backend", {platform_.backend, platform_.backend, "cpu"}},
+            {"precision", {"auto", "fp32"}},
+            {"input", {"", "image"}},
+            {"input-size", {"", "64x64"}},
+            {"outputs", {"", "brightness", "heatmaps,brightness"}},
+            {"tensors", {"brightness"}},
+            {"tensor", {"", "heatmaps"}},
+            {"mean", {"", "10", "1,2,3"}},
+            {"std", {"", "200"}},
+            {"roi-type", {"", "", "person"}},
+            {"stream-id", {"", "door"}},
+            {"angles", {"", "left_knee"}},
+            {"provider", {""}},
+            {"parts", {""}}};
   }
 
   const std::string follower_ = write_following_marker_model(folder_);

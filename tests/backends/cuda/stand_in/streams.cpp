@@ -128,7 +128,12 @@ EXPORT cuStreamSynchronize(CUstream_st* stream) {
 EXPORT cuStreamWaitEvent(CUstream_st* stream, CUevent_st* event, unsigned /*flags*/) {
   return in_context([&] {
     require(!stream_of(stream).captured, "a captured wait for outside work", kCaptureUnsupported);
-    stream_of(stream).push([mark = find<Event>(event)->mark](Stream&) { mark.reach(); });
+    // Here alone, the event may be of another context.
+    const auto found = state().objects.find(event);
+    const auto awaited =
+        found == state().objects.end() ? nullptr : std::dynamic_pointer_cast<Event>(found->second);
+    require(awaited != nullptr, "a wait for what is no event", kInvalidHandle);
+    stream_of(stream).push([mark = awaited->mark](Stream&) { mark.reach(); });
   });
 }
 
