@@ -28,10 +28,28 @@ void transpose_outputs(Graph& graph) {
   }
 }
 
+/// Runtimes differ on the last window under `ceil_mode`, and all agree on padding that gives the same
+/// windows.
+void pad_in_place_of_ceil_mode(Rewriter& rewriter, Node& node, WindowAxis& y, WindowAxis& x) {
+  // A mean may count the stated padding, but never what hangs over that.
+  if (node.integer("count_include_pad", 0) != 0) {
+    const ValueId pads = rewriter.ints({0, y.pad_before, x.pad_before, 0, 0, y.pad_after, x.pad_after, 0});
+    node.inputs[0] = rewriter.add("Pad", {node.inputs[0], pads});
+    node.attributes.erase("count_include_pad");
+    for (WindowAxis* axis : {&y, &x}) axis->input += std::exchange(axis->pad_before, 0) + axis->pad_after;
+  }
+  node.attributes.erase("ceil_mode");
+  for (WindowAxis* axis : {&y, &x}) {
+    const int reached = (axis->output - 1) * axis->stride + (axis->taps - 1) * axis->dilation + 1;
+    axis->pad_after = reached - axis->pad_before - axis->input;
+  }
+}
+
 /// Compilers differ on `auto_pad` and `output_shape`, but all take numbers.
-void spell_out_window(const Graph& graph, Node& node) {
-  const auto [y, x] = window_of(graph, node);
+void spell_out_window(Rewriter& rewriter, Node& node) {
+  auto [y, x] = window_of(rewriter.graph(), node);
   if (node.text("auto_pad", "NOTSET") != "NOTSET") node.attributes.erase("ceil_mode");
+  if (node.integer("ceil_mode", 0) != 0) pad_in_place_of_ceil_mode(rewriter, node, y, x);
   node.attributes["kernel_shape"] = Ints{y.taps, x.taps};
   node.attributes["pads"] =
       Ints{y.pad_before, x.pad_before, std::max(y.pad_after, 0), std::max(x.pad_after, 0)};
@@ -59,7 +77,7 @@ bool transpose_inputs(Rewriter& rewriter, Node& node) {
     return rewriter.replace(node, rewriter.transpose(node.inputs[0], permutation_of(rewriter.graph(), node)));
   if (!is_channels_last(node)) return false;
   const Traits& traits = traits_of(node);
-  if (traits.convolution || traits.pool) spell_out_window(rewriter.graph(), node);
+  if (traits.convolution || traits.pool) spell_out_window(rewriter, node);
   if (traits.convolution) {
     node.inputs[1] = traits.transposed ? transposed_convolution_weights(rewriter, node)
                                        : rewriter.transpose(node.inputs[1], kToChannelsFirst);
@@ -97,8 +115,8 @@ void move_channels_first(Graph& graph) {
   simplify(rewriter);
   const bool is_quantised =
       std::ranges::any_of(graph.values, [](const Value& it) { return it.quantization.has_value(); });
-  if ((is_quantised ? 1 : 2) * transposed_elements(sunk) < transposed_elements(graph))
-    graph = std::move(sunk);
+  const int64_t before = transposed_elements(graph), after = transposed_elements(sunk);
+  if (2 * after < before || (is_quantised && after <= before && before > 0)) graph = std::move(sunk);
 }
 
 }  // namespace sinew

@@ -192,6 +192,13 @@ void reduce_or_pool(Rewrite& r) {
   r.finish(r.emit(r.node.op == "ReduceMax" ? "GlobalMaxPool" : "GlobalAveragePool", {r.input(0)}));
 }
 
+/// ONNX broadcasts only the slope.
+void prelu(Rewrite& r) {
+  if (const Shape shape = output_type(r).shape; shape.is_fixed() && shape != input_type(r).shape)
+    r.set_input(0, r.emit("Expand", {r.input(0), r.ints(sides_of(shape))}));
+  r.keep();
+}
+
 void with_wide_indices(Rewrite& r) {
   if (input_type(r, 1).dtype != DType::Int64)
     r.set_input(1, r.emit("Cast", {r.input(1)}, {{"to", onnx_element_type(DType::Int64)}}));
@@ -211,8 +218,16 @@ void quantize(Rewrite& r) {
 }
 
 void space_to_depth(Rewrite& r) {
-  if (r.node.text("mode") == "CRD") refuse(r.node, "in mode CRD");
-  r.keep();
+  if (r.node.text("mode") != "CRD") {
+    r.node.attributes.erase("mode");
+    return r.keep();
+  }
+  const Shape in = input_type(r).shape, out = output_type(r).shape;
+  const int64_t block = r.node.integer("blocksize", 1);
+  const ValueId blocks =
+      r.emit("Reshape", {r.input(0), r.ints({in[0], in[1], out[2], block, out[3], block})});
+  const ValueId moved = r.emit("Transpose", {blocks}, {{"perm", Ints{0, 1, 3, 5, 2, 4}}});
+  r.finish(r.emit("Reshape", {moved, r.ints(sides_of(out))}));
 }
 
 void branch(Rewrite& r) { refuse(r.node, "on a condition that depends on data"); }
@@ -231,6 +246,7 @@ constexpr std::pair<std::string_view, void (*)(Rewrite&)> kRules[] = {
     {"Log1p", log_of_one_plus},
     {"Mish", mish},
     {"Mul", arithmetic},
+    {"PRelu", prelu},
     {"Pad", pad},
     {"QuantizeLinear", quantize},
     {"RMSNormalization", rms_normalization},

@@ -126,6 +126,16 @@ std::optional<float> Appearance::difference(const Appearance& other) const {
   return sum / in_common;
 }
 
+float Appearance::share_shown_by(const Appearance& other) const {
+  float known = 0, shown = 0;
+  for (size_t i = 0; i < kParts; ++i) {
+    const float weight = kStretches[i].importance * parts_[i].weight;
+    known += weight;
+    if (2 * other.parts_[i].weight >= parts_[i].weight) shown += weight;
+  }
+  return known > 0 ? shown / known : 1;
+}
+
 void Appearance::learn(const Appearance& seen, float share) {
   for (size_t i = 0; i < kParts; ++i) {
     Part& known = parts_[i];

@@ -21,6 +21,8 @@ class Appearance {
 
   /// From 0 for the same colours to 1. Empty if the two have too few parts in common to tell.
   std::optional<float> difference(const Appearance& other) const;
+  /// How much of what this has seen the other shows too, from 0 to 1.
+  float share_shown_by(const Appearance& other) const;
   bool is_empty() const { return !difference(*this); }
   /// Moves each part towards what was seen, by up to `share`.
   void learn(const Appearance& seen, float share);

@@ -263,6 +263,12 @@ bool covers(const Candidate& person, const Track& track, Time time) {
   return is_covered_by(Affine::shift(shift.x, shift.y)(anchor.trunk), person.trunk);
 }
 
+bool may_yet_prove_to_be(const Candidate& person, const Track& track, Time time) {
+  return !track.present && time - track.motion.time() > kBlindMemory && !track.identity.was_covered(time) &&
+         track.identity.is_partly_shown_by(person) &&
+         likeness_of(track.identity.difference(person)) < Likeness::Unlike;
+}
+
 std::optional<float> distance_in_reach(const Candidate& person, const Track& track, Time time) {
   const Expectation expected(track, time);
   const float distance = expected.distance_to(person.pose);
@@ -271,8 +277,10 @@ std::optional<float> distance_in_reach(const Candidate& person, const Track& tra
 
 std::vector<int> associate(std::span<const Candidate> people, std::span<const Track> tracks, Time time) {
   const std::vector<Match> matches = matches_in_reach(people, tracks, time);
-  std::vector<bool> is_recognised(people.size());
+  std::vector<bool> is_recognised(people.size()), has_waited(people.size());
   for (const Match& match : matches) {
+    if (time - tracks[match.track].waiting_since.value_or(time) >= kWaitInPoorView)
+      has_waited[match.person] = true;
     if (tracks[match.track].id != 0 && likeness_of(match.difference) == Likeness::Alike)
       is_recognised[match.person] = true;
   }
@@ -281,6 +289,7 @@ std::vector<int> associate(std::span<const Candidate> people, std::span<const Tr
   for (const Match& match : matches) {
     const Candidate& person = people[match.person];
     const Track& track = tracks[match.track];
+    if (!has_waited[match.person] && may_yet_prove_to_be(person, track, time)) continue;
     const Likeness likeness = likeness_of(match.difference);
     const bool is_possible =
         likeness >= Likeness::Unlike

@@ -12,6 +12,8 @@ namespace sinew {
 /// How long someone who is out of sight keeps their id: if they are known by their appearance, and if not.
 inline constexpr Time kMemory = std::chrono::seconds(5);
 inline constexpr Time kBlindMemory = std::chrono::milliseconds(1500);
+/// The longest that a newcomer's id waits for a good look at them.
+inline constexpr Time kWaitInPoorView = std::chrono::milliseconds(1200);
 /// A gap this short is a missed result rather than an absence.
 inline constexpr Time kBlink = std::chrono::milliseconds(250);
 
@@ -29,6 +31,9 @@ void mark_covered(std::span<Candidate> people);
 
 /// Whether a candidate stands where this track's person should be.
 bool covers(const Candidate& person, const Track& track, Time time);
+
+/// Whether a candidate looks like someone who has been away for long, but shows too little to be sure of it.
+bool may_yet_prove_to_be(const Candidate& person, const Track& track, Time time);
 
 /// In body sizes, from where a track's person should be. Empty if they could not have got so far by now.
 std::optional<float> distance_in_reach(const Candidate& person, const Track& track, Time time);

@@ -12,6 +12,9 @@ constexpr float kAlike = 0.3f;
 constexpr float kUnlike = 0.42f;
 constexpr float kStranger = 0.6f;
 
+/// The share of an appearance that a returning person must show: all but their forearms.
+constexpr float kEnoughShown = 0.95f;
+
 /// Clear views of someone.
 constexpr int kViewsToKnow = 3;
 constexpr int kMaxViews = 1000;
@@ -86,6 +89,10 @@ bool Identity::is_known() const { return views_ >= kViewsToKnow; }
 
 std::optional<float> Identity::difference(const Candidate& person) const {
   return is_known() ? appearance_.difference(person.appearance) : std::nullopt;
+}
+
+bool Identity::is_partly_shown_by(const Candidate& person) const {
+  return appearance_.share_shown_by(person.appearance) < kEnoughShown;
 }
 
 bool Identity::was_covered(Time now) const { return covered_at_ && now - *covered_at_ <= kCoverLasts; }

@@ -40,6 +40,8 @@ class Identity {
   bool is_known() const;
   /// As Appearance::difference, and empty until they are known.
   std::optional<float> difference(const Candidate& person) const;
+  /// Whether the candidate shows too little of them to be known again. Many people have like shirts.
+  bool is_partly_shown_by(const Candidate& person) const;
   bool was_covered(Time now) const;
   bool is_confusable(Time now) const;
   /// Whether what continues the track has stopped looking like them.

@@ -18,11 +18,9 @@ constexpr int kSpareMemories = 100;
 constexpr int kPersuasiveStreak = 3;
 
 /// The longest that a newcomer waits for an id while they may yet turn out to be someone who is remembered:
-/// in clear view, near where that person was lost and so perhaps behind the same thing, and plainly half
-/// hidden.
+/// in clear view, and near where that person was lost and so perhaps behind the same thing.
 constexpr Time kWaitInClearView = 80ms;
 constexpr Time kWaitNearLoss = 500ms;
-constexpr Time kWaitInPoorView = 1200ms;
 /// In body sizes.
 constexpr float kNearLoss = 0.5f;
 
@@ -205,7 +203,7 @@ bool Tracker::must_wait(const Track& track, const Candidate& person, Time time) 
     if (other.present || other.id == 0 || !other.identity.is_known()) return false;
     const std::optional<float> distance = distance_in_reach(person, other, time);
     if (!distance) return false;
-    if (!person.is_clear()) return waited < kWaitInPoorView;
+    if (!person.is_clear() || may_yet_prove_to_be(person, other, time)) return waited < kWaitInPoorView;
     return waited < (*distance < kNearLoss ? kWaitNearLoss : kWaitInClearView);
   });
 }

@@ -1,7 +1,7 @@
 core_sources += custom_target('tflite-schema',
   input: 'schema.fbs',
   output: 'schema_generated.h',
-  command: [find_program('flatc'), '--cpp', '--scoped-enums', '--no-warnings', '-o', '@OUTDIR@', '@INPUT@'])
+  command: [find_program('flatc'), '--cpp', '--scoped-enums', '-o', '@OUTDIR@', '@INPUT@'])
 core_sources += files(
   'arithmetic.cpp',
   'movement.cpp',

@@ -61,12 +61,22 @@ TEST(OnnxRuntime, GivesEachOperatorsResults) {
 }
 
 TEST(OnnxRuntime, GivesTheResultsOfRandomGraphsCutAtRandom) {
-  for (unsigned seed = 0; seed < 40; ++seed) {
+  int refused = 0;
+  for (unsigned seed = 0; seed < 200; ++seed) {
     SCOPED_TRACE(concat("seed ", seed));
     const Graph graph = random_graph(seed, 20);
-    EXPECT_NO_THROW(
-        expect_as_defined(graph, {{"x", random_tensor(graph.values[graph.find("x")].type.shape, seed)}}));
+    try {
+      expect_as_defined(graph, {{"x", random_tensor(graph.values[graph.find("x")].type.shape, seed)}});
+    } catch (const Error& error) {
+      // ONNX Runtime interpolates and normalises only along an image's axes, and reflects by less than a
+      // side.
+      EXPECT_THAT(error.what(),
+                  testing::AnyOf(HasSubstr("' mode only supports"), HasSubstr("dimensions is less than 3"),
+                                 HasSubstr("Pad reflect")));
+      ++refused;
+    }
   }
+  EXPECT_LT(refused, 50);
 }
 
 class ForeignOperators : public testing::Test {

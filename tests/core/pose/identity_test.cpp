@@ -32,13 +32,15 @@ struct Figure {
   float x;
   Clothes clothes;
   float score = 0.9f;
+  /// How far below the others they stand, as when they come in from under the camera.
+  float drop = 0;
 
   Point joint(std::string_view name) const {
     const std::map<std::string_view, float> heights{{"shoulder", -100}, {"elbow", -55}, {"wrist", -10},
                                                     {"hip", 0},         {"knee", 70},   {"ankle", 140}};
     const auto height = heights.find(name.substr(name.find('_') + 1));
     return {x + (name.starts_with("left") ? 25.0f : -25.0f),
-            kHipsY + (height == heights.end() ? -130 : height->second)};
+            kHipsY + drop + (height == heights.end() ? -130 : height->second)};
   }
 };
 /// From the back to the front.
@@ -99,8 +101,8 @@ class Who : public ::testing::TestWithParam<Models> {
         const Point at = map(Point{x + 0.5f, y + 0.5f});
         Colour colour = wall;
         for (const Figure& figure : figures) {
-          if (std::abs(at.x - figure.x) < kHalfWidth && std::abs(at.y - kHipsY) < kHalfHeight)
-            colour = at.y < kHipsY ? figure.clothes.shirt : figure.clothes.trousers;
+          if (std::abs(at.x - figure.x) < kHalfWidth && std::abs(at.y - kHipsY - figure.drop) < kHalfHeight)
+            colour = at.y < kHipsY + figure.drop ? figure.clothes.shirt : figure.clothes.trousers;
         }
         for (const float channel : colour) *level++ = static_cast<uint8_t>(channel * light);
       }
@@ -124,8 +126,8 @@ class Who : public ::testing::TestWithParam<Models> {
     float* box = boxes.data<float>();
     float* joint = joints.data<float>();
     for (const Figure& figure : seen) {
-      for (const float value : {figure.x - kHalfWidth, kHipsY - kHalfHeight, figure.x + kHalfWidth,
-                                kHipsY + kHalfHeight, figure.score})
+      for (const float value : {figure.x - kHalfWidth, kHipsY + figure.drop - kHalfHeight,
+                                figure.x + kHalfWidth, kHipsY + figure.drop + kHalfHeight, figure.score})
         *box++ = value;
       for (const std::string& name : model_->skeleton->joints) {
         for (const float value : {figure.joint(name).x, figure.joint(name).y, 0.9f}) *joint++ = value;
@@ -144,7 +146,7 @@ class Who : public ::testing::TestWithParam<Models> {
                     .picture = frame.geometry.upright_bounds(),
                     .max_poses = options.max_poses};
     for (const Figure& figure : seen) {
-      const Point hips{figure.x, kHipsY};
+      const Point hips{figure.x, kHipsY + figure.drop};
       found.people.push_back({around(hips, 2 * kHalfWidth, 2 * kHalfHeight),
                               BodyAxis{hips, {hips.x, hips.y - kHalfHeight}}, 0.9f});
     }
@@ -159,7 +161,8 @@ class Who : public ::testing::TestWithParam<Models> {
       presence.data<float>()[i] = figure->score;
       std::vector<Point> joints;
       for (const std::string& name : model_->skeleton->joints) joints.push_back(figure->joint(name));
-      joints.insert(joints.end(), {{figure->x, kHipsY}, {figure->x, kHipsY - kHalfHeight}});
+      joints.insert(joints.end(),
+                    {{figure->x, kHipsY + figure->drop}, {figure->x, kHipsY + figure->drop - kHalfHeight}});
       for (int64_t j = 0; j < std::ssize(joints); ++j) {
         const Point at = crop.tensor_to_upright.inverse()(joints[j]);
         std::copy_n(std::array{at.x, at.y}.begin(), 2, points.data<float>() + i * 195 + j * 5);
@@ -232,6 +235,22 @@ TEST_P(Who, SomeoneBackWithinSecondsKeepsTheirIdWhereverTheyEnter) {
   EXPECT_THAT(places, SizeIs(1));
   hold(6, {});
   EXPECT_THAT(hold(0.1, {{200, kRed}}), ElementsAre(2));
+}
+
+TEST_P(Who, ALikeShirtIsNotEnoughToBeKnownAgain) {
+  const auto come_in_from_below = [&](Clothes clothes) {
+    walk(1, 400, 700, kRed);
+    hold(3, {});
+    return play(1, [&](float share) { return Figures{{400, clothes, 0.9f, 340 * (1 - share)}}; });
+  };
+  EXPECT_THAT(come_in_from_below(kRed), ElementsAre(1));
+  EXPECT_THAT(come_in_from_below({kRed.shirt, kGreen.trousers}), ElementsAre(2));
+}
+
+TEST_P(Who, SomeoneWhoComesBackOnlyHalfInViewIsKnownAfterAWait) {
+  walk(1, 400, 700, kRed);
+  hold(2, {});
+  EXPECT_THAT(hold(1.5, {{400, kRed, 0.9f, 280}}), ElementsAre(1));
 }
 
 TEST_P(Who, AStrangerNeverInheritsAnId) {
