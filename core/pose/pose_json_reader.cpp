@@ -34,7 +34,7 @@ class Field {
   /// Empty if this object lacks it, or it is null.
   std::optional<Field> find(std::string_view name) const {
     if (!json_.is_object()) reject("an object");
-    const auto found = json_.find(name);
+    const auto found = json_.find(std::string(name));
     return found == json_.end() || found->is_null() ? std::nullopt : std::optional(Field(*found, name));
   }
   Field operator[](std::string_view name) const {

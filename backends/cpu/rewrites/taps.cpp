@@ -36,7 +36,9 @@ void convolve_tap_by_tap(Editor& editor, const Node& conv) {
   };
   const Shape weights = editor.shape(conv.inputs[1]);
   const int64_t outputs = weights[0], taps = weights[1] * weights[2], channels = weights[3];
-  if (!keeps_size(window.y) || !keeps_size(window.x) || taps <= 9 || taps * outputs > 4 * channels) return;
+  // With a 3x3 window it pays only for a single output, which would leave all but one lane idle.
+  const bool is_large = taps > 9 || (taps == 9 && outputs == 1);
+  if (!keeps_size(window.y) || !keeps_size(window.x) || !is_large || taps * outputs > 4 * channels) return;
   Shape products = editor.shape(conv.outputs[0]);
   products[3] *= taps;
   if (!holds_floats({.type = {DType::Float32, products}})) return;

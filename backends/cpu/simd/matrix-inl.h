@@ -55,8 +55,9 @@ template <typename Format, int kRows, int kVectors>
 struct Tile {
   static constexpr int kColumns = kVectors * kFormatLanes<Format>;
   static constexpr size_t kPanelRowBytes = kColumns * Format::kWordBytes;
-  // On x86, integers need so many instructions that those of the loop itself would hold them up.
-  static constexpr int kWordsAtOnce = HWY_ARCH_ARM_A64 ? 4 : (Format::kInput == DType::Int16 ? 2 : 1);
+  // In narrow vectors, integers need so many instructions that those of the loop itself would hold them up.
+  static constexpr int kWordsAtOnce =
+      HWY_ARCH_ARM_A64 ? 4 : (Format::kInput == DType::Int16 && kLanes < 16 ? 2 : 1);
   using Sum = typename Format::Sum;
   using Words = decltype(Format::words(nullptr));
   Sum sums[kRows][kVectors];
@@ -174,7 +175,12 @@ void multiply_tiles(const PanelProduct& product, int first_row, int end_row) {
     Sums tile;
     tile.accumulate(p, p.in + top * p.in_stride_bytes, prefetcher);
     float* const out = to.out + top * to.stride;
-    if (HWY_UNLIKELY(p.columns != Sums::kColumns)) {
+    if (kHasMaskedStores && kVectors == 1 && p.columns != Sums::kColumns) {
+      // The first and last layers of a network have few channels, and many pixels.
+      SINEW_UNROLL
+      for (int row = 0; row < kRows; ++row)
+        deliver(Format::finish(tile.sums[row][0], p, top + row, 0), to, top + row, 0, p.columns);
+    } else if (HWY_UNLIKELY(p.columns != Sums::kColumns)) {
       HWY_ALIGN float sums[kRows * Sums::kColumns];
       tile.finish(p, top, sums, Sums::kColumns, [](Vector sum, int, int) { return sum; });
       deliver_ragged(sums, kRows, Sums::kColumns, p.columns, product.to, top);

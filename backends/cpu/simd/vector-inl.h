@@ -48,9 +48,12 @@ HWY_INLINE Vector splat(float value) { return hn::Set(kFloats, value); }
 HWY_INLINE Vector load(const float* from) { return hn::LoadU(kFloats, from); }
 HWY_INLINE void store(Vector value, float* to) { hn::StoreU(value, kFloats, to); }
 
-/// Masked stores are slow on some processors, and on others rewrite the lanes that they should leave.
+/// Without AVX-512 they are slow on some processors, and on others rewrite the lanes that they should leave.
+inline constexpr bool kHasMaskedStores = kLanes == 16;
+
 HWY_INLINE void store_up_to(size_t count, Vector value, float* to) {
   if (HWY_LIKELY(count >= kLanes)) return store(value, to);
+  if constexpr (kHasMaskedStores) return hn::BlendedStore(value, hn::FirstN(kFloats, count), kFloats, to);
   HWY_ALIGN float lanes[kLanes];
   store(value, lanes);
   const float* from = lanes;

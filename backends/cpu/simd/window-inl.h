@@ -65,7 +65,8 @@ template <int kTaps, int kStep, int kPixels>
 void depthwise_tiles(const DepthwiseRow& p, int first_x, int end_x) {
   constexpr int kColumns = (kPixels - 1) * kStep + kTaps;
   const ptrdiff_t stride = p.in_stride, out_stride = p.out_stride;
-  const int last_vector = p.channels - kLanes;
+  const int last_vector = std::max(0, p.channels - kLanes);
+  const auto stored = hn::FirstN(kFloats, std::min(p.channels, kLanes));
   for (int x = first_x; x < end_x; x += kPixels) {
     const int left = x * kStep - p.x.pad_before;
     const int right = p.x.input - left;
@@ -103,7 +104,11 @@ void depthwise_tiles(const DepthwiseRow& p, int first_x, int end_x) {
         SINEW_UNROLL
         for (int pixel = 0; pixel < kPixels; ++pixel, out += out_stride) {
           conceal(out);
-          store(clamped(sums[pixel]), out);
+          if constexpr (kHasMaskedStores) {
+            hn::BlendedStore(clamped(sums[pixel]), stored, kFloats, out);
+          } else {
+            store(clamped(sums[pixel]), out);
+          }
         }
       });
     }
@@ -128,7 +133,8 @@ inline void depthwise(const DepthwiseRow& p) {
   const WindowAxis& x = p.x;
   const bool is_common = ((x.taps == 3 || x.taps == 5) && x.stride <= 2) || (x.taps == 7 && x.stride == 1);
   const bool has_tiles = is_common && x.dilation == 1 && std::max(x.pad_before, x.pad_after) <= x.taps / 2 &&
-                         x.output >= kMinDepthwisePixels && p.in_rows > 0 && p.channels >= kLanes;
+                         x.output >= kMinDepthwisePixels && p.in_rows > 0 &&
+                         (kHasMaskedStores || p.channels >= kLanes);
   if (!has_tiles) return depthwise_pixels(p);
   if (x.taps == 7) return depthwise_row<7, 1>(p);
   if (x.taps == 3) return x.stride == 1 ? depthwise_row<3, 1>(p) : depthwise_row<3, 2>(p);

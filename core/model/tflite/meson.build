@@ -4,6 +4,7 @@ core_sources += custom_target('tflite-schema',
   command: [find_program('flatc'), '--cpp', '--scoped-enums', '-o', '@OUTDIR@', '@INPUT@'])
 core_sources += files(
   'arithmetic.cpp',
+  'flex_map.cpp',
   'movement.cpp',
   'reader.cpp',
   'site.cpp',

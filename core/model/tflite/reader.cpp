@@ -1,10 +1,9 @@
 #include "core/model/tflite/reader.h"
 
-#include <flatbuffers/flexbuffers.h>
-
 #include <unordered_map>
 #include <unordered_set>
 
+#include "core/model/tflite/flex_map.h"
 #include "core/model/tflite/site.h"
 #include "core/ops/operator.h"
 
@@ -30,16 +29,7 @@ Attributes custom_attributes(const schema::Operator& op) {
   constexpr size_t kMostBytes = 1024;
   const auto* options = op.custom_options();
   if (!options || options->size() > kMostBytes) return {};
-  // The copy is aligned as the verifier expects, which the file need not be.
-  const std::vector<uint8_t> bytes(options->begin(), options->end());
-  if (!flexbuffers::VerifyBuffer(bytes.data(), bytes.size())) return {};
-  const flexbuffers::Map map = flexbuffers::GetRoot(bytes).AsMap();
-  Attributes attributes;
-  for (size_t i = 0; i < std::min(map.size(), map.Keys().size()); ++i) {
-    const flexbuffers::Reference value = map.Values()[i];
-    if (value.IsNumeric()) attributes[map.Keys()[i].AsKey()] = value.AsFloat();
-  }
-  return attributes;
+  return numbers_in_flex_map({options->data(), options->size()});
 }
 
 /// The grid of a tensor that is computed. Wider integers are plain numbers, whatever scale they carry.

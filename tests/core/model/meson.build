@@ -10,7 +10,7 @@ test_programs += {
 }
 test_programs += {
   'name': 'model',
-  'sources': files('limits_test.cpp', 'load_test.cpp', 'tflite_test.cpp'),
+  'sources': files('limits_test.cpp', 'flex_map_test.cpp', 'load_test.cpp', 'tflite_test.cpp'),
   'dependencies': declare_dependency(
     compile_args: '-DSINEW_TOOL="@0@"'.format(sinew_tool.full_path()), dependencies: model_writers_dep),
   'depends': sinew_tool,

@@ -164,6 +164,12 @@ Lanes<T, 16> DemoteTo(Tag<T, 16>, Ints x) {
 }
 
 template <typename D>
+void BlendedStore(Floats value, Bools mask, D, float* to) {
+  for (size_t i = 0; i < 16; ++i) {
+    if (mask.raw[i]) to[i] = value.raw[i];
+  }
+}
+template <typename D>
 Bools FirstN(D, size_t count) {
   return each<bool, 16>([=](size_t i) { return i < count; });
 }
