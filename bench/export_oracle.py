@@ -26,10 +26,6 @@ def sinew_json(sinew: str, *words: str | Path) -> Any:
     return json.loads(subprocess.check_output([sinew, *words, "--json"]))
 
 
-def file_of(folder: Path, tensor: str) -> Path:
-    return folder / f"{tensor.replace('/', '_')}.npy"
-
-
 def inner_tensor(sinew: str, model: Path) -> str:
     """One of the file's own, a third of the way through."""
     kinds = {"Conv", "Clip", "Relu", "Add", "Mul"}
@@ -99,8 +95,9 @@ def check(sinew: str, model: Path, golden: Path, folder: Path, outputs: list[str
     np.save(folder / "input.npy", picture)
     names = [each["name"] for each in report["outputs"]]
     own = ["--backend=cpu", "--precision=fp32", "--threads=1", f"--input={folder}/input.npy"]
-    sinew_json(sinew, "run", model, *own, f"--save={folder}", *(f"--outputs={name}" for name in names))
-    wanted = [np.load(file_of(golden if file_of(golden, name).exists() else folder, name)) for name in names]
+    ours = sinew_json(sinew, "run", model, *own, f"--save={folder}", *(f"--outputs={name}" for name in names))
+    published = {file.stem: file for file in golden.glob("*.npy")}
+    wanted = [np.load(published.get(it["name"].replace("/", "_"), it["file"])) for it in ours["outputs"]]
 
     def worst(results: list[Any]) -> float:
         pairs = (sure_part(report["family"], *pair) for pair in zip(results, wanted, strict=True))

@@ -1,3 +1,5 @@
+#include <glib.h>
+
 #include <unistd.h>
 
 #include <filesystem>
@@ -5,6 +7,7 @@
 #include <nlohmann/json.hpp>
 
 #include "backends/registry.h"
+#include "core/base/file.h"
 #include "core/model/npy.h"
 #include "core/runtime/session.h"
 #include "tools/commands.h"
@@ -67,12 +70,20 @@ void check_input_size(const ModelOptions& options, const Graph& model,
   }
 }
 
+constexpr size_t kLongestStem = 200;
+
 std::vector<std::string> file_names(const std::string& folder, const std::vector<std::string>& outputs) {
   std::map<std::string, std::string> owners;
   std::vector<std::string> files;
   for (const std::string& output : outputs) {
     std::string stem = output;
     std::ranges::replace(stem, '/', '_');
+    // TFLite joins the names of fused operators, often into more than a file's name can hold.
+    if (stem.size() > kLongestStem) {
+      const char* cut = g_utf8_find_prev_char(stem.c_str(), stem.c_str() + kLongestStem - 8);
+      stem = concat(stem.substr(0, cut - stem.c_str()), "-",
+                    sha256(std::as_bytes(std::span(output))).substr(0, 8));
+    }
     const std::string& owner = owners.emplace(stem, output).first->second;
     if (owner != output)
       fail("'", owner, "' and '", output, "' would both be saved as ", stem, ".npy: ask for one at a time");

@@ -106,7 +106,7 @@ class Conversion {
 
   void emit(uint32_t opcode, const Words& operands) {
     result_.push_back(static_cast<uint32_t>(operands.size() + 1) << 16 | opcode);
-    result_.insert(result_.end(), operands.begin(), operands.end());
+    for (const uint32_t operand : operands) result_.push_back(operand);
   }
 
   Words result_;

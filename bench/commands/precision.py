@@ -19,7 +19,9 @@ CROP_MARGIN = 1.1
 
 
 def input_size(sinew: Sinew, file: str) -> tuple[int, int]:
-    shape = json.loads(sinew("inspect", "--json", file))["whole"]["inputs"][0]["shape"]
+    report = json.loads(sinew("inspect", "--json", file))
+    # The plan has fixed the free sides. A model with a decoder of its own has no plan for the whole.
+    shape = report["whole"].get("inputs", report["inputs"])[0]["shape"]
     height, width = shape[2:] if shape[1] == 3 else shape[1:3]
     return width, height
 

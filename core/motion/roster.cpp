@@ -5,6 +5,8 @@
 #include <tuple>
 #include <unordered_map>
 
+#include "core/pose/measure.h"
+
 namespace sinew {
 namespace {
 
@@ -23,11 +25,12 @@ constexpr float kStayOverlap = 0.3f;
 constexpr Time kLongestDouble = 1s;
 constexpr Time kVelocitySpan = 400ms;
 
-float intersection_over_union(const Rect& a, const Rect& b) {
-  const float width = std::min(a.x + a.width, b.x + b.width) - std::max(a.x, b.x);
-  const float height = std::min(a.y + a.height, b.y + b.height) - std::max(a.y, b.y);
-  if (width <= 0 || height <= 0) return 0;
-  return width * height / (a.width * a.height + b.width * b.height - width * height);
+/// A model may take a head that comes into the picture for a whole small person.
+bool was_part_of(const Person& person, const Pose& pose) {
+  const Rect &part = person.pose.box, common = intersection(part, pose.box);
+  return person.last_seen.time - person.first_seen.time < kLongestDouble &&
+         longer_side(pose.box) > kSizeRatio * person.size() &&
+         common.width * common.height > kDoubleOverlap * part.width * part.height;
 }
 
 void see(Person& person, Pose pose, Moment now) {
@@ -47,11 +50,12 @@ void see(Person& person, Pose pose, Moment now) {
 
 /// How unlike a missing person a new track is, from 0 to 1. Empty if it cannot be theirs.
 std::optional<float> handover_cost(const Person& person, const Pose& pose, Point picture) {
-  const float overlap = intersection_over_union(person.pose.box, pose.box);
+  const float shared = overlap(person.pose.box, pose.box);
   if (person.missing > kLongestHandover) {
-    const bool has_stayed = person.remembered_for > kMemory && overlap > kStayOverlap;
-    return has_stayed ? std::optional(1 - overlap) : std::nullopt;
+    const bool has_stayed = person.remembered_for > kMemory && shared > kStayOverlap;
+    return has_stayed ? std::optional(1 - shared) : std::nullopt;
   }
+  if (was_part_of(person, pose)) return 1;
   const Person newcomer{.pose = {.box = pose.box}};
   if (std::max(newcomer.size(), person.size()) > kSizeRatio * std::min(newcomer.size(), person.size()))
     return {};
@@ -137,7 +141,7 @@ void Roster::admit(std::vector<Pose> poses, Moment now) {
     const Time since = known == doubles_.end() ? now.time : known->since;
     const bool may_be_double = std::ranges::any_of(people_, [&](const Person& person) {
       return person.is_seen && person.first_seen.time < since &&
-             intersection_over_union(person.pose.box, pose.box) > kDoubleOverlap;
+             (overlap(person.pose.box, pose.box) > kDoubleOverlap || was_part_of(person, pose));
     });
     if (may_be_double && now.time - since < kLongestDouble) {
       doubles.push_back({pose.id, since});

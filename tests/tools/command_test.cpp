@@ -53,6 +53,18 @@ TEST_F(Command, RunSavesAPrunedOutput) {
   EXPECT_THAT(read_npy(folder_ / kOddName + "/sums_x.npy").to_ints(), ElementsAre(11, 22));
 }
 
+TEST_F(Command, RunSavesOutputsWhoseNamesAreTooLongForFiles) {
+  GraphBuilder graph;
+  const ValueId x = graph.input("x", {2});
+  graph.output(graph.node("Relu", {x}), std::string(300, 'n') + "1");
+  graph.output(graph.node("Neg", {x}), std::string(300, 'n') + "2");
+  write_onnx(folder_ / "long.onnx", graph.graph());
+  const auto report =
+      sinew({"run", folder_ / "long.onnx", "--input", a_, "--save", folder_.path(), "--json"}).json();
+  EXPECT_THAT(read_npy(report["outputs"][0]["file"]).to_ints(), ElementsAre(1, 2));
+  EXPECT_THAT(read_npy(report["outputs"][1]["file"]).to_ints(), ElementsAre(-1, -2));
+}
+
 TEST_F(Command, RunReplacesItsOwnResultsAndNoOriginal) {
   const std::string result = folder_ / "sums_x.npy";
   const auto run = [&](const std::string& input, const char* flag = "--json") {

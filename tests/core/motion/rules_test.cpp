@@ -186,6 +186,16 @@ TEST_P(Scenes, AnOcclusionAndNewIdsAreOneVisit) {
   EXPECT_THAT(story(), kOneVisit);
 }
 
+TEST_P(Scenes, AHeadThatPassedForASmallPersonIsTheSameVisit) {
+  watch(kRightHalf);
+  const Puppet head{.x = 900, .y = 350, .stature = 80}, whole{.id = 2, .x = 900};
+  hold(0.6f, {head});
+  hold(0.2f, {head, whole});
+  hold(3, {whole});
+  hold(3, {});
+  EXPECT_THAT(story(), kOneVisit);
+}
+
 TEST_P(Scenes, AStrangerWhoTookSomeonesPlaceIsCountedWhenTheyComeBack) {
   watch(kRightHalf);
   hold(1, {Puppet{.x = 900}});
