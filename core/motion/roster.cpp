@@ -19,19 +19,12 @@ constexpr Time kLongestHandover = 2s;
 /// How far from where they were expected that may be, in their own sizes, and how much their size may differ.
 constexpr float kReach = 0.5f;
 constexpr float kSizeRatio = 1.8f;
-/// The overlap of boxes that marks a double, and someone who has stayed where they were lost.
+/// The overlap of boxes that marks a double, and one that is still a double or has stayed where they were
+/// lost.
 constexpr float kDoubleOverlap = 0.6f;
 constexpr float kStayOverlap = 0.3f;
 constexpr Time kLongestDouble = 1s;
 constexpr Time kVelocitySpan = 400ms;
-
-/// A model may take a head that comes into the picture for a whole small person.
-bool was_part_of(const Person& person, const Pose& pose) {
-  const Rect &part = person.pose.box, common = intersection(part, pose.box);
-  return person.last_seen.time - person.first_seen.time < kLongestDouble &&
-         longer_side(pose.box) > kSizeRatio * person.size() &&
-         common.width * common.height > kDoubleOverlap * part.width * part.height;
-}
 
 void see(Person& person, Pose pose, Moment now) {
   const Point before = person.centre();
@@ -55,7 +48,6 @@ std::optional<float> handover_cost(const Person& person, const Pose& pose, Point
     const bool has_stayed = person.remembered_for > kMemory && shared > kStayOverlap;
     return has_stayed ? std::optional(1 - shared) : std::nullopt;
   }
-  if (was_part_of(person, pose)) return 1;
   const Person newcomer{.pose = {.box = pose.box}};
   if (std::max(newcomer.size(), person.size()) > kSizeRatio * std::min(newcomer.size(), person.size()))
     return {};
@@ -139,9 +131,9 @@ void Roster::admit(std::vector<Pose> poses, Moment now) {
   for (Pose& pose : poses) {
     const auto known = std::ranges::find(doubles_, pose.id, &Double::track);
     const Time since = known == doubles_.end() ? now.time : known->since;
+    const float needed = known == doubles_.end() ? kDoubleOverlap : kStayOverlap;
     const bool may_be_double = std::ranges::any_of(people_, [&](const Person& person) {
-      return person.is_seen && person.first_seen.time < since &&
-             (overlap(person.pose.box, pose.box) > kDoubleOverlap || was_part_of(person, pose));
+      return person.is_seen && person.first_seen.time < since && overlap(person.pose.box, pose.box) > needed;
     });
     if (may_be_double && now.time - since < kLongestDouble) {
       doubles.push_back({pose.id, since});

@@ -186,12 +186,13 @@ TEST_P(Scenes, AnOcclusionAndNewIdsAreOneVisit) {
   EXPECT_THAT(story(), kOneVisit);
 }
 
-TEST_P(Scenes, AHeadThatPassedForASmallPersonIsTheSameVisit) {
+TEST_P(Scenes, ADoubleThatDriftsALittleIsTheSameVisit) {
   watch(kRightHalf);
-  const Puppet head{.x = 900, .y = 350, .stature = 80}, whole{.id = 2, .x = 900};
-  hold(0.6f, {head});
-  hold(0.2f, {head, whole});
-  hold(3, {whole});
+  const Puppet second{.id = 2, .x = 900};
+  hold(1, {Puppet{.x = 900}});
+  hold(0.2f, {Puppet{.x = 900}, second});
+  hold(0.4f, {Puppet{.x = 900, .stature = 280}, second});
+  hold(3, {second});
   hold(3, {});
   EXPECT_THAT(story(), kOneVisit);
 }
