@@ -66,7 +66,7 @@ def sure_part(family: str, found: Any, wanted: Any) -> tuple[Any, Any]:
     """Where nothing stands out, arg-max and suppression go by rounding, so that part is left out."""
     if family == "movenet":
         sure = wanted[..., 2] > SURE
-        return found[sure], wanted[sure]
+        return (found[sure], wanted[sure]) if sure.any() else (found[..., 2], wanted[..., 2])
     if family == "movenet-multipose":
         people = wanted[..., -1] > SURE
         joints = [each[people][:, :51].reshape(-1, 17, 3) for each in (found, wanted)]

@@ -18,7 +18,7 @@ class Syntax:
     floats: str
     # Group 1 of a branch is a label's name, or else a number for `distance`.
     branch: str
-    label: str = "$^"
+    label: str = "(?!)"
     distance: Callable[[int], int] | None = None
 
 

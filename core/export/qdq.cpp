@@ -50,8 +50,11 @@ class QdqInserter {
 
   void run() {
     for (Node& node : std::exchange(graph_.nodes, {})) {
-      for (const ValueId id : node.inputs)
-        if (has_grid(id) && graph_.values[id].constant) store_as_integers(id);
+      // Each reader gets integers of its own, since ONNX Runtime fails as it converts shared ones.
+      for (ValueId& id : node.inputs) {
+        if (has_grid(id) && graph_.values[id].constant)
+          store_as_integers(id = graph_.add_value(Value(graph_.values[id])));
+      }
       add(std::move(node));
     }
   }
@@ -66,9 +69,8 @@ class QdqInserter {
     return size_of(stored) <= 2 || (value.constant && stored == DType::Int32);
   }
 
-  /// A value for the integers behind `id`.
-  ValueId add_stored(ValueId id) {
-    const Value& real = graph_.values[id];
+  /// A value for the integers behind `real`.
+  ValueId add_stored(const Value& real) {
     return graph_.add_value({real.name + "#quantized", {real.quantization->stored, real.type.shape}});
   }
 
@@ -85,7 +87,7 @@ class QdqInserter {
 
   void store_as_integers(ValueId id) {
     const Value real = graph_.values[id];
-    const ValueId stored = add_stored(id);
+    const ValueId stored = add_stored(real);
     const auto load = [real] { return stored_numbers(real.constant->load(), *real.quantization); };
     graph_.values[stored].constant = std::make_shared<Constant>(Constant{Constant::new_key(), load});
     graph_.values[id].constant = nullptr;
@@ -115,8 +117,12 @@ class QdqInserter {
   }
 
   void round_through_grid(ValueId unrounded, ValueId id) {
-    const Value real = graph_.values[id];
-    const ValueId stored = add_stored(id);
+    Value real = graph_.values[id];
+    if (Quantization& grid = *real.quantization; is_asymmetric_ && grid.stored == DType::Int8) {
+      grid.stored = DType::UInt8;
+      for (auto& zero_point : grid.zero_points) zero_point += 128;
+    }
+    const ValueId stored = add_stored(real);
     convert("QuantizeLinear", unrounded, stored, real);
     convert("DequantizeLinear", stored, id, real);
     unrounded_[id] = unrounded;
@@ -138,6 +144,11 @@ class QdqInserter {
   }
 
   Graph& graph_;
+  /// Computed bytes are then written as unsigned. OpenVINO miscomputes signed ones with a zero point after a
+  /// Concat.
+  const bool is_asymmetric_ = std::ranges::any_of(graph_.values, [](const Value& value) {
+    return !value.constant && value.quantization && value.quantization->zero_points.at(0) != 0;
+  });
   /// For each computed value on a grid, what it is before it is rounded.
   std::map<ValueId, ValueId> unrounded_;
 };

@@ -5,7 +5,8 @@
 namespace sinew::gpu {
 namespace {
 
-constexpr int kMatMulRows = 4;
+// Four would spill on a Raspberry Pi.
+constexpr int kMatMulRows = 2;
 
 Shape with_matrix(Shape items, int64_t rows, int64_t columns) {
   items.push_back(rows);

@@ -75,12 +75,17 @@ EXPORTED void vkCmdPipelineBarrier(VkCommandBuffer target, VkPipelineStageFlags 
                                    const VkMemoryBarrier* memories, uint32_t buffer_count,
                                    const VkBufferMemoryBarrier* buffers, uint32_t image_count,
                                    const VkImageMemoryBarrier* images) {
-  for (const VkBufferMemoryBarrier& buffer : std::span(buffers, camera.is_posing ? buffer_count : 0)) {
+  std::vector barriers(buffers, buffers + buffer_count);
+  for (VkBufferMemoryBarrier& buffer : std::span(barriers).first(camera.is_posing ? buffer_count : 0)) {
     camera.transfers.emplace_back(buffer.srcQueueFamilyIndex, buffer.dstQueueFamilyIndex);
     if (is_outside(buffer.srcQueueFamilyIndex)) reveal_file();
+    // The real device has not enabled the extension for foreign owners.
+    for (uint32_t* family : {&buffer.srcQueueFamilyIndex, &buffer.dstQueueFamilyIndex}) {
+      if (is_outside(*family)) *family = VK_QUEUE_FAMILY_EXTERNAL;
+    }
   }
   REAL(vkCmdPipelineBarrier)
-  (target, before, after, flags, memory_count, memories, buffer_count, buffers, image_count, images);
+  (target, before, after, flags, memory_count, memories, buffer_count, barriers.data(), image_count, images);
 }
 
 namespace sinew::test {

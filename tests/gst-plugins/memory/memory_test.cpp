@@ -248,14 +248,14 @@ INSTANTIATE_TEST_SUITE_P(Kinds, Memory, ::testing::ValuesIn(memory_kinds()),
 
 using DmaBuf = ValidatedTest;
 
-// A memfd stands in for a camera's buffer. No driver imports one.
+// A memfd stands in for a camera's buffer. PoCL imports none, though a recent lavapipe does.
 TEST_F(DmaBuf, WhatTheDriverCannotImportIsMappedAndCounted) {
   const std::string pixels = bytes_of(marker_frame(kSize, usual_markers(kSize)).get());
   const gst::Object<GstAllocator> allocator(gst_dmabuf_allocator_new());
   for (const auto& [caps, backend, downloads] :
-       {std::tuple("video/x-raw(memory:DMABuf),format=RGBx", "vulkan", 2),
+       {std::tuple("video/x-raw(memory:DMABuf),format=RGBx", "opencl", 2),
         {"video/x-raw(memory:DMABuf),format=DMA_DRM,drm-format=XB24", "cpu", 2},
-        {"video/x-raw,format=RGBx", "vulkan", 1},
+        {"video/x-raw,format=RGBx", "opencl", 1},
         {"video/x-raw,format=RGBx", "cpu", 0}}) {
     const int fd = memfd_create("frame", MFD_CLOEXEC);
     ASSERT_EQ(write(fd, pixels.data(), pixels.size()), std::ssize(pixels));
