@@ -11,7 +11,8 @@ FUNCTION real4 filtered(CONTEXT int pixel, int slice) {
   int filters = divide_up(RESULT_SLICES, PANEL_SLICES) * (WEIGHT_ROWS + 1) * PANEL_SLICES + slice;
   int row = pixel / WIDTH;
   float4 sum = LOAD(weights, filters + TAPS_X * TAPS_Y * DEPTH);
-  for (int tap_y = 0; tap_y < TAPS_Y; ++tap_y) {
+  // With every tap loaded ahead, a 5x5 filter would spill.
+  NO_UNROLL for (int tap_y = 0; tap_y < TAPS_Y; ++tap_y) {
     real4 line = REAL_ZERO;
     UNROLL_IF_FIXED for (int tap_x = 0; tap_x < TAPS_X; ++tap_x) {
       int start = source_of(PASS row / HEIGHT, row % HEIGHT, pixel % WIDTH, tap_y, tap_x);

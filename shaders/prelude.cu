@@ -160,9 +160,14 @@ FUNCTION float4 fetch_texel(unsigned long long image, int x, int y) {
   };
 #define CONTEXT BINDINGS(DECLARE) const Parameters &p,
 #define PASS BINDINGS(MENTION) p,
-#define KERNEL                                                                           \
-  extern "C" __global__ void __launch_bounds__(GROUP_SIZE_X* GROUP_SIZE_Y* GROUP_SIZE_Z) \
-      sinew_kernel(BINDINGS(DECLARE) const Parameters p)
+// Left to itself, the assembler may spill a register to fit one more block. Convolutions are tiled so that it
+// does not, and would take many more registers if one block were enough.
+#ifdef FIXED_SHAPE
+#define BLOCK_BOUNDS __launch_bounds__(GROUP_SIZE_X)
+#else
+#define BLOCK_BOUNDS __launch_bounds__(GROUP_SIZE_X* GROUP_SIZE_Y* GROUP_SIZE_Z, 1)
+#endif
+#define KERNEL extern "C" __global__ void BLOCK_BOUNDS sinew_kernel(BINDINGS(DECLARE) const Parameters p)
 #define KERNEL_WITH_SHARED(type, name, count) \
   __shared__ type name[count];                \
   KERNEL

@@ -14,8 +14,11 @@ struct Tile {
 
 struct Defaults {
   Vendor vendor;
-  /// The largest tile of a dense convolution, and the longest run of a depthwise one, that spill no register.
-  Tile tile;
+  /// The largest tiles of three kinds of convolution, and the longest run of a depthwise one, that spill no
+  /// register.
+  Tile pointwise;
+  Tile windowed;
+  Tile separable;
   int depthwise_pixels;
   int group_size;
   /// About how many threads hide the latency of one compute unit, and the units of a GPU that does not tell.
@@ -28,13 +31,13 @@ struct Defaults {
 };
 
 constexpr Defaults kDefaults[] = {
-    {Vendor::Nvidia, {4, 2}, 4, 128, 512, 32, true, false},
-    {Vendor::Amd, {4, 2}, 4, 128, 512, 16, true, false},
-    {Vendor::Intel, {4, 2}, 4, 64, 56, 96, true, false},
-    {Vendor::Qualcomm, {4, 2}, 4, 128, 1024, 3, false, true},
-    {Vendor::Arm, {2, 2}, 2, 64, 512, 4, false, false},
-    {Vendor::Broadcom, {2, 1}, 2, 64, 768, 1, false, false},
-    {Vendor::Other, {4, 2}, 4, 64, 1024, 1, false, false},
+    {Vendor::Nvidia, {4, 2}, {4, 2}, {4, 2}, 4, 128, 512, 32, true, false},
+    {Vendor::Amd, {4, 2}, {4, 2}, {4, 2}, 4, 128, 512, 16, true, false},
+    {Vendor::Intel, {4, 2}, {4, 2}, {4, 2}, 4, 64, 56, 96, true, false},
+    {Vendor::Qualcomm, {4, 2}, {4, 2}, {4, 2}, 4, 128, 1024, 3, false, true},
+    {Vendor::Arm, {2, 2}, {2, 1}, {2, 1}, 2, 64, 512, 4, false, false},
+    {Vendor::Broadcom, {2, 1}, {2, 1}, {1, 1}, 2, 64, 768, 1, false, false},
+    {Vendor::Other, {4, 2}, {4, 2}, {4, 2}, 4, 64, 1024, 1, false, false},
 };
 
 constexpr Tile kSmallTile{2, 1};
@@ -109,7 +112,8 @@ class Chooser {
   }
 
   Tactic dense() const {
-    Tactic tactic = split_to_fill({defaults_.tile.pixels, defaults_.tile.slices, group_size()});
+    const Tile tile = tiling().taps > 1 ? defaults_.windowed : defaults_.pointwise;
+    Tactic tactic = split_to_fill({tile.pixels, tile.slices, group_size()});
     // A small tile loads twice as much for each product, so it pays only on a GPU that would be mostly idle.
     const int64_t enough = defaults_.has_fast_shared_memory ? busy_threads() / 4 : busy_threads();
     if (!fits(tactic) || threads_of(tactic) < enough)
@@ -132,8 +136,8 @@ class Chooser {
   }
 
   Tactic separable() const {
-    const int slices = defaults_.tile.slices;
-    Tactic tactic{defaults_.tile.pixels, slices, group_size(),
+    const int slices = defaults_.separable.slices;
+    Tactic tactic{defaults_.separable.pixels, slices, group_size(),
                   covering(divide_up(tiling().slices, slices), kSeparableSlices / slices)};
     while (tactic.pixels > 1 && (!fits(tactic) || 2 * threads_of(tactic) < busy_threads()))
       tactic.pixels /= 2;

@@ -9,7 +9,7 @@
 #define __shared__ static
 #define __forceinline__ inline __attribute__((always_inline))
 #define __align__(bytes) __attribute__((aligned(bytes)))
-#define __launch_bounds__(threads)
+#define __launch_bounds__(...)
 #define BUILTIN static __forceinline__
 
 extern "C" {
