@@ -1,6 +1,7 @@
 // Beside GStreamer's own analytics elements, and NNStreamer's streams.
 
 #include "core/base/file.h"
+#include "core/export/export.h"
 #include "core/model/load.h"
 #include "gst-plugins/interop/analytics.h"
 #include "tests/gst-plugins/marker_fixture.h"
@@ -191,7 +192,7 @@ class Upstream : public MarkerTest {
     graph.values[builder.output(cut, "people")].type = {DType::Float32, {1, rows, 2100}};
     if (rows == 5) graph.metadata.clear();
     const std::string path = folder_ / concat("yolo-", rows, ".onnx");
-    write_onnx(path, graph, 18);
+    write_file_atomically(path, encode_onnx(compile_to_onnx(graph, {}, TailPlace::Exported)));
     write_file_atomically(
         path + ".modelinfo",
         concat("[modelinfo]\nversion=1.0\ngroup-id=yolo-v8-out\n[", graph.values[graph.inputs[0]].name,
@@ -241,9 +242,9 @@ class Upstream : public MarkerTest {
     const PoseSet found = poses_from(
         concat(photo(), inference, decoder(),
                "posedetect roi-type=person model=", data_path("modern/rtmpose-s-halpe26.onnx"), " ! "));
-    const PoseSet expected = poses_from(
-        concat(photo(), "video/x-raw,width=320,height=320,pixel-aspect-ratio=1/1 ! posedetect model=",
-               data_path("modern/yolo11n-pose-320.onnx"), " ! "));
+    const PoseSet expected = poses_from(concat(
+        photo(), "videoscale ! video/x-raw,width=320,height=320,pixel-aspect-ratio=1/1 ! posedetect model=",
+        data_path("modern/yolo11n-pose-320.onnx"), " ! "));
     ASSERT_EQ(found.poses.size(), 2);
     for (const Pose& person : expected.poses) {
       const auto has_these_shoulders = [&](const Pose& other) {
@@ -294,7 +295,8 @@ TEST_F(Upstream, OnnxInferenceAndInferGiveADecoderTheSameBoxes) {
 TEST_F(Upstream, OnnxInferenceAndInferGivePoseParseTheSamePoses) {
   skip_without_element("onnxinference");
   const std::string model = write_yolo(56);
-  const std::string source = photo() + "video/x-raw,width=320,height=320,pixel-aspect-ratio=1/1 ! ";
+  const std::string source =
+      photo() + "videoscale ! video/x-raw,width=320,height=320,pixel-aspect-ratio=1/1 ! ";
   const PoseSet theirs = poses_from(source + "onnxinference model-file=" + model + " ! poseparse ! ");
   const float shift = largest_shift(
       theirs, poses_from(source + "tensorconvert ! infer precision=fp32 model=" + model + " ! poseparse ! "));
