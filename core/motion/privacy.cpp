@@ -8,6 +8,8 @@
 
 #include "core/motion/angles.h"
 
+#include "core/pose/measure.h"
+
 namespace sinew {
 namespace {
 
@@ -25,7 +27,6 @@ constexpr float kBlocksInPicture = 24;
 /// Round a person's box, in heads.
 constexpr float kBoxMargin = 0.35f;
 
-float distance(Point a, Point b) { return std::hypot(a.x - b.x, a.y - b.y); }
 Point place_of(const Keypoint& joint) { return {joint.x, joint.y}; }
 Rect grown(const Rect& box, float x, float y) {
   return {box.x - x, box.y - y, box.width + 2 * x, box.height + 2 * y};

@@ -12,16 +12,16 @@
 namespace sinew::gst::gl {
 
 // OpenGL 4.3 has all of these under the same names as OpenGL ES 3.1.
-#define SINEW_GL_FUNCTIONS(X)                                                                                \
-  X(glActiveTexture)                                                                                         \
-  X(glAttachShader) X(glBindBuffer) X(glBindBufferBase) X(glBindBufferRange) X(glBindFramebuffer)            \
-      X(glBindTexture) X(glBufferData) X(glCompileShader) X(glCopyBufferSubData) X(glCopyTexSubImage2D)      \
-          X(glCreateProgram) X(glCreateShader) X(glDeleteBuffers) X(glDeleteFramebuffers) X(glDeleteProgram) \
-              X(glDeleteShader) X(glDispatchCompute) X(glFramebufferTexture2D) X(glGenBuffers)               \
-                  X(glGenFramebuffers) X(glGetError) X(glGetProgramiv) X(glGetProgramInfoLog)                \
-                      X(glGetShaderInfoLog) X(glGetString) X(glLinkProgram) X(glMapBufferRange)              \
-                          X(glMemoryBarrier) X(glPixelStorei) X(glReadPixels) X(glShaderSource)              \
-                              X(glTexSubImage2D) X(glUnmapBuffer) X(glUseProgram)
+// clang-format off
+#define SINEW_GL_FUNCTIONS(X) \
+  X(glActiveTexture) X(glAttachShader) X(glBindBuffer) X(glBindBufferBase) X(glBindBufferRange) \
+  X(glBindFramebuffer) X(glBindTexture) X(glBufferData) X(glCompileShader) X(glCopyBufferSubData) \
+  X(glCopyTexSubImage2D) X(glCreateProgram) X(glCreateShader) X(glDeleteBuffers) X(glDeleteFramebuffers) \
+  X(glDeleteProgram) X(glDeleteShader) X(glDispatchCompute) X(glFramebufferTexture2D) X(glGenBuffers) \
+  X(glGenFramebuffers) X(glGetError) X(glGetProgramiv) X(glGetProgramInfoLog) X(glGetShaderInfoLog) \
+  X(glGetString) X(glLinkProgram) X(glMapBufferRange) X(glMemoryBarrier) X(glPixelStorei) X(glReadPixels) \
+  X(glShaderSource) X(glTexSubImage2D) X(glUnmapBuffer) X(glUseProgram)
+// clang-format on
 
 /// A context of GStreamer's, with its functions. Only its own thread may call those.
 class Context {

@@ -3,7 +3,6 @@
 #include <thread>
 #include "backends/registry.h"
 #include "tests/backends/cuda/support.h"
-#include "tests/backends/gpu/devices.h"
 #include "tests/backends/support/fresh_cache.h"
 
 namespace sinew::test {
@@ -46,18 +45,6 @@ TEST_F(MemoryChoice, AGuessThatProvesSlowIsLeftAndTheResultRemembered) {
   driver.pose_as("thor");
   EXPECT_EQ(choose(ColorModel::Gray), measured);
   EXPECT_EQ(driver.counts().kernel_launches, 0);
-}
-
-TEST_F(MemoryChoice, TheHostsReadAfterTheKernelIsTimedToo) {
-  const auto device = std::make_shared<PosingDevice>(gpu::as_gpu(open_backend({.name = "cuda"}))->device());
-  // As memory that the CPU does not cache would be.
-  device->on_map = [](gpu::Access access) {
-    if (access == gpu::Access::Read) std::this_thread::sleep_for(std::chrono::milliseconds(20));
-  };
-  const auto times = gpu::time_frame_memory(gpu::make_backend(device, {}), small_job(ColorModel::Gray), 1);
-  const auto* mapped =
-      std::ranges::find(gpu::kFrameMemoryKinds, Memory::Mapped, &gpu::FrameMemoryKind::memory);
-  EXPECT_GE(times.at(mapped - gpu::kFrameMemoryKinds.data()), 20);
 }
 
 }  // namespace

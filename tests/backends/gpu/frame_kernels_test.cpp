@@ -2,8 +2,10 @@
 
 #include <cmath>
 #include <cstring>
+#include <thread>
 
 #include "backends/gpu/context.h"
+#include "backends/gpu/frames/memory_choice.h"
 #include "backends/gpu/frames/tensor_target.h"
 #include "core/image/figures.h"
 #include "core/image/host_frame.h"
@@ -232,6 +234,21 @@ TEST_P(FrameKernels, RefuseWhatTheyCannotReach) {
   EXPECT_ERROR(kernels_.convert(source.image, frame.bounds(), maps, {}, Tensor(type)), "is not on");
   source.image.planes[2].buffer = backend_->allocate_buffer(1024, gpu::Memory::Device);
   EXPECT_ERROR(kernels_.convert(source.image, frame.bounds(), maps, {}, on_device(type)), "cannot address");
+}
+
+TEST(FrameMemory, TheHostsReadAfterTheKernelIsTimedToo) {
+  const auto device = std::make_shared<PosingDevice>(gpu_device("vulkan"));
+  // As memory that the CPU does not cache would be.
+  device->on_map = [](gpu::Access access) {
+    if (access == gpu::Access::Read) std::this_thread::sleep_for(std::chrono::milliseconds(20));
+  };
+  gpu::FrameJob job{
+      .image = {.format = {.model = ColorModel::Gray}, .size = {8, 8}}, .bytes = 64, .tensor = {2, 2}};
+  job.image.planes[0].stride = 8;
+  const auto times = gpu::time_frame_memory(gpu::make_backend(device, {}), job, 3);
+  const auto* mapped =
+      std::ranges::find(gpu::kFrameMemoryKinds, gpu::Memory::Mapped, &gpu::FrameMemoryKind::memory);
+  EXPECT_GE(times.at(mapped - gpu::kFrameMemoryKinds.data()), 20);
 }
 
 INSTANTIATE_TEST_SUITE_P(Gpus, FrameKernels, ::testing::ValuesIn(gpu_backends()),
