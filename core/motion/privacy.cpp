@@ -7,7 +7,6 @@
 #include <utility>
 
 #include "core/motion/angles.h"
-
 #include "core/pose/measure.h"
 
 namespace sinew {

@@ -1,6 +1,5 @@
 #include "backends/gpu/frames/memory_choice.h"
 
-#include <thread>
 #include "backends/registry.h"
 #include "tests/backends/cuda/support.h"
 #include "tests/backends/support/fresh_cache.h"
