@@ -66,6 +66,8 @@ bool fits_matrices(const Target& target, const Problem& problem, const Tactic& t
   const std::optional<MatrixUnit>& unit = target.traits.matrices;
   if (!unit || !has_half_arithmetic(target, problem) || !is_one_group(*problem.step.tiling)) return false;
   if (!divides(tactic.bands, kSubgroups) || !divides(tactic.panels, 4)) return false;
+  // With narrower subgroups, each thread would filter so many sources at once that they spill.
+  if (problem.step.tiling->kind == Kind::Separable && unit->subgroup_size < 32) return false;
   // The threads share out the staged sources, and the staged weights, evenly.
   const int threads = kSubgroups * unit->subgroup_size;
   const int staged_weights = 4 * kMatrixShare * kSubgroups / tactic.bands * 4 * tactic.panels;

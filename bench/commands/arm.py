@@ -33,6 +33,15 @@ LOOPS = {
 }
 # LLVM has no model of the A76 itself. The N1 is its twin for servers.
 CORES = {"Cortex-A76": "neoverse-n1", "Cortex-A55": "cortex-a55"}
+CPUINFO = """processor : {}
+Features : fp asimd evtstrm aes pmull sha1 sha2 crc32 atomics fphp asimdhp cpuid asimdrdm lrcpc dcpop asimddp
+CPU implementer : 0x41
+CPU architecture: 8
+CPU variant : 0x4
+CPU part : 0xd0b
+CPU revision : 1
+
+"""
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -53,6 +62,9 @@ def print_counts(arguments: argparse.Namespace, folder: Path) -> None:
     wheel = arguments.wheel or next((ROOT / "dist").glob("*aarch64.whl"), ROOT / "dist" / "a wheel")
     cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
     root = existing(cache / "sinew-dev" / "wheel-arm64", cure)
+    # XNNPACK chooses its kernels by this file, and QEMU looks for it in the root first.
+    (root / "proc").mkdir(exist_ok=True)
+    (root / "proc" / "cpuinfo").write_text("".join(CPUINFO.format(n) for n in range(os.cpu_count() or 1)))
     plugin, python = folder / "count.so", root / "usr" / "bin" / "python3"
     output_of("cc", "-O2", "-shared", "-fPIC", ROOT / "bench" / "count_instructions.c", "-o", plugin)
     qemu: list[str | Path] = ["qemu-aarch64", "-cpu", "cortex-a76", "-L", root, "-E", f"PYTHONPATH={folder}"]

@@ -91,8 +91,9 @@ struct Tile {
       panel += kWordsAtOnce * kPanelRowBytes;
     };
     if (prefetcher.step) {
-      for (; in != groups_end; prefetcher.next += kWordsAtOnce * prefetcher.step) {
+      while (in != groups_end) {
         __builtin_prefetch(prefetcher.next, 0, 2);
+        prefetcher.next += kWordsAtOnce * prefetcher.step;
         add_next_words();
       }
     }

@@ -92,7 +92,8 @@ std::shared_ptr<Device> gpu_device(const std::string& backend) {
   std::shared_ptr<Device>& device = devices[backend];
   if (!device) {
     if (backend == "cuda") load_cuda();
-    g_setenv("SINEW_VULKAN_VALIDATION", "1", true);
+    // Debian 12's layers are older than cooperative matrices, which would then be left off.
+    if (!g_getenv("SINEW_TEST_VULKAN_MATRICES")) g_setenv("SINEW_VULKAN_VALIDATION", "1", true);
     device = load_driver(backend).open(0);
     g_unsetenv("SINEW_VULKAN_VALIDATION");
   }
