@@ -49,8 +49,10 @@ def smooth_picture(declared: Any) -> Any:
     return (waves if dtype.kind == "f" else waves * 255 + np.iinfo(dtype).min).astype(dtype)
 
 
-def run_onnxruntime(path: Path, picture: Any) -> list[Any]:
+def run_onnxruntime(path: Path, picture: Any, optimises: bool = True) -> list[Any]:
     options = onnxruntime.SessionOptions()
+    if not optimises:
+        options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
     options.intra_op_num_threads = 1
     options.add_session_config_entry("session.x64quantprecision", "1")
     session = onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
@@ -98,6 +100,9 @@ def check(sinew: str, model: Path, golden: Path, folder: Path, outputs: list[str
     ours = sinew_json(sinew, "run", model, *own, f"--save={folder}", *(f"--outputs={name}" for name in names))
     published = {file.stem: file for file in golden.glob("*.npy")}
     wanted = [np.load(published.get(it["name"].replace("/", "_"), it["file"])) for it in ours["outputs"]]
+    if is_quantised:
+        # Sinew does not round between layers, so the truth is the graph run node by node, as ONNX defines it.
+        wanted = run_onnxruntime(path, picture, optimises=False)
 
     def worst(results: list[Any]) -> float:
         pairs = (sure_part(report["family"], *pair) for pair in zip(results, wanted, strict=True))

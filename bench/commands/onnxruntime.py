@@ -105,6 +105,10 @@ def check_quantised(arguments: argparse.Namespace, scratch: Path) -> bool:
         model = export(arguments, arguments.data / "models" / f"{name}.tflite", scratch / f"{name}.onnx")
         photo = arguments.data / "expected" / photo_name
         wanted = published_people(photo.parent / f"{name}_reference.csv")
+        if photo.suffix == ".bmp":
+            # decodebin cannot read it.
+            original, photo = photo, scratch / "photo.png"
+            run_measured(["ffmpeg", "-v", "error", "-i", original, photo])
         distances = []
         for backend in (*map(on, PROVIDERS), "backend=cpu"):
             chain = stage(model, f"fit=stretch filter={sampling}", backend)

@@ -28,6 +28,21 @@ Crop crop_of_tile(const Region& tile, Size input) {
   return crop;
 }
 
+/// Moves a region by up to half a pixel of a model's input. Each result steers the next crop, so without this
+/// a difference in the last bits, as between two back ends, would grow from frame to frame into pixels.
+Region on_grid(Region region) {
+  constexpr float kSteps = 128;
+  const float side = longer_side(region);
+  if (!std::isnormal(side)) return region;
+  const float octaves = std::round(std::log2(side) * kSteps) / kSteps;
+  const float growth = std::exp2(octaves) / side, step = std::exp2(std::floor(octaves)) / (2 * kSteps);
+  region.centre = {std::round(region.centre.x / step) * step, std::round(region.centre.y / step) * step};
+  region.width *= growth;
+  region.height *= growth;
+  region.angle = std::round(region.angle * kSteps) / kSteps;
+  return region;
+}
+
 /// Where the people being followed should be in this frame.
 std::vector<Region> followed_regions(const Guidance* guidance, const FrameStamp& frame) {
   if (!guidance) return {};
@@ -38,7 +53,7 @@ std::vector<Region> followed_regions(const Guidance* guidance, const FrameStamp&
     const Point shift =
         bounded_travel(velocity, frame.time - guidance->time, kFollowFadeSeconds, longer_side(region) / 2);
     region.centre = {region.centre.x + shift.x, region.centre.y + shift.y};
-    regions.push_back(scaled(region, *scale));
+    regions.push_back(on_grid(scaled(region, *scale)));
   }
   return regions;
 }
