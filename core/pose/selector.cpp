@@ -53,7 +53,7 @@ std::vector<Region> followed_regions(const Guidance* guidance, const FrameStamp&
     const Point shift =
         bounded_travel(velocity, frame.time - guidance->time, kFollowFadeSeconds, longer_side(region) / 2);
     region.centre = {region.centre.x + shift.x, region.centre.y + shift.y};
-    regions.push_back(on_grid(scaled(region, *scale)));
+    regions.push_back(scaled(region, *scale));
   }
   return regions;
 }
@@ -179,6 +179,9 @@ struct CropSelector::State {
   /// Those who are followed, and whoever else a new search has found.
   Selection follow(const FrameStamp& frame, Size input, const RegionSources& sources) {
     std::vector<Region> regions = followed_regions(sources.guidance, frame);
+    // A model that scores presence is as sure of furniture, and a crop that stood quite still would stay on
+    // it.
+    if (!model->recipe->scores_presence) std::ranges::transform(regions, regions.begin(), on_grid);
     Selection selection;
     const Proposals* found = sources.proposals;
     if (found && found->sequence != used_search) {

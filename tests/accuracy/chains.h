@@ -31,9 +31,11 @@ inline std::string stage(const std::string& model, const Stage& properties = {})
                 " ! poseparse ", properties.parse);
 }
 
-/// The first `infer` is named `detector`.
+/// The first `infer` is named `detector`. Its tracks depend on the last bits, which only fp32 has alike on
+/// every processor.
 inline std::string blazepose(const std::string& convert = "") {
-  return stage("pose_detection.tflite", {convert, "name=detector"}) + stage("pose_landmark_full.tflite");
+  return stage("pose_detection.tflite", {convert, "name=detector precision=fp32"}) +
+         stage("pose_landmark_full.tflite", {"", "precision=fp32"});
 }
 
 /// `posedetect`, named `detect`, with each of the test data's models at hand by its file's name.

@@ -254,7 +254,8 @@ TEST(Follower, CropsRoundTheTorsoAndFallsBackToTheWholePicture) {
         ->crops.at(0)
         .region;
   };
-  EXPECT_NEAR(next_crop(0.9f).width, 2 * 1.9 * 64, 0.01);
+  // 2 * 1.9 * 64 is 243.2, and this is the nearest size on the grid of crops.
+  EXPECT_NEAR(next_crop(0.9f).width, std::exp2(1015 / 128.0), 0.01);
   EXPECT_NEAR(next_crop(0.1f).width, 640, 0.01);
 }
 
