@@ -49,6 +49,15 @@ def smooth_picture(declared: Any) -> Any:
     return (waves if dtype.kind == "f" else waves * 255 + np.iinfo(dtype).min).astype(dtype)
 
 
+def photo(path: Path, declared: Any) -> Any:
+    """For a model of bytes with channels last, whose rounding would drown what it says of no person."""
+    _, height, width, _ = declared["shape"]
+    raw = ["-s", f"{width}x{height}", "-pix_fmt", "rgb24", "-f", "rawvideo", "-"]
+    levels = np.frombuffer(subprocess.check_output(["ffmpeg", "-v", "error", "-i", path, *raw]), np.uint8)
+    dtype = np.dtype(declared["dtype"])
+    return (levels.astype(int) + np.iinfo(dtype).min).astype(dtype).reshape(declared["shape"])
+
+
 def run_onnxruntime(path: Path, picture: Any, optimises: bool = True) -> list[Any]:
     options = onnxruntime.SessionOptions()
     if not optimises:
@@ -94,6 +103,8 @@ def check(sinew: str, model: Path, golden: Path, folder: Path, outputs: list[str
     is_quantised = any(node.op_type == "QuantizeLinear" for node in proto.graph.node)
 
     picture = np.load(golden / "input.npy") if golden.exists() else smooth_picture(report["inputs"][0])
+    if is_quantised and picture.itemsize == 1:
+        picture = photo(golden.parents[1] / "expected/movenet/squat.bmp", report["inputs"][0])
     np.save(folder / "input.npy", picture)
     names = [each["name"] for each in report["outputs"]]
     own = ["--backend=cpu", "--precision=fp32", "--threads=1", f"--input={folder}/input.npy"]

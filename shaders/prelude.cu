@@ -161,8 +161,9 @@ FUNCTION float4 fetch_texel(unsigned long long image, int x, int y) {
 #define CONTEXT BINDINGS(DECLARE) const Parameters &p,
 #define PASS BINDINGS(MENTION) p,
 // Left to itself, the assembler may spill a register to fit one more block. Convolutions are tiled so that it
-// does not, and would take many more registers if one block were enough.
-#ifdef FIXED_SHAPE
+// does not, and would take many more registers if one block were enough. Separable ones on matrices need
+// them.
+#if defined(FIXED_SHAPE) && !(defined(FRAGMENT_ROWS) && defined(INNER_ACTIVATION))
 #define BLOCK_BOUNDS __launch_bounds__(GROUP_SIZE_X)
 #else
 #define BLOCK_BOUNDS __launch_bounds__(GROUP_SIZE_X* GROUP_SIZE_Y* GROUP_SIZE_Z, 1)
