@@ -7,13 +7,15 @@ endforeach
 stand_in_options = {
   'include_directories': [root_include, include_directories('include')],
   'dependencies': [glib_dep, cpp.find_library('dl', required: false)],
+  # They have no sanitizer. If they called a test program's copy of an inline function, ThreadSanitizer would see
+  # its reads and writes, but not the guards around them.
+  'link_args': '-Wl,-Bsymbolic-functions',
   'override_options': test_options,
 }
 stand_in_driver = shared_library('cuda',
   'contexts.cpp', 'heap.cpp', 'memory.cpp', 'modules.cpp', 'streams.cpp', 'textures.cpp', 'unsupported.c',
   # Every thread of every kernel passes through this file, so it is optimised.
   link_with: static_library('stand-in-threads', 'threads.cpp', include_directories: root_include),
-  link_args: '-Wl,-Bsymbolic-functions',
   soversion: '1', kwargs: stand_in_options)
 stand_in_nvmm_dep = declare_dependency(
   link_with: shared_library('nvbufsurface', 'nvbufsurface.cpp', link_with: stand_in_driver, kwargs: stand_in_options),
