@@ -14,9 +14,8 @@ constexpr int kMaxTilePixels = 8;
 // The input slices that conv_shared.kernel stages at a time, and the most for separable.kernel.
 constexpr int kStagedSlices = 4;
 constexpr int kMostSeparableStage = 16;
-// conv_matrix.kernel's: the subgroups of a work-group, and the input slices that each multiplies at a time.
+// The subgroups in a work-group of conv_matrix.kernel.
 constexpr int kSubgroups = 4;
-constexpr int kMatrixShare = 8;
 // Moving a byte takes about as long as this many multiply-adds.
 constexpr double kWorkPerByte = 2;
 
@@ -46,7 +45,7 @@ size_t shared_bytes(const Target& target, const Problem& problem, const Tactic& 
   if (!tactic.uses_matrices() && tactic.across == 0) return 0;
   const GroupTile tile = tile_of(target, tactic);
   if (tactic.uses_matrices()) {
-    const int stage = kMatrixShare * kSubgroups / tactic.bands;
+    const int stage = matrix_share(*target.traits.matrices) * kSubgroups / tactic.bands;
     return 8 * (tile.pixels * (stage + 2) + 4 * stage * (tile.slices + 2)) +
            16 * 16 * kSubgroups * (tile.slices + 1);
   }
@@ -66,12 +65,11 @@ bool fits_matrices(const Target& target, const Problem& problem, const Tactic& t
   const std::optional<MatrixUnit>& unit = target.traits.matrices;
   if (!unit || !has_half_arithmetic(target, problem) || !is_one_group(*problem.step.tiling)) return false;
   if (!divides(tactic.bands, kSubgroups) || !divides(tactic.panels, 4)) return false;
-  // With narrower subgroups, each thread would filter so many sources at once that they spill.
-  if (problem.step.tiling->kind == Kind::Separable && unit->subgroup_size < 32) return false;
   // The threads share out the staged sources, and the staged weights, evenly.
   const int threads = kSubgroups * unit->subgroup_size;
-  const int staged_weights = 4 * kMatrixShare * kSubgroups / tactic.bands * 4 * tactic.panels;
-  return threads <= target.traits.limits.group_size && divides(threads, 16 * kSubgroups * kMatrixShare) &&
+  const int share = matrix_share(*unit);
+  const int staged_weights = 4 * share * kSubgroups / tactic.bands * 4 * tactic.panels;
+  return threads <= target.traits.limits.group_size && divides(threads, 16 * kSubgroups * share) &&
          divides(threads, staged_weights) && divides(4 * tactic.panels, threads);
 }
 
@@ -126,6 +124,7 @@ void tile_by_matrices(Launch& launch, const MatrixUnit& unit, const Tactic& tact
   launch.kernel.group_size[0] = kSubgroups * unit.subgroup_size;
   launch.kernel.constants.insert({{"BANDS", concat(tactic.bands)},
                                   {"PANELS", concat(tactic.panels)},
+                                  {"SHARE", concat(matrix_share(unit))},
                                   {"FRAGMENT_ROWS", concat(unit.rows)},
                                   {"FRAGMENT_COLUMNS", concat(unit.columns)},
                                   {"FRAGMENT_DEPTH", concat(unit.depth)}});
@@ -166,6 +165,8 @@ double Problem::work() const {
   return static_cast<double>(step.multiply_adds) +
          kWorkPerByte * 16 * static_cast<double>(slices * step.uses.size());
 }
+
+int matrix_share(const MatrixUnit& unit) { return std::clamp(unit.subgroup_size, unit.depth, 32) / 4; }
 
 bool has_half_arithmetic(const Target& target, const Problem& problem) {
   return problem.step.tiling && target.traits.limits.half_arithmetic &&

@@ -57,6 +57,9 @@ struct Problem {
   double work() const;
 };
 
+/// The input slices that a subgroup multiplies at a time. A narrow one takes fewer, so that each of its
+/// threads stages no more than fits its registers.
+int matrix_share(const MatrixUnit& unit);
 /// Whether the convolution multiplies in halves.
 bool has_half_arithmetic(const Target& target, const Problem& problem);
 bool fits(const Target& target, const Problem& problem, const Tactic& tactic);

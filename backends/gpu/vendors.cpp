@@ -44,6 +44,8 @@ constexpr Tile kSmallTile{2, 1};
 // A run of conv.kernel. A thread that shares a tile's sums gets at least one.
 constexpr int kLeastSplitDepth = 4;
 constexpr int kMostSplit = 8;
+// More sums than this for each thread of a kernel on matrices would spill.
+constexpr int kMostMatrixSums = 32;
 // The slices of the result that a separable kernel makes from one pass over its source.
 constexpr int64_t kSeparableSlices = 16;
 
@@ -93,15 +95,19 @@ class Chooser {
   /// The largest tile that half fills the GPU, or else the one that comes nearest. Each thread has several
   /// loads under way at once, so fewer threads hide the latency.
   std::optional<Tactic> on_matrices() const {
+    if (!target_.traits.matrices) return std::nullopt;
     static constexpr std::pair<int, int> kTiles[]{{4, 4}, {4, 2}, {4, 1}, {2, 4},
                                                   {2, 2}, {1, 4}, {1, 2}, {1, 1}};
-    const int most_panels = covering(divide_up(tiling().slices, 4), 4);
+    const MatrixUnit& unit = *target_.traits.matrices;
+    const int wanted_panels = covering(divide_up(tiling().slices, 4), 4);
+    const int most_panels = std::min(wanted_panels, kMostMatrixSums * unit.subgroup_size / (16 * 16));
     std::optional<Tactic> best;
     for (const auto& [bands, panels] : kTiles) {
       const Tactic tactic{.bands = bands, .panels = panels};
-      // With fewer bands the subgroups share the input slices, eight at a time.
-      const bool has_idle_subgroups = bands < 4 && tiling().taps * tiling().depth <= 8 * (4 / bands) / 2;
-      const bool repeats_filter = tiling().kind == Kind::Separable && panels < most_panels;
+      // With fewer bands the subgroups share the input slices.
+      const bool has_idle_subgroups =
+          bands < 4 && tiling().taps * tiling().depth <= matrix_share(unit) * (4 / bands) / 2;
+      const bool repeats_filter = tiling().kind == Kind::Separable && panels < wanted_panels;
       const bool is_too_narrow = bands > 1 && panels == 1 && most_panels > 1;
       if (panels > most_panels || has_idle_subgroups || repeats_filter || is_too_narrow || !fits(tactic))
         continue;

@@ -59,7 +59,7 @@ std::vector<uint32_t> compile_glsl(const gpu::Traits& device, const std::string&
 
 std::vector<uint32_t> compile_kernel(const gpu::Traits& device, const gpu::KernelSpec& spec,
                                      const std::string& text) {
-  const bool has_matrices = spec.constants.contains("FRAGMENT_ROWS");
+  const bool has_matrices = uses_matrices(spec);
   const std::vector<uint32_t> spirv =
       compile(device, spec.file, "#version 450\n" + text, VK_SHADER_STAGE_COMPUTE_BIT, has_matrices);
   return has_matrices ? with_khronos_matrices(spirv) : spirv;

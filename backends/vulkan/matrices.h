@@ -7,7 +7,8 @@
 namespace sinew::vulkan {
 
 inline constexpr std::array kMatrixExtensions{"VK_KHR_cooperative_matrix",
-                                              VK_KHR_VULKAN_MEMORY_MODEL_EXTENSION_NAME};
+                                              VK_KHR_VULKAN_MEMORY_MODEL_EXTENSION_NAME,
+                                              VK_EXT_SUBGROUP_SIZE_CONTROL_EXTENSION_NAME};
 inline constexpr uint32_t kFirstVersionWithMatrices = VK_MAKE_API_VERSION(0, 1, 3, 255);
 
 /// The features that kernels on matrices need, to ask a device about or to switch on.
@@ -16,9 +17,12 @@ class MatrixFeatures {
   /// For a pNext.
   void* chain() {
     matrices_.next = &memory_model_;
+    memory_model_.pNext = &subgroups_;
     return &matrices_;
   }
-  bool are_present() const { return matrices_.cooperative_matrix && memory_model_.vulkanMemoryModel; }
+  bool are_present() const {
+    return matrices_.cooperative_matrix && memory_model_.vulkanMemoryModel && subgroups_.computeFullSubgroups;
+  }
 
  private:
   /// VkPhysicalDeviceCooperativeMatrixFeaturesKHR.
@@ -30,7 +34,12 @@ class MatrixFeatures {
   } matrices_;
   VkPhysicalDeviceVulkanMemoryModelFeatures memory_model_{
       .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_MEMORY_MODEL_FEATURES, .vulkanMemoryModel = VK_TRUE};
+  VkPhysicalDeviceSubgroupSizeControlFeaturesEXT subgroups_{
+      .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SUBGROUP_SIZE_CONTROL_FEATURES_EXT,
+      .computeFullSubgroups = VK_TRUE};
 };
+
+inline bool uses_matrices(const gpu::KernelSpec& spec) { return spec.constants.contains("FRAGMENT_ROWS"); }
 
 /// The largest product that the kernels can use, of a device that has the extension.
 std::optional<gpu::MatrixUnit> matrix_unit_of(VkInstance instance, VkPhysicalDevice device);

@@ -3,6 +3,7 @@
 #include <cstring>
 
 #include "backends/vulkan/glsl.h"
+#include "backends/vulkan/matrices.h"
 
 namespace sinew::vulkan {
 
@@ -20,7 +21,7 @@ Program::Program(ConnectionRef connection, const gpu::KernelSpec& spec, const st
   if (spirv_.empty())
     fail(ErrorKind::Device, "Vulkan device ", connection_->traits.name, ": a binary holds no ", spec.file);
   create_layouts();
-  create_pipeline(cached, spec.file);
+  create_pipeline(cached, spec);
 }
 
 std::span<const std::byte> Program::take_spirv(std::span<const std::byte> binary) {
@@ -78,9 +79,9 @@ void Program::create_layouts() {
   connection_->check(vkCreatePipelineLayout(device, &layout, nullptr, layout_.receive()), "make a layout");
 }
 
-void Program::create_pipeline(std::span<const std::byte> cached, const std::string& name) {
+void Program::create_pipeline(std::span<const std::byte> cached, const gpu::KernelSpec& spec) {
   const VkDevice device = connection_->device;
-  const std::string doing = "build " + name;
+  const std::string doing = "build " + spec.file;
   const VkPipelineCacheCreateInfo cache{.sType = VK_STRUCTURE_TYPE_PIPELINE_CACHE_CREATE_INFO,
                                         .initialDataSize = cached.size(),
                                         .pInitialData = cached.data()};
@@ -92,9 +93,14 @@ void Program::create_pipeline(std::span<const std::byte> cached, const std::stri
                                       .pCode = spirv_.data()};
   connection_->check(vkCreateShaderModule(device, &code, nullptr, shader.receive()), doing);
 
+  // Otherwise a driver may choose narrower subgroups than the device's own, or leave some of their threads
+  // out.
+  const VkPipelineShaderStageCreateFlags subgroups =
+      uses_matrices(spec) ? VK_PIPELINE_SHADER_STAGE_CREATE_REQUIRE_FULL_SUBGROUPS_BIT_EXT : 0;
   const VkComputePipelineCreateInfo info{
       .sType = VK_STRUCTURE_TYPE_COMPUTE_PIPELINE_CREATE_INFO,
       .stage = {.sType = VK_STRUCTURE_TYPE_PIPELINE_SHADER_STAGE_CREATE_INFO,
+                .flags = subgroups,
                 .stage = VK_SHADER_STAGE_COMPUTE_BIT,
                 .module = shader.get(),
                 .pName = "main"},

@@ -23,7 +23,7 @@ class Program final : public gpu::Program {
   /// Returns the pipeline cache's part.
   std::span<const std::byte> take_spirv(std::span<const std::byte> binary);
   void create_layouts();
-  void create_pipeline(std::span<const std::byte> cached, const std::string& name);
+  void create_pipeline(std::span<const std::byte> cached, const gpu::KernelSpec& spec);
 
   ConnectionRef connection_;
   std::vector<gpu::Slot> slots_;

@@ -19,8 +19,8 @@ struct SharedDevice final : sinew::SharedDevice {
 
   /// Whether the device was created with `shaderFloat16`.
   bool shader_float16 = false;
-  /// Whether it was created with that, `cooperativeMatrix` and `vulkanMemoryModel`, from an instance of
-  /// Vulkan 1.1.
+  /// Whether it was created with that, `cooperativeMatrix`, `vulkanMemoryModel` and `computeFullSubgroups`,
+  /// from an instance of Vulkan 1.1.
   bool cooperative_matrices = false;
   /// Whether it was created with VK_KHR_external_memory_fd and VK_EXT_external_memory_dma_buf.
   bool dmabuf_import = false;

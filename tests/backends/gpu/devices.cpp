@@ -92,8 +92,7 @@ std::shared_ptr<Device> gpu_device(const std::string& backend) {
   std::shared_ptr<Device>& device = devices[backend];
   if (!device) {
     if (backend == "cuda") load_cuda();
-    // Debian 12's layers are older than cooperative matrices, which would then be left off.
-    if (!g_getenv("SINEW_TEST_VULKAN_MATRICES")) g_setenv("SINEW_VULKAN_VALIDATION", "1", true);
+    if (!g_getenv("SINEW_TEST_NO_VALIDATION")) g_setenv("SINEW_VULKAN_VALIDATION", "1", true);
     device = load_driver(backend).open(0);
     g_unsetenv("SINEW_VULKAN_VALIDATION");
   }

@@ -140,10 +140,8 @@ TEST_P(GpuMatrices, EachTileMatchesTheReferenceOperators) {
     for (const gpu::Step& step : lowered.steps)
       context->tuning.add(gpu::Problem{step, lowered.blocks}.key(), {tactic, true});
     const auto has_tile = HasSubstr(concat("matrices ", 16 * tactic.bands, "x", 16 * tactic.panels));
-    const auto separable =
-        device_->traits().matrices->subgroup_size >= 32 ? has_tile : HasSubstr("separable");
     EXPECT_THAT(kernels_of(network_, *gpu::make_executable(context, network_.plan)),
-                ElementsAre("import", "import", has_tile, separable, has_tile, has_tile, "export"));
+                ElementsAre("import", "import", has_tile, has_tile, has_tile, has_tile, "export"));
   }
   EXPECT_THAT(warnings_, testing::IsEmpty());
 }
