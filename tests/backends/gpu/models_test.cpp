@@ -147,6 +147,25 @@ TEST_P(HalfPrecision, KeepsConfidentKeypointsWithinAPixel) {
   }
 }
 
+// Far from the outline its logits are in the hundreds, and halves move those a lot. Only their signs are
+// drawn.
+TEST(MaskInHalves, CoversTheSamePixelsOnVulkan) {
+  SKIP_WITHOUT_DATA();
+  const std::string folder = data_path("golden/pose_landmark_full/");
+  const auto model = load_model(data_path("models/pose_landmark_full.tflite"));
+  const auto backend = gpu::make_backend(gpu_device("vulkan"), {.precision = Precision::Fp16});
+  const Tensor actual =
+      GuardedRun(*backend, *model, {{"input_1", read_npy(folder + "input.npy")}}, {"Identity_2"}).run().at(0);
+  const Tensor expected = read_npy(folder + "Identity_2.npy");
+
+  int covered = 0, differing = 0;
+  for (int64_t i = 0; i < expected.count(); ++i) {
+    covered += expected.number(i) > 0;
+    differing += (expected.number(i) > 0) != (actual.number(i) > 0);
+  }
+  EXPECT_LT(differing, covered / 100);
+}
+
 /// PoCL compiles slowly, so it runs only the first model.
 std::vector<std::tuple<std::string, std::string>> half_precision_runs() {
   std::vector<std::tuple<std::string, std::string>> runs;
