@@ -12,6 +12,9 @@ namespace sinew {
 std::unique_ptr<EventTarget> open_event_target(const std::string& target,
                                                const EventTargetOptions& options = {});
 
+/// Whether the target is a URL, or looks like a mistyped one, and so must not be taken for a path.
+bool is_meant_as_url(const std::string& target);
+
 /// The target as it may be shown: a URL without its user, password and options.
 std::string public_event_target(const std::string& target);
 

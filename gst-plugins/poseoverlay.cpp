@@ -6,6 +6,7 @@
 #include "core/motion/annotations.h"
 #include "core/motion/privacy.h"
 #include "core/pose/drawing.h"
+#include "gst-plugins/base/tags.h"
 #include "gst-plugins/element/frame_labeller.h"
 #include "gst-plugins/elements.h"
 #include "gst-plugins/memory/frame_memory.h"
@@ -67,6 +68,7 @@ class PoseOverlay final : public Element {
 
   bool sink_event(Event event) override {
     if (const GstCaps* caps = caps_in(event.get())) memory_ = FrameMemory::for_caps(shell(), caps);
+    if (get(kPrivacy) != Privacy::None) event = without_tags(std::move(event), may_hold_picture);
     return Element::sink_event(std::move(event));
   }
 

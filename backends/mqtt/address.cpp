@@ -89,6 +89,8 @@ void set_option(Address& address, const std::string& key, const char* value) {
   } else if (key == "password-file") {
     address.password = password_in(value);
   } else if (key == "discovery") {
+    if (g_regex_match_simple("^(on|true|false|yes|no|0|1)$", value, G_REGEX_CASELESS, {}))
+      reject(address, "discovery takes the prefix of a topic, or off");
     address.discovery = g_str_equal(value, "off") ? "" : checked_topic(address, value, "discovery prefix");
   } else if (key == "queue") {
     address.queue_limit = whole_number(address, key, value, 1, kMostQueued);

@@ -1,7 +1,9 @@
 // Which topics say what, and how Home Assistant learns of them.
 
 #include <glib.h>
+#include <mosquitto.h>
 
+#include <cstring>
 #include <mutex>
 #include <nlohmann/json.hpp>
 #include <set>
@@ -20,7 +22,11 @@ using Json = nlohmann::ordered_json;
 /// URL.
 std::string level(const std::string& name) {
   g_autofree char* escaped = g_uri_escape_string(name.c_str(), nullptr, true);
-  return escaped;
+  if (mosquitto_validate_utf8(escaped, static_cast<int>(std::strlen(escaped))) == MOSQ_ERR_SUCCESS)
+    return escaped;
+  // MQTT forbids some valid characters, such as the control codes that a twice-encoded name has.
+  g_autofree char* ascii = g_uri_escape_string(name.c_str(), nullptr, false);
+  return ascii;
 }
 
 /// Home Assistant's ids take few characters, and must differ wherever the topics do.

@@ -17,6 +17,10 @@ using namespace std::chrono_literals;
 
 /// Someone is clearly past a border at this share of their size, which is about half a body's width.
 constexpr float kMargin = 0.15f;
+/// More than a box jitters.
+constexpr float kLeastMargin = 0.03f;
+/// A step just outside that lasts for less than one part in so many of a zone's delay does not restart it.
+constexpr int kExcusedParts = 10;
 constexpr Time kDelay = 300ms;
 constexpr Time kPatience = 2s;
 
@@ -92,7 +96,7 @@ class ZoneRule final : public Rule {
       Visit& visit = visits_[person.id];
       const std::optional<Point> point = anchor_.of(person, frame.picture);
       if (point) note(visit, depth_of(*point, frame.picture) / person.size(), frame.now);
-      if (visit.is_counted) person.remembered_for = std::max(person.remembered_for, patience_);
+      if (visit.entry) person.remembered_for = std::max(person.remembered_for, patience_);
 
       if (!visit.is_counted && point && has_entered(visit, person, frame.now)) {
         visit.is_counted = true;
@@ -122,6 +126,8 @@ class ZoneRule final : public Rule {
     /// When the anchor was last seen, and since when it has been clearly outside.
     Time last_seen{0};
     std::optional<Time> outside_since;
+    /// For how long it has been seen outside at all, since it was last inside.
+    Time strayed{0};
   };
 
   /// The distance to the outline: positive inside, by the even-odd rule.
@@ -139,30 +145,34 @@ class ZoneRule final : public Rule {
     return is_inside ? distance : -distance;
   }
 
-  static void note(Visit& visit, float depth, Moment now) {
+  void note(Visit& visit, float depth, Moment now) const {
+    visit.strayed = depth > 0 ? 0s : visit.strayed + std::min(now.time - visit.last_seen, kDelay);
     visit.depth = depth;
     visit.last_seen = now.time;
+    visit.outside_since = depth < -kMargin ? visit.outside_since.value_or(now.time) : std::optional<Time>();
     if (depth > 0) {
       if (!visit.entry) visit.entry = now;
       visit.last_inside = now;
-    } else if (!visit.is_counted) {
+    } else if (!visit.is_counted && (visit.strayed >= delay_ / kExcusedParts || has_walked_out(visit, now))) {
       visit.entry.reset();
     }
-    visit.outside_since = depth < -kMargin ? visit.outside_since.value_or(now.time) : std::optional<Time>();
+  }
+
+  bool has_walked_out(const Visit& visit, Moment now) const {
+    return visit.outside_since && now.time - *visit.outside_since >= std::min(delay_, kDelay);
   }
 
   /// A runner may cross a zone in less than the usual delay, so being clearly inside is enough for someone
   /// who is known to be no flicker of the model's. A delay that the user has set always holds.
   bool has_entered(const Visit& visit, const Person& person, Moment now) const {
-    if (!visit.entry) return false;
+    if (!visit.entry || visit.depth <= 0) return false;
     const bool is_clear = visit.depth > kMargin && !keys().has("delay");
-    return now.time - (is_clear ? person.first_seen : *visit.entry).time >= delay_;
+    return now.watched - (is_clear ? person.first_seen : *visit.entry).watched >= delay_;
   }
 
   bool has_left(const Visit& visit, const Person& person, Moment now) const {
     const Time unseen = person.is_seen ? now.time - visit.last_seen : person.missing;
-    return person.is_gone || unseen > patience_ ||
-           (visit.outside_since && now.time - *visit.outside_since >= std::min(delay_, kDelay));
+    return person.is_gone || unseen > patience_ || has_walked_out(visit, now);
   }
 
   /// Follows the event that has changed the count.
@@ -203,8 +213,8 @@ class LineRule final : public Rule {
       if (found == walks_.end()) continue;
       Walk& walk = found->second;
       // Someone who steps over a line at a door may be out of sight before they are clearly past it.
-      const bool is_settled =
-          std::abs(walk.offset) > kMargin * person.size() || person.missing > kPatience || person.is_gone;
+      const float margin = person.missing > kPatience || person.is_gone ? kLeastMargin : kMargin;
+      const bool is_settled = std::abs(walk.offset) > margin * person.size();
       if (is_settled && (walk.offset > 0) != walk.side) {
         walk.side = !walk.side;
         if (walk.passage) {

@@ -4,6 +4,7 @@
 #include <deque>
 #include <map>
 #include <numbers>
+#include <set>
 
 #include "core/base/text.h"
 #include "core/motion/both_sides.h"
@@ -68,9 +69,12 @@ class RepetitionRule final : public Rule {
         ignores_steps_(keys.choice("walking", {"ignore", "count"}) == 0 &&
                        std::ranges::any_of(names_, is_of_legs)) {
     if (below_ >= above_) keys.reject("below", below_, " must be less than above, which is ", above_);
+    if (below_ == 0) keys.reject("below", "no angle is below 0. Try 30");
+    if (above_ == 180) keys.reject("above", "no angle is above 180. For a straight limb, try 160");
     if (keys.has("joints")) {
       if (keys.has("angle")) keys.reject("joints", "give either this or angle");
       if (names_.size() != 3) keys.reject("joints", "an angle needs three joints, not ", names_.size());
+      if (std::set(names_.begin(), names_.end()).size() != 3) keys.reject("joints", "a joint is named twice");
       return;
     }
     const std::vector<std::string> known = standard_angle_names();

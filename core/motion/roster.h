@@ -13,6 +13,8 @@ struct Moment {
   /// It never goes back, whatever the timestamps do.
   Time time{0};
   std::optional<Time> pts;
+  /// As `time`, but it stands still while the camera is lost.
+  Time watched{0};
 };
 
 /// Someone whom the rules follow. Lengths are in heights of the upright picture.

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <array>
-#include <functional>
 #include <set>
 #include <utility>
 
@@ -19,6 +18,11 @@ constexpr size_t kMaxRulesBytes = 1 << 20;
 constexpr Time kUsualStep = 33'333'333ns;
 /// Without a limit, timestamps that jumped to and fro would soon run the clock out of range.
 constexpr Time kLongestStep = 24h;
+/// Whoever is seen after a camera was lost for longer is taken for someone else.
+constexpr Time kLongestOutage = 10min;
+/// Someone who has been missing for less at the end of a stream is still there. The model has only missed
+/// them.
+constexpr Time kLongestMiss = 300ms;
 
 std::unique_ptr<Rule> make_rule(const RuleKeys& keys) {
   constexpr std::array kMakers{make_zone_rule, make_line_rule, make_repetition_rule, make_fall_rule};
@@ -80,7 +84,7 @@ struct Monitor::State {
       const double gap = static_cast<double>(pts->count()) - static_cast<double>(now.pts->count());
       step = gap < static_cast<double>(kLongestStep.count()) ? *pts - *now.pts : kLongestStep;
     }
-    now = {now.time + step, pts};
+    now = {now.time + step, pts, now.watched};
     return step;
   }
 
@@ -124,12 +128,14 @@ std::vector<RuleEvent> Monitor::update(const FrameLabel& frame, const PoseSet& s
   }
   const bool goes_back = frame.pts && state.now.pts && *frame.pts < *state.now.pts;
   const Time step = state.advance(frame.pts);
-  if (goes_back) {
+  const bool was_lost = std::exchange(state.was_camera_lost, false);
+  if (goes_back || (was_lost && step > kLongestOutage)) {
     state.roster.dismiss();
     state.apply_rules(events);
   }
   // Nobody goes missing while the camera is away.
-  const Time watched = std::exchange(state.was_camera_lost, false) ? kUsualStep : step;
+  const Time watched = was_lost ? kUsualStep : step;
+  state.now.watched += watched;
   std::vector<Pose> poses = state.measure(frame, set);
   state.roster.update(std::move(poses), state.picture, state.now, watched);
   state.apply_rules(events);
@@ -139,7 +145,8 @@ std::vector<RuleEvent> Monitor::update(const FrameLabel& frame, const PoseSet& s
 std::vector<RuleEvent> Monitor::finish() {
   std::vector<RuleEvent> events;
   std::vector<Person>& people = state_->roster.people();
-  const auto missing = std::stable_partition(people.begin(), people.end(), std::mem_fn(&Person::is_seen));
+  const auto missing = std::stable_partition(
+      people.begin(), people.end(), [](const Person& person) { return person.missing < kLongestMiss; });
   for (Person& person : std::span(missing, people.end())) person.is_gone = true;
   for (const auto& rule : state_->rules)
     rule->update({state_->now, state_->picture, {missing, people.end()}}, events);
@@ -150,6 +157,14 @@ std::vector<RuleStatus> Monitor::status() const {
   std::vector<RuleStatus> all;
   for (const auto& rule : state_->rules) all.push_back(rule->status(state_->roster.people()));
   return all;
+}
+
+std::map<int, int> Monitor::first_ids() const {
+  std::map<int, int> ids;
+  for (const Person& person : state_->roster.people()) {
+    if (person.is_seen && person.track != person.id) ids[person.track] = person.id;
+  }
+  return ids;
 }
 
 }  // namespace sinew

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <memory>
 #include <string>
 #include <vector>
@@ -40,11 +41,13 @@ class Monitor {
   /// Takes every frame in order, also those with nobody in them. A timestamp that goes back starts a new
   /// scene, in which the totals go on. One that is missing or repeated counts as a thirtieth of a second.
   std::vector<RuleEvent> update(const FrameLabel& frame, const PoseSet& set);
-  /// At the end of the stream: those who were out of sight in the last frame have now left.
+  /// At the end of the stream: those who are out of sight have now left.
   std::vector<RuleEvent> finish();
 
   /// One for each rule, in the file's order.
   std::vector<RuleStatus> status() const;
+  /// By the id of a pose in the newest frame, the id that events give to that person, where the two differ.
+  std::map<int, int> first_ids() const;
 
  private:
   struct State;

@@ -96,7 +96,7 @@ TEST_F(PoseEvents, ASavedFileGivesTheSameEventsAndAngles) {
       rules_, " events=", events_, " ! posejson stream-id=hall ! filesink location=", poses));
   pipeline.set_caps(caps(",pixel-aspect-ratio=4/3"));
   const FrameGeometry geometry{kFrame, {0, 0, 320, 180}, 4 / 3.0f, Orientation::RotateRight};
-  for (int frame = 0; frame < 130; ++frame) {
+  for (int frame = 0; frame < 140; ++frame) {
     const float knees = 135 + 45 * std::cos(static_cast<float>(frame) * 0.1047f);
     PoseSet set = set_of({Puppet{.x = 130.123f, .y = 300, .stature = 150}.knees(knees)});
     transform(set, geometry.upright_to_stored());

@@ -235,6 +235,9 @@ TEST_F(PoseFormats, EachPersonGetsAClipThatKeepsJumpsAndGaps) {
   EXPECT_NEAR(markers_in(lines_in("out-person2-2.trc"), 2).at("Hip").x, -1, 0.002);
   EXPECT_EQ(succeed({"two.jsonl", "--format=trc", "--person=2"}).out, text_in(home_ / "out-person2-2.trc"));
   expect_refusal({"two.jsonl", "--format=trc", "--person=7"}, "no person 7, only 1, 2");
+  EXPECT_THAT(succeed({"two.jsonl", "--poses", "out.trc"}).err, Not(HasSubstr("person2-2.trc was there")));
+  EXPECT_THAT(succeed({"squats.jsonl", "--poses", "out.trc"}).err,
+              HasSubstr("person2-2.trc was there before"));
 }
 
 TEST_F(PoseFormats, BvhPlaysBackTheJointsWhicheverWayThePersonFaces) {
@@ -369,6 +372,54 @@ TEST_F(PoseFormats, TheReportHasAnglesRepetitionsAndEventsAsText) {
   EXPECT_THAT(page, AllOf(Not(HasSubstr("<b>")), Not(HasSubstr("<i>")), Not(HasSubstr("://"))));
 }
 
+TEST_F(PoseFormats, TheReportKeepsTogetherWhomTheRulesHaveJoined) {
+  std::string text;
+  for (const std::string& line : lines_of(squats())) {
+    PoseRecord record = parse_pose_json_line(line);
+    record.set.poses[0].id += record.frame.pts > 20 * kStep;
+    text += pose_json_line(record.frame, record.set);
+  }
+  succeed({"squats.jsonl", "--rules=rules.ini", "--report=one.html"});
+  save("squats.jsonl", text);
+  succeed({"squats.jsonl", "--rules=rules.ini", "--report=two.html"});
+  EXPECT_EQ(lines_in("two.html"), lines_in("one.html"));
+}
+
+TEST_F(PoseFormats, PixelsThatAreNotSquareBendNoLimb) {
+  std::string text;
+  for (const std::string& line : lines_of(squats("coco-17"))) {
+    PoseRecord record = parse_pose_json_line(line);
+    record.frame.size.width /= 2;
+    record.frame.pixel_aspect = 2;
+    transform(record.set, geometry_of(record.frame).upright_to_stored());
+    text += pose_json_line(record.frame, record.set);
+  }
+  save("narrow.jsonl", text);
+  succeed({"narrow.jsonl", "--poses=out.trc", "--report=out.html"});
+  const Joints deepest = markers_in(lines_in("out.trc"), 10);
+  EXPECT_NEAR(length(deepest.at("LHip") - deepest.at("LKnee")), kLimb, 0.005);
+  EXPECT_NEAR(deepest.at("LHip").x, 0, 0.005);
+  EXPECT_THAT(text_in(home_ / "out.html"), HasSubstr("left 80–180°"));
+  const json frame = json::parse(lines_of(succeed({"narrow.jsonl", "--angles"}).out).at(10));
+  EXPECT_NEAR(frame.at("poses").at(0).at("angles").at("left_knee").get<float>(), 80, 0.2);
+
+  ffmpeg("-f lavfi -i testsrc=s=160x120:d=0.2 -vf setsar=2 wide.mp4");
+  EXPECT_THAT(succeed({"wide.mp4"}).out, HasSubstr("\"pixel_aspect\": 2"));
+}
+
+TEST_F(PoseFormats, AHiddenVideoLosesItsCoverPicture) {
+  ffmpeg("-f lavfi -i testsrc=s=160x120 -frames 1 cover.jpg");
+  ffmpeg(
+      "-f lavfi -i testsrc=s=160x120:d=0.2 -f lavfi -i sine=d=0.2 -i cover.jpg -map 0 -map 1 -map 2 "
+      "-c:v:1 copy -disposition:v:1 attached_pic in.mp4");
+  const auto has_cover = [&](const char* privacy) {
+    succeed({"in.mp4", "--privacy", privacy, "-o", "out.mp4"});
+    return text_in(home_ / "out.mp4").find(text_in(home_ / "cover.jpg")) != std::string::npos;
+  };
+  EXPECT_TRUE(has_cover("none"));
+  EXPECT_FALSE(has_cover("heads"));
+}
+
 TEST(ReportSeries, StaysSmallAndKeepsItsPeaks) {
   Series series;
   for (int frame = 0; frame < 200'000; ++frame) series.add(frame / 30.0, frame == 777 ? 12 : 90, false);
@@ -459,6 +510,8 @@ TEST_F(PoseFormats, MistakesAreNamedBeforeAnythingIsWritten) {
       {{"absent.mp4", "--draw-angles=tail"}, "tail"},
       {{"absent.mp4", "--parts=tail"}, "tail"},
       {{"absent.mp4", "--privacy=hats", "-o", "out.mp4"}, "heads"},
+      {{"absent.mp4", "--privacy", "", "-o", "out.mp4"}, "--privacy has an empty value"},
+      {{"squats.jsonl", "--rules=rules.ini", "--events=me:secret@127.0.0.1/a"}, "mistyped URL"},
       {{"squats.jsonl", "--events=out.jsonl"}, "needs --rules"},
       {{"squats.jsonl", "--rules=rules.ini", "--events=squats.jsonl", "--force"}, "also an input"},
       {{"squats.jsonl", "--rules=rules.ini", "--poses=rules.ini", "--format=csv", "--force"},

@@ -9,19 +9,6 @@ namespace {
 
 constexpr const char* kAllTiles = "256";
 
-/// videoflip turns the pixels but leaves the tag, which would have them turned once more.
-GstPadProbeReturn drop_orientation(GstPadProbeInfo* info) {
-  GstEvent* event = GST_PAD_PROBE_INFO_EVENT(info);
-  if (event->type != GST_EVENT_TAG) return GST_PAD_PROBE_OK;
-  GstTagList* given = nullptr;
-  gst_event_parse_tag(event, &given);
-  GstTagList* tags = gst_tag_list_copy(given);
-  gst_tag_list_remove_tag(tags, GST_TAG_IMAGE_ORIENTATION);
-  gst_event_unref(event);
-  info->data = gst_event_new_tag(tags);
-  return GST_PAD_PROBE_OK;
-}
-
 class Timekeeper {
  public:
   explicit Timekeeper(bool is_live) : is_live_(is_live) {}
@@ -66,8 +53,9 @@ Element make_analysis(const PoseOptions& options, Footage footage) {
              "queue name=found max-size-buffers=2 max-size-bytes=0 max-size-time=0",
              draws_rules ? " ! poseevents name=rules post-messages=false" : "",
              draws ? " ! poseoverlay name=overlay" : ""));
-  add_probe(pad_of(child(bin.get(), "upright").get(), "src").get(), GST_PAD_PROBE_TYPE_EVENT_DOWNSTREAM,
-            drop_orientation);
+  // videoflip turns the pixels but leaves the tag, which would have them turned once more.
+  drop_tags(pad_of(child(bin.get(), "upright").get(), "src").get(),
+            [](std::string_view tag) { return tag == GST_TAG_IMAGE_ORIENTATION; });
   const Element detector = child(bin.get(), "detector");
   set_properties(detector.get(), options.detector);
   set_properties(detector.get(), {{"footage", footage == Footage::Photo ? "photos" : "video"}});

@@ -40,10 +40,14 @@ class ClipWriter final : public Writer {
     }
     if (!input_.layout.skeleton->is_3d) say_it_is_flat();
     write(main, file_, is_whole);
-    if (options_.person > 0 || people.size() == 1) return;
+    if (options_.person > 0) return;
+    if (people.size() > 1) write_others(people, is_whole);
+    if (is_whole && !file_.is_live() && !is_stream(file_.path())) name_leftovers();
+  }
 
+  void write_others(const std::vector<int>& people, bool is_whole) const {
     const bool has_no_folder = is_stream(file_.path());
-    input_.say(concat("that is person ", main, ", who is seen longest of ", people.size(),
+    input_.say(concat("that is person ", people.front(), ", who is seen longest of ", people.size(),
                       has_no_folder ? "; --person chooses another" : "; the others get files of their own"));
     if (has_no_folder) return;
     for (const int id : std::span(people).subspan(1)) {
@@ -52,6 +56,12 @@ class ClipWriter final : public Writer {
       file.open(file_.is_live());
       write(id, file, is_whole);
     }
+  }
+
+  /// They are not removed, since the user may have asked for one by its name.
+  void name_leftovers() const {
+    for (const std::string& path : paths_.unclaimed_beside(file_.path(), "-person"))
+      input_.say(concat(path, " was there before, and is no part of this result"));
   }
 
   void write(int id, ResultFile& file, bool is_whole) const {

@@ -3,6 +3,7 @@
 #include <iostream>
 
 #include "core/motion/formats/text.h"
+#include "gst-plugins/base/tags.h"
 #include "tools/pose/photo_source.h"
 #include "tools/pose/signals.h"
 #include "tools/pose/sinks.h"
@@ -207,6 +208,7 @@ void Job::add_outputs(GstElement* analysis, const MediaSource::Streams& streams)
   for (GstPad* stream : streams.sound) {
     GstPad* track = file_sink_ ? add_sound_track(file_sink_.get(), type) : nullptr;
     if (file_sink_ && !track) say("the sound is left out, as no encoder for it is installed");
+    if (track && options_.hides_something()) drop_tags(track, gst::may_hold_picture);
     track ? attach(stream, track) : discard(stream);
   }
 }

@@ -7,6 +7,7 @@
 #include <cstdlib>
 #include <iostream>
 
+#include "backends/events.h"
 #include "core/base/error.h"
 #include "tools/pose/paths.h"
 #include "tools/terminal/public_name.h"
@@ -176,10 +177,7 @@ bool PoseOptions::writes_frame_files() const {
   return is_folder(poses) || (extension_of(poses).empty() && !g_file_test(poses.c_str(), G_FILE_TEST_EXISTS));
 }
 
-bool PoseOptions::publishes_events() const {
-  return g_regex_match_simple("://|^mqtts?(:|//)", events.c_str(),
-                              GRegexCompileFlags(G_REGEX_CASELESS | G_REGEX_RAW), {});
-}
+bool PoseOptions::publishes_events() const { return is_meant_as_url(events); }
 
 bool PoseOptions::needs_inference() const { return !std::ranges::all_of(inputs, is_saved); }
 

@@ -62,6 +62,7 @@ struct PoseOptions {
   /// A mistyped URL counts too, so that its password does not become the name of a file.
   bool publishes_events() const;
   bool draws() const { return show || !output.empty(); }
+  bool hides_something() const { return overlay.contains("privacy") && overlay.at("privacy") != "none"; }
   bool needs_inference() const;
   /// A folder that exists, a path that ends in a slash or, with many inputs, one with no extension.
   bool is_folder(const std::string& given) const;

@@ -121,6 +121,23 @@ std::string OutputPaths::claim_beside(const std::string& path, const std::string
   return claim(candidate);
 }
 
+std::set<std::string> OutputPaths::unclaimed_beside(const std::string& path,
+                                                    const std::string& addition) const {
+  const size_t dot = extension_of(path).empty() ? path.size() : path.rfind('.');
+  const std::string start = path.substr(0, dot) + addition;
+  const std::string folder = path.substr(0, path.rfind('/') + 1);
+  std::set<std::string> found;
+  g_autoptr(GDir) entries = g_dir_open(folder.empty() ? "." : folder.c_str(), 0, nullptr);
+  while (const char* name = entries ? g_dir_read_name(entries) : nullptr) {
+    const std::string other = folder + name;
+    const size_t end = std::min(other.find_first_not_of("0123456789-", start.size()), other.size());
+    if (other.starts_with(start) && end > start.size() && other.substr(end) == path.substr(dot) &&
+        !is_taken(other))
+      found.insert(other);
+  }
+  return found;
+}
+
 std::string OutputPaths::partial_like(const std::string& path, OutputKind kind) const {
   std::string candidate = insert_before_extension(path, ".partial");
   for (int number = 2; is_taken(candidate) || provenance_of(candidate, kind) == Provenance::Other; ++number)

@@ -38,6 +38,8 @@ class OutputPaths {
   std::string claim_unused_like(const std::string& path);
   /// For a further file that the user has not named: `out-person2.trc` beside `out.trc`, numbered if need be.
   std::string claim_beside(const std::string& path, const std::string& addition, OutputKind kind);
+  /// The files that are named as `claim_beside` would, with this addition and a number, but are not taken.
+  std::set<std::string> unclaimed_beside(const std::string& path, const std::string& addition) const;
   /// For a part of a result: `out.partial.mp4` in place of `out.mp4`.
   std::string partial_like(const std::string& path, OutputKind kind) const;
 

@@ -2,6 +2,8 @@
 
 #include <utility>
 
+#include "gst-plugins/base/tags.h"
+
 namespace sinew::tools {
 namespace {
 
@@ -33,6 +35,14 @@ void on_caps(GstPad* pad, std::function<void(const GstStructure*)> notify) {
     }
     return GST_PAD_PROBE_OK;
   });
+}
+
+void drop_tags(GstPad* pad, std::function<bool(const char*)> unwanted) {
+  add_probe(pad, GST_PAD_PROBE_TYPE_EVENT_DOWNSTREAM,
+            [unwanted = std::move(unwanted)](GstPadProbeInfo* info) {
+              info->data = gst::without_tags(gst::Event(GST_PAD_PROBE_INFO_EVENT(info)), unwanted).release();
+              return GST_PAD_PROBE_OK;
+            });
 }
 
 void on_bytes(GstPad* pad, std::function<void(uint64_t offset, GstPadProbeInfo*)> notify) {

@@ -17,6 +17,8 @@ inline constexpr Time kUsualFrameTime = std::chrono::milliseconds(40);
 gulong add_probe(GstPad* pad, GstPadProbeType type, std::function<GstPadProbeReturn(GstPadProbeInfo*)> probe);
 /// Calls `notify` with the caps of each caps event, before the event goes on.
 void on_caps(GstPad* pad, std::function<void(const GstStructure*)> notify);
+/// Takes the tags whose names are `unwanted` out of all that pass.
+void drop_tags(GstPad* pad, std::function<bool(const char*)> unwanted);
 /// Calls `notify` with each piece of a file that is pushed to this sink pad or pulled through it.
 void on_bytes(GstPad* pad, std::function<void(uint64_t offset, GstPadProbeInfo*)> notify);
 

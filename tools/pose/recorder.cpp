@@ -35,6 +35,9 @@ void Recorder::listen_at(GstPad* pad, Footage footage, bool is_live) {
     const std::lock_guard lock(mutex_);
     Size& size = frame_.label.size;
     gst_structure_get(caps, "width", G_TYPE_INT, &size.width, "height", G_TYPE_INT, &size.height, nullptr);
+    int across = 1, down = 1;
+    gst_structure_get_fraction(caps, "pixel-aspect-ratio", &across, &down);
+    frame_.label.pixel_aspect = across > 0 ? static_cast<float>(across) / static_cast<float>(down) : 1;
   });
   add_probe(pad, GST_PAD_PROBE_TYPE_BUFFER, [this, pad](GstPadProbeInfo* info) {
     const std::lock_guard lock(mutex_);
@@ -93,7 +96,7 @@ void Recorder::record_saved(FrameLabel label, PoseSet set, bool is_photo) {
 
 void Recorder::advance(std::optional<Time> position) {
   if (measures_angles_) {
-    add_angles(frame_.set, FrameGeometry::whole(frame_.label.size));
+    add_angles(frame_.set, geometry_of(frame_.label));
   } else {
     // Those that the overlay draws, or that a saved file has, would have no columns in a table.
     for (Pose& pose : frame_.set.poses) pose.angles = pose.world_angles = {};
@@ -113,8 +116,9 @@ void Recorder::advance(std::optional<Time> position) {
 }
 
 /// A writer that fails gets no more. The others go on, so that they keep what they can.
-std::exception_ptr Recorder::try_to_write(const FrameRecord& frame) {
+std::exception_ptr Recorder::try_to_write(FrameRecord& frame) {
   const Findings findings{monitor_.update(frame.label, frame.set), monitor_.status()};
+  frame.first_ids = monitor_.first_ids();
   std::exception_ptr failure;
   std::erase_if(writers_, [&](Writer* writer) {
     try {
@@ -128,7 +132,7 @@ std::exception_ptr Recorder::try_to_write(const FrameRecord& frame) {
   return failure;
 }
 
-void Recorder::write(const FrameRecord& frame) {
+void Recorder::write(FrameRecord& frame) {
   if (const std::exception_ptr failure = try_to_write(frame)) std::rethrow_exception(failure);
 }
 

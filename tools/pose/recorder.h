@@ -56,8 +56,8 @@ class Recorder {
   Time shift_for(Time pts);
   /// Takes `frame_` as the next frame. `position` is its time within the connection.
   void advance(std::optional<Time> position);
-  std::exception_ptr try_to_write(const FrameRecord& frame);
-  void write(const FrameRecord& frame);
+  std::exception_ptr try_to_write(FrameRecord& frame);
+  void write(FrameRecord& frame);
 
   /// Held while writing, which may take long, so the tally has a mutex of its own.
   std::mutex mutex_;

@@ -196,6 +196,8 @@ PoseRecord SavedReader::read(size_t index) const {
   const Rect upright = geometry.upright_bounds();
   record.frame.size = {static_cast<int>(upright.width), static_cast<int>(upright.height)};
   record.frame.orientation.reset();
+  record.frame.crop.reset();
+  record.frame.pixel_aspect = 1;
   return record;
 }
 

@@ -23,8 +23,12 @@ void CommandLine::flag(const char* name, bool& target, const char* help) {
 
 void CommandLine::option(const char* name, const char* placeholder, std::string& target, const char* help,
                          char letter) {
-  options_.push_back(
-      {name, placeholder, help, letter, [&target](const std::string& text) { target = text; }});
+  const auto take = [name, &target](const std::string& text) {
+    // Most likely a script's variable is unset, and to go on without the option could do harm.
+    if (text.empty()) fail("--", name, " has an empty value");
+    target = text;
+  };
+  options_.push_back({name, placeholder, help, letter, take});
 }
 
 void CommandLine::option(const char* name, const char* placeholder, int& target, const char* help,

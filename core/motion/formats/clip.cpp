@@ -63,10 +63,9 @@ void ClipRecorder::add(const FrameRecord& frame) {
   skeleton_ = frame.set.skeleton;
   for (const Pose& pose : frame.set.poses) {
     if (!has_body(pose)) continue;
-    people_[pose.id].push_back({frame.number,
-                                time,
-                                static_cast<float>(frame.label.size.width),
-                                {.box = pose.box, .keypoints = pose.keypoints, .world = pose.world}});
+    people_[pose.id].push_back(
+        {frame.number, time,
+         frame.centred({.box = pose.box, .keypoints = pose.keypoints, .world = pose.world})});
   }
 }
 
@@ -106,11 +105,11 @@ std::vector<Clip::Frame> ClipRecorder::place(const std::vector<Sample>& samples,
   const Landmark hips = find_landmark(*skeleton_, "mid_hip").value_or(Landmark());
   const Landmark feet = find_landmark(*skeleton_, "mid_ankle").value_or(hips);
   std::vector<Clip::Frame> frames;
-  for (const auto& [number, time, picture_width, pose] : samples) {
+  for (const auto& [number, time, pose] : samples) {
     Clip::Frame& frame = frames.emplace_back(Clip::Frame{joints_in_space(pose)});
     // World coordinates move with the hips, so the picture must say where the body is. Its height is taken at
     // the feet, and its distance is fixed there, so that feet which stand still do not slide.
-    const Vec3 shift{(hips.in(pose.keypoints).x - picture_width / 2) * pixel - hips.in(frame.joints).x,
+    const Vec3 shift{hips.in(pose.keypoints).x * pixel - hips.in(frame.joints).x,
                      -feet.in(pose.keypoints).y * std::abs(pixel) - feet.in(frame.joints).y,
                      -feet.in(frame.joints).z};
     for (Vec3& joint : frame.joints) joint = (joint + shift) * scale;

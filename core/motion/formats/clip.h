@@ -52,7 +52,6 @@ class ClipRecorder {
   struct Sample {
     uint64_t frame;
     double time;
-    float picture_width;
     Pose pose;
   };
 

@@ -31,12 +31,13 @@ void History::add(const FrameRecord& frame) {
   if (angles.empty() && frame.set.skeleton) angles = angles_of(*frame.set.skeleton);
 
   for (const Pose& pose : frame.set.poses) {
-    Person& person = people.try_emplace(pose.id, Person{.id = pose.id, .first_seen = end}).first->second;
+    const int id = frame.first_ids.contains(pose.id) ? frame.first_ids.at(pose.id) : pose.id;
+    Person& person = people.try_emplace(id, Person{.id = id, .first_seen = end}).first->second;
     ++person.frames;
     person.last_seen = end;
     person.series.resize(2 * angles.size());
     person.last_frames.resize(person.series.size());
-    const Pose saved = upright_as_saved(pose, FrameGeometry::whole(frame.label.size));
+    const Pose saved = upright_as_saved(pose, geometry_of(frame.label));
     for (size_t i = 0; i < person.series.size(); ++i) {
       const AngleDefinition& angle = angles[i % angles.size()];
       if (const auto degrees = i < angles.size() ? angle.in_picture(saved) : angle.in_world(saved))

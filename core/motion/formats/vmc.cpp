@@ -66,12 +66,13 @@ const Pose* VmcPerformer::choose(const std::vector<Pose>& poses) {
 
 std::vector<std::string> VmcPerformer::packets(const FrameRecord& frame, double seconds) {
   std::vector<std::string> messages;
-  const Pose* pose = choose(frame.set.poses);
+  const Pose* chosen = choose(frame.set.poses);
+  const std::optional<Pose> pose = chosen ? std::optional(frame.centred(*chosen)) : std::nullopt;
   if (pose) {
     std::vector<float> scores;
     for (const Keypoint& joint : pose->keypoints) scores.push_back(joint.score);
     const std::vector<Quaternion> rotations = rig_.rotations(joints_in_space(*pose), scores);
-    const float off_centre = hips_.in(pose->keypoints).x - static_cast<float>(frame.label.size.width) / 2;
+    const float off_centre = hips_.in(pose->keypoints).x;
     messages.push_back(
         transform_message("/VMC/Ext/Root/Pos", "root", {off_centre * metres_per_pixel(*pose), 0, 0}, {}));
     for (size_t i = 0; i < rotations.size(); ++i) {

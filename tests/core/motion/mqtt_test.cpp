@@ -263,6 +263,17 @@ TEST_F(Mqtt, HomeAssistantFindsEachRuleEvenIfItComesLater) {
                                                         {"Dropped events", "sensor 0"}}));
 }
 
+TEST_F(Mqtt, ANameThatMqttForbidsStopsNoEvent) {
+  start_broker();
+  Subscriber subscriber(port_);
+  const auto target = open(url());
+  target->write({.stream = "\xc3\x83\xc2\x84rger"}, {}, {});
+  send(*target, 1, 2);
+  EXPECT_THAT(subscriber.ids_up_to(2), ElementsAre(1, 2));
+  subscriber.listen_until(
+      [&] { return subscriber.heard().contains("home/hall/streams/%C3%83%C2%84rger/camera"); });
+}
+
 TEST_F(Mqtt, TlsAndPasswordsAreCheckedAndNoPasswordIsShown) {
   output_of(concat("cd ", folder_.path(),
                    " && mosquitto_passwd -b -c users ann 's3cr:t@/' && for n in broker ann; do ",
@@ -311,7 +322,11 @@ TEST_F(Mqtt, AMistakeInTheUrlIsNamedWithoutThePassword) {
       {"mqtt://ann:s3cret/a", "cannot be read"},
       {"mqtt://ann:12/s3cret@" + broker + "/a", "as %2F"},
       {"mqtt://ann:s3cret%@" + broker + "/a", "as %25"},
+      {start + "/a?discovery=false", "or off"},
+      {"mqtt//ann:s3cret@" + broker + "/a", "mistyped URL"},
+      {"ann:s3cret@" + broker + "/a", "mistyped URL"},
       {"mqqt://ann:s3cret@" + broker + "/a", "not to mqqt://127"}};
+  EXPECT_EQ(public_event_target("ann:s3cret@" + broker), broker);
   for (const auto& mistake : mistakes) {
     EXPECT_THAT([&] { open(mistake.first); },
                 testing::ThrowsMessage<Error>(AllOf(HasSubstr(mistake.second), Not(HasSubstr("s3cret")))));

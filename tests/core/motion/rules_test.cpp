@@ -237,6 +237,52 @@ TEST_P(Scenes, AnchorsAndDelaysChooseWhoIsInside) {
   EXPECT_THAT(counts(), ElementsAre(0, 1, 1, 1));
 }
 
+TEST_P(Scenes, ALongDelayOutlastsJitterAndOcclusionButNotAWalkOutside) {
+  const std::string rules = concat(kRightHalf, "delay=30\npatience=60");
+  for (const auto& [duration, meanwhile, events] : {std::tuple{0.2f, People{Puppet{.x = 610}}, 2u},
+                                                    {12, {}, 2u},
+                                                    {5, {Puppet{.x = 610}}, 0u},
+                                                    {1, {Puppet{.x = 500}}, 0u}}) {
+    watch(rules);
+    for (int round = 0; round < 3; ++round) {
+      hold(20, {Puppet{.x = 660}});
+      hold(duration, meanwhile);
+    }
+    EXPECT_EQ(events_.size(), events) << duration;
+  }
+}
+
+TEST_P(Scenes, AnOutageIsNoLingeringAndALongOneEndsAVisit) {
+  const auto lose_camera_for = [&](Time outage) {
+    take(monitor_.update({.pts = now_ + 1ns, .camera_lost = true}, {}));
+    now_ += outage;
+  };
+  watch(concat(kRightHalf, "delay=5"));
+  hold(1, {Puppet{.x = 900}});
+  lose_camera_for(60s);
+  hold(3, {Puppet{.id = 2, .x = 900}});
+  EXPECT_THAT(story(), IsEmpty());
+  hold(2, {Puppet{.id = 2, .x = 900}});
+  lose_camera_for(1h);
+  hold(1, {Puppet{.id = 3, .x = 900}});
+  ASSERT_THAT(story(), kOneVisit);
+  EXPECT_NEAR(seconds(*events_[2].duration), 66, 0.5);
+}
+
+TEST_P(Scenes, ALastFrameThatGoesWrongIsNoCrossingAndNoExit) {
+  watch(kGate);
+  hold(1, {Puppet{.x = 620}});
+  hold(0, {Puppet{.x = 635}});
+  hold(3, {});
+  hold(1, {Puppet{.x = 500}});
+  EXPECT_THAT(story(), IsEmpty());
+
+  watch(kRightHalf);
+  hold(1, {Puppet{.x = 900}});
+  hold(0, {});
+  EXPECT_THAT(monitor_.finish(), IsEmpty());
+}
+
 TEST_P(Scenes, AtTheEndOnlyThoseOutOfSightLeave) {
   watch(kRightHalf);
   hold(1, {Puppet{.x = 700}, Puppet{.id = 2, .x = 1100}});
@@ -441,6 +487,7 @@ TEST(RulesFile, AMistakeNamesItsRuleAndKey) {
       {"type=line\npoints=0,0", "key points: a line has two ends"},
       {squats + "below=120", "key above: it is missing"},
       {squats + "below=150\nabove=120", "key below: 150 must be less than above"},
+      {squats + "below=90\nabove=180", "key above: no angle is above 180"},
       {squats + "below=90,5\nabove=120", "key below: '90,5' is not a number; write a decimal point"},
       {squats + "below=90\nabove=200", "key above: 200 is not from 0 to 180"},
       {"type=repetition\nangle=left_kne\nbelow=1\nabove=2", "key angle: 'left_kne' is not one of"},
