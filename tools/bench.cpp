@@ -5,6 +5,7 @@
 
 #include "backends/gpu/backend.h"
 #include "backends/registry.h"
+#include "core/runtime/delegate.h"
 #include "core/runtime/session.h"
 #include "tools/commands.h"
 #include "tools/model_options.h"
@@ -97,7 +98,8 @@ Times time_runs(Session& session, const std::shared_ptr<Program>& program, const
 std::vector<StepTime> profile_steps(Backend& backend, const Plan& plan, size_t runs) {
   const auto executable = backend.prepare(std::make_shared<Plan>(plan));
   const std::vector<Tensor> inputs = make_tensors(plan.graph, plan.graph.inputs);
-  const std::vector<Tensor> outputs = make_tensors(plan.graph, plan.graph.outputs);
+  const std::vector<Tensor> outputs =
+      has_free_outputs(plan) ? std::vector<Tensor>() : make_tensors(plan.graph, plan.graph.outputs);
   std::vector<StepTime> steps = executable->profile(inputs, outputs);
   std::vector<std::vector<StepTime>> profiles;
   for (size_t run = 0; run < runs; ++run) profiles.push_back(executable->profile(inputs, outputs));

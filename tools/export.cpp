@@ -40,16 +40,31 @@ void check_target(const std::string& path) {
   }
 }
 
+/// A comment for the first line of a file with this content, by which it is known as long as nobody edits it.
+std::string mark_for(std::string_view content) {
+  return concat("# Written by sinew export: ", sha256(std::as_bytes(std::span(content))).substr(0, 16));
+}
+
+/// Empty if there is no such file.
+std::string text_of(const std::string& path) {
+  if (std::error_code absent; !fs::is_regular_file(path, absent)) return {};
+  const std::vector<std::byte> bytes = read_file(path);
+  return {reinterpret_cast<const char*>(bytes.data()), bytes.size()};
+}
+
 /// The model is an original too, even if an earlier export wrote it.
 void protect_originals(const Files& files, const ModelDescription& model) {
   std::error_code absent;
   if (fs::equivalent(files.model, model.path, absent))
     fail(files.model, " is the model itself. Choose another name, or replace it with --force");
   protect_original(files.model, onnx::kProducer);
-  protect_original(files.info, kModelInfoMark);
   // A list of labels has no room for a mark, so it counts as part of the file that names it.
-  if (!model.labels.empty() && !fs::exists(files.info, absent))
-    protect_original(files.labels, kModelInfoMark);
+  const std::string info = text_of(files.info);
+  const bool names_labels = info.find("\nlabels-file=") != std::string::npos;
+  const std::string mark =
+      mark_for(info.substr(info.find('\n') + 1) + (names_labels ? text_of(files.labels) : ""));
+  protect_original(files.info, mark);
+  if (!model.labels.empty() && !names_labels) protect_original(files.labels, mark);
 }
 
 std::vector<std::string> choose_outputs(const ModelOptions& options, const Graph& model,
@@ -71,8 +86,9 @@ std::vector<std::string> notes_on(const Plan& plan, const Graph& cut, const Mode
         "Sinew cannot write all its nodes anew, so they are as the file has them, and are not folded");
     for (const ValueId id : cut.outputs) {
       if (cut.values[id].type.shape.rank() == 0)
-        notes.push_back(
-            concat("The file states no shape for '", cut.values[id].name, "', so the cut has none"));
+        notes.push_back(concat("The file states no sides for '", cut.values[id].name,
+                               "'. Unless it is a scalar, run ONNX's shape_inference on the file first, or "
+                               "onnx.checker will refuse the cut"));
     }
   }
   if (model.recipe && !family_of_cut(model, outputs))
@@ -103,9 +119,10 @@ int export_command(CommandLine& line) {
   const Graph cut = read_model(FileBytes::copy_of(bytes), files.model);
 
   write_file_atomically(files.model, bytes);
-  write_file_atomically(files.info, write_model_info(*description, cut, fs::path(files.labels).filename()));
-  if (!description->labels.empty())
-    write_file_atomically(files.labels, join(description->labels, "\n") + "\n");
+  const std::string info = write_model_info(*description, cut, fs::path(files.labels).filename());
+  const std::string labels = description->labels.empty() ? "" : join(description->labels, "\n") + "\n";
+  write_file_atomically(files.info, concat(mark_for(info + labels), "\n", info));
+  if (!labels.empty()) write_file_atomically(files.labels, labels);
   // Read as Sinew will read it, so that a fault shows now.
   const std::string family = describe(cut)->family;
 

@@ -90,7 +90,7 @@ class RuntimeExecutable final : public AllocatingExecutable {
 
   std::vector<StepTime> profile(std::span<const Tensor> inputs, std::span<const Tensor> outputs) override {
     const auto start = std::chrono::steady_clock::now();
-    run(inputs, outputs);
+    run_any(inputs, outputs);
     const std::chrono::duration<double, std::milli> time = std::chrono::steady_clock::now() - start;
     return {{"the whole graph", provider_.name, multiply_adds_, time.count()}};
   }
@@ -98,6 +98,11 @@ class RuntimeExecutable final : public AllocatingExecutable {
   ExecutableInfo info() const override { return info_; }
 
  private:
+  /// Outputs with free sides cannot be made beforehand, so then there are none.
+  void run_any(std::span<const Tensor> inputs, std::span<const Tensor> outputs) {
+    outputs.empty() ? void(run_allocating(inputs)) : run(inputs, outputs);
+  }
+
   Values& views_of(std::span<const Tensor> tensors, Values& values) const {
     values.clear();
     for (const Tensor& tensor : tensors) values.add(host_memory_, tensor.type(), tensor.data());
@@ -147,7 +152,7 @@ class RuntimeExecutable final : public AllocatingExecutable {
   bool run_on_zeros() try {
     const std::vector<Tensor> inputs(input_types_.begin(), input_types_.end());
     const std::vector<Tensor> outputs(output_types_.begin(), output_types_.end());
-    outputs.empty() ? void(run_allocating(inputs)) : run(inputs, outputs);
+    run_any(inputs, outputs);
     return true;
   } catch (const Error& error) {
     // Zeros may be no input for this model. Any other failure returns with the first real inference.

@@ -97,7 +97,9 @@ Model::Model(std::string_view onnx, const Provider& provider, const std::optiona
   Options config{// Between inferences, the decoder and the sink need the cores.
                  {"session.force_spinning_stop", "1"},
                  // Without this, 8-bit sums overflow on processors that have AVX2 but no VNNI.
-                 {"session.x64quantprecision", "1"}};
+                 {"session.x64quantprecision", "1"},
+                 // Without this, a product with quantised weights rounds its other factor to bytes too.
+                 {"session.qdq_matmulnbits_accuracy_level", "1"}};
   std::vector<std::byte> compiled;
   if (g_file_test(provider.context_file.c_str(), G_FILE_TEST_EXISTS)) {
     compiled = read_file(provider.context_file);

@@ -37,6 +37,13 @@ class Error : public std::runtime_error {
   ErrorKind kind_;
 };
 
+/// A node that may well be valid ONNX, but that Sinew cannot run or cannot write back. Another runtime may
+/// take it.
+class Unsupported : public Error {
+ public:
+  explicit Unsupported(const std::string& message) : Error(message, ErrorKind::Model) {}
+};
+
 /// A reference to anything printable. With its type erased, one function joins the parts of every message,
 /// where a template would be compiled again for each list of types.
 class Printable {
@@ -90,6 +97,11 @@ template <typename... Parts>
 template <typename... Parts>
 [[noreturn, gnu::cold]] void fail(ErrorKind kind, const Parts&... parts) {
   throw Error(concat(parts...), kind);
+}
+
+template <typename... Parts>
+[[noreturn, gnu::cold]] void fail_as_unsupported(const Parts&... parts) {
+  throw Unsupported(concat(parts...));
 }
 
 /// Calls `work`, and gives this kind to an Error from it that has none yet.

@@ -1,3 +1,5 @@
+#include <exception>
+
 #include "core/compile/fold.h"
 #include "core/compile/passes.h"
 #include "core/compile/prune.h"
@@ -18,13 +20,21 @@ std::string describe_inputs(const Graph& graph, const Node& node) {
   return join(types, "; ");
 }
 
+std::string at_node(const Graph& graph, const Node& node, const Error& error) {
+  return concat(node.op, " (node '", node.name, "', given ", describe_inputs(graph, node),
+                "): ", error.what());
+}
+
+const char* way_out(const Graph& graph) {
+  return graph.path.ends_with(".tflite") ? "" : ". An ONNX file may run with backend=onnxruntime";
+}
+
 std::string refusal(const Graph& graph, const Node& node) {
   std::vector<std::string> cuts;
   for (const ValueId id : node.inputs) {
     if (id != kAbsent && !graph.values[id].constant) cuts.push_back(graph.values[id].name);
   }
-  return concat("unsupported operator ", node.op, " (node '", node.name, "')",
-                graph.path.ends_with(".tflite") ? "" : ". An ONNX file may run with backend=onnxruntime",
+  return concat("unsupported operator ", node.op, " (node '", node.name, "')", way_out(graph),
                 cuts.empty() ? "" : ". To cut the model before it, ask for outputs=" + join(cuts, ","));
 }
 
@@ -89,7 +99,7 @@ class ShapeInference {
 
  private:
   /// A fault counts only if it reaches an output: the branch that an If does not take may be invalid.
-  using Fault = std::shared_ptr<const std::string>;
+  using Fault = std::exception_ptr;
 
   /// True if the node stays as a step.
   bool visit(Node& node) {
@@ -104,12 +114,14 @@ class ShapeInference {
       if (!fault) fault = faults_[id];
       waits |= tail_.makes(id);
     }
-    if (!fault && !find_operator(node.op)) fault = std::make_shared<std::string>(refusal(graph_, node));
+    if (!fault && !find_operator(node.op))
+      fault = std::make_exception_ptr(Unsupported(refusal(graph_, node)));
     try {
       if (!fault) return settle(node, waits, branches && !is_undecided);
+    } catch (const Unsupported& error) {
+      fault = std::make_exception_ptr(Unsupported(at_node(graph_, node, error) + way_out(graph_)));
     } catch (const Error& error) {
-      fault = std::make_shared<std::string>(concat(node.op, " (node '", node.name, "', given ",
-                                                   describe_inputs(graph_, node), "): ", error.what()));
+      fault = std::make_exception_ptr(Error(at_node(graph_, node, error)));
     }
     spoil(node, fault);
     return false;
@@ -162,7 +174,7 @@ class ShapeInference {
 
   void finish() {
     for (const ValueId id : graph_.outputs) {
-      if (faults_[id]) fail(*faults_[id]);
+      if (faults_[id]) std::rethrow_exception(faults_[id]);
     }
     if (!tail_.empty()) graph_.outputs = tail_.boundary();
   }

@@ -43,6 +43,8 @@ template <typename Work>
 auto naming_the_file(const Graph& model, const Work& work) {
   try {
     return failing_as(ErrorKind::Model, work);
+  } catch (const Unsupported& error) {
+    fail_as_unsupported(model.path, ": ", error.what());
   } catch (const Error& error) {
     fail(error.kind(), model.path, ": ", error.what());
   }

@@ -221,8 +221,10 @@ std::shared_ptr<const ModelDescription> describe(const Graph& model) {
 
 std::shared_ptr<const ModelDescription> describe(const Graph& model, const ModelInfo& info) {
   const IniEntry* named = info.family();
-  const auto found = recognise(model, named ? named->value : "", info.tensor_of_id());
-  if (named && !found) reject_family(*named, model);
+  const bool has_none = named && named->value == "none";
+  const auto found =
+      has_none ? std::nullopt : recognise(model, named ? named->value : "", info.tensor_of_id());
+  if (named && !has_none && !found) reject_family(*named, model);
   const bool is_pose = found && found->joints <= kMaxJoints;
 
   const auto description = describe_tensors(model, is_pose ? found->family->input : kPlainInput, info);
@@ -231,6 +233,9 @@ std::shared_ptr<const ModelDescription> describe(const Graph& model, const Model
         concat(model.path,
                " takes no picture: expected an input of [N, H, W, 3] or [N, 3, H, W] with sides of at most ",
                kMaxInputSide, ", but its inputs are ", list_tensors(model, model.inputs));
+  } else if (has_none) {
+    description->why_not_pose =
+        concat(model.path, " gives no poses, as its .modelinfo file says family=none");
   } else if (!found && recognise(model, "", {}, part_families())) {
     description->why_not_pose =
         concat(model.path,

@@ -108,9 +108,11 @@ std::string write_model_info(const ModelDescription& model, const Graph& cut,
   for (const ValueId id : cut.outputs) outputs.push_back(cut.values[id].name);
   const Family* family = family_of_cut(model, outputs);
 
-  std::string text = concat(kModelInfoMark, "\n[modelinfo]\nversion=1.0\n");
+  std::string text = "[modelinfo]\nversion=1.0\n";
   text += concat("group-id=", family ? family->name : "model", "\n");
   if (family) write_family(text, model, *family);
+  // What is left of a pose model may have the shapes of another family.
+  if (!family && model.recipe) text += "family=none\n";
   if (!model.labels.empty()) text += concat("labels-file=", labels_file, "\n");
 
   for (size_t index = 0; index < cut.inputs.size(); ++index) {

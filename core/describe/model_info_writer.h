@@ -8,9 +8,6 @@
 
 namespace sinew {
 
-/// What each `.modelinfo` file that Sinew writes has in its first line.
-inline constexpr std::string_view kModelInfoMark = "# Written by sinew export";
-
 /// The family that decodes poses from these of a model's tensors: its own, or one that does without those
 /// that are missing. Null if there is none.
 const Family* family_of_cut(const ModelDescription& model, const std::vector<std::string>& outputs);

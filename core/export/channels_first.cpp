@@ -28,9 +28,16 @@ void transpose_outputs(Graph& graph) {
   }
 }
 
+/// The padding at the end that the last window needs.
+int overhang(const WindowAxis& axis) {
+  return (axis.output - 1) * axis.stride + static_cast<int>(reach(axis)) - axis.pad_before - axis.input;
+}
+
 /// Runtimes differ on the last window under `ceil_mode`, and all agree on padding that gives the same
 /// windows.
 void pad_in_place_of_ceil_mode(Rewriter& rewriter, Node& node, WindowAxis& y, WindowAxis& x) {
+  // A dilated window may hang over by more than it has taps, and ONNX Runtime takes no such padding.
+  if (overhang(y) >= y.taps || overhang(x) >= x.taps) return;
   // A mean may count the stated padding, but never what hangs over that.
   if (node.integer("count_include_pad", 0) != 0) {
     const ValueId pads = rewriter.ints({0, y.pad_before, x.pad_before, 0, 0, y.pad_after, x.pad_after, 0});
@@ -39,10 +46,7 @@ void pad_in_place_of_ceil_mode(Rewriter& rewriter, Node& node, WindowAxis& y, Wi
     for (WindowAxis* axis : {&y, &x}) axis->input += std::exchange(axis->pad_before, 0) + axis->pad_after;
   }
   node.attributes.erase("ceil_mode");
-  for (WindowAxis* axis : {&y, &x}) {
-    const int reached = (axis->output - 1) * axis->stride + (axis->taps - 1) * axis->dilation + 1;
-    axis->pad_after = reached - axis->pad_before - axis->input;
-  }
+  for (WindowAxis* axis : {&y, &x}) axis->pad_after = overhang(*axis);
 }
 
 /// Compilers differ on `auto_pad` and `output_shape`, but all take numbers.
@@ -55,7 +59,7 @@ void spell_out_window(Rewriter& rewriter, Node& node) {
       Ints{y.pad_before, x.pad_before, std::max(y.pad_after, 0), std::max(x.pad_after, 0)};
   if (!traits_of(node).transposed) return;
   const auto beyond_the_taps = [](const WindowAxis& axis) {
-    const int reached = (axis.input - 1) * axis.stride + (axis.taps - 1) * axis.dilation + 1;
+    const int reached = (axis.input - 1) * axis.stride + static_cast<int>(reach(axis));
     return axis.output + axis.pad_before + std::max(axis.pad_after, 0) - reached;
   };
   node.attributes["output_padding"] = Ints{beyond_the_taps(y), beyond_the_taps(x)};

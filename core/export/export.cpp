@@ -48,8 +48,7 @@ Graph with_ranks(Graph tail) try {
   }
   return tail;
 } catch (const Error& error) {
-  throw NoStandardForm(concat("the nodes whose shapes depend on data cannot be exported: ", error.what()),
-                       ErrorKind::Model);
+  fail_as_unsupported("the nodes whose shapes depend on data cannot be exported: ", error.what());
 }
 
 /// The graph's outputs are the tail's inputs, and the tail's outputs become the graph's.
@@ -122,7 +121,7 @@ Plan any_plan(const Graph& model, const PlanRequest& request, TailPlace tail) {
   }
   try {
     return rewritten_plan(model, request, tail);
-  } catch (const NoStandardForm&) {
+  } catch (const Unsupported&) {
     if (std::optional<Plan> plan = verbatim_plan(model, request)) return std::move(*plan);
     throw;
   }

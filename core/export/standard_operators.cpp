@@ -28,8 +28,7 @@ TensorType output_type(const Rewrite& r) { return r.graph.output_of(r.node).type
 void need_opset(Rewrite& r, int64_t opset) { r.opset = std::max(r.opset, opset); }
 
 [[noreturn]] void refuse(const Node& node, std::string_view form) {
-  throw NoStandardForm(concat(node.op, " (node '", node.name, "') ", form, " cannot be exported"),
-                       ErrorKind::Model);
+  fail_as_unsupported(node.op, " (node '", node.name, "') ", form, " cannot be exported");
 }
 
 /// A scalar of the same element type as the node's first input.

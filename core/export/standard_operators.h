@@ -6,12 +6,6 @@
 
 namespace sinew {
 
-/// A node that Sinew can run, but cannot write back as ONNX.
-class NoStandardForm : public Error {
- public:
-  using Error::Error;
-};
-
 /// Rewrites the nodes as ONNX defines them, in the oldest opset from 13 on that can state them all, and
 /// returns that opset. Vendors' compilers lag years behind ONNX. The graph must be channels-first already,
 /// and its values need their element types and ranks.

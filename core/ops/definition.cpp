@@ -134,7 +134,8 @@ int Site::axis(int64_t fallback) const { return wrap_axis(node.integer("axis", f
 int Site::choice(std::string_view attribute, std::initializer_list<std::string_view> choices) const {
   const std::string text = node.text(attribute, std::string(*choices.begin()));
   const auto found = std::find(choices.begin(), choices.end(), text);
-  if (found == choices.end()) fail(attribute, " '", text, "' is not supported, only ", join(choices));
+  if (found == choices.end())
+    fail_as_unsupported(attribute, " '", text, "' is not supported, only ", join(choices));
   return static_cast<int>(found - choices.begin());
 }
 
@@ -171,8 +172,8 @@ void Site::require_shape(size_t input, const Shape& wanted) const {
 
 void Site::require_rank(size_t input, int least, int most) const {
   if (skips(*this, input) || (rank(input) >= least && rank(input) <= most)) return;
-  fail("shape ", shape(input), " is not supported for input ", input, ", which needs ", least,
-       least == most ? std::string() : concat(" to ", most), " dimensions");
+  fail_as_unsupported("shape ", shape(input), " is not supported for input ", input, ", which needs ", least,
+                      least == most ? std::string() : concat(" to ", most), " dimensions");
 }
 
 DType as_numbers(DType dtype) {
@@ -214,7 +215,7 @@ std::optional<Activation> clamp_between(const Site& site, size_t low, size_t hig
 
 DType supported_dtype(int64_t onnx_number) {
   const std::optional<DType> dtype = dtype_from_onnx(onnx_number);
-  if (!dtype) fail(onnx_element_name(onnx_number), " data is not supported");
+  if (!dtype) fail_as_unsupported(onnx_element_name(onnx_number), " data is not supported");
   return *dtype;
 }
 
@@ -253,14 +254,14 @@ namespace sinew {
 
 Survey Operator::survey(const Graph& graph, const Node& node) const {
   if (node.inputs.size() > most_inputs)
-    fail("there are ", node.inputs.size(), " inputs, but it takes at most ", most_inputs);
+    fail_as_unsupported("there are ", node.inputs.size(), " inputs, but it takes at most ", most_inputs);
   for (const ValueId id : taken_inputs(graph, node))
     if (id != kAbsent) require_within_tensor_limit(graph.values[id].type);
   const operators::Site site{graph, node};
   operators::Definition definition = define(site);
   for (const TensorType& type : definition.outputs) require_within_tensor_limit(type);
   for (size_t i = definition.outputs.size(); i < node.outputs.size(); ++i)
-    if (node.outputs[i] != kAbsent) fail("output ", i, " is not supported");
+    if (node.outputs[i] != kAbsent) fail_as_unsupported("output ", i, " is not supported");
   const Cost cost = operators::cost_of(site, definition);
   return {std::move(definition.outputs), cost};
 }

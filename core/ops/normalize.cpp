@@ -81,7 +81,7 @@ Lanes channels_of(const Site& site) {
 float epsilon_of(const Site& site) { return site.node.real("epsilon", 1e-5f); }
 
 Definition batch_normalization(const Site& site) {
-  if (site.flag("training_mode")) fail("training mode is not supported");
+  if (site.flag("training_mode")) fail_as_unsupported("training mode is not supported");
   const Lanes lanes = channels_of(site);
   for (const size_t input : {1, 2, 3, 4})
     if (site.shape(input).count() != lanes.side)

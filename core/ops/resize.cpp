@@ -65,8 +65,8 @@ void keep_aspect_ratio(const std::vector<Axis*>& listed, bool not_larger) {
 void require_whole_size(const Axis& axis) {
   const auto size = cast<float>(axis.scale * cast<double>(axis.input));
   if (axis.output > 1 && size != cast<float>(axis.output))
-    fail("align_corners with scales that give a fractional size (", size,
-         ") is not supported; export with sizes");
+    fail_as_unsupported("align_corners with scales that give a fractional size (", size,
+                        ") is not supported; export with sizes");
 }
 
 std::vector<Axis> axes_of(const Site& site, const Method& method) {

@@ -101,7 +101,7 @@ Definition grid_sample(const Site& site) {
 
 Definition affine_grid(const Site& site) {
   const Shape size(site.ints(1));
-  if (size.rank() != 4) fail("size ", size, " is not supported: it needs 4 dimensions");
+  if (size.rank() != 4) fail_as_unsupported("size ", size, " is not supported: it needs 4 dimensions");
   site.require_shape(0, {size[0], 2, 3});
   const auto kernel = [size, margin = site.flag("align_corners") ? 0.0f : 0.5f](Tensors in, Tensors out) {
     const auto coordinate = [&](int64_t i, int64_t side) {

@@ -19,10 +19,6 @@ int attribute_at(const Node& node, std::string_view name, size_t index, size_t c
   return within(values[index], least, name);
 }
 
-int64_t reach(const WindowAxis& axis) {
-  return within(int64_t{axis.taps - 1} * axis.dilation + 1, 1, "the side of a window");
-}
-
 /// Shares out `total`, with an odd pixel at the end or at the start.
 void share_padding(WindowAxis& axis, int64_t total, bool odd_one_last) {
   const int half = within(total >> 1, -kMaxExtent, "padding");
@@ -87,6 +83,10 @@ WindowAxis axis_of(const Graph& graph, const Node& node, int index) {
 }
 
 }  // namespace
+
+int64_t reach(const WindowAxis& axis) {
+  return within(int64_t{axis.taps - 1} * axis.dilation + 1, 1, "the side of a window");
+}
 
 Window window_of(const Graph& graph, const Node& node) {
   return {axis_of(graph, node, 0), axis_of(graph, node, 1)};

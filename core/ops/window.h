@@ -24,6 +24,9 @@ struct Window {
   WindowAxis x;
 };
 
+/// From the first tap to the last.
+int64_t reach(const WindowAxis& axis);
+
 /// For Conv, ConvTranspose, MaxPool and AveragePool. Needs only the types of the node's inputs.
 Window window_of(const Graph& graph, const Node& node);
 

@@ -8,6 +8,8 @@
 namespace sinew {
 namespace {
 
+constexpr std::string_view kTooMany = "there are more people than max-poses";
+
 bool takes_regions(Role role) { return role == Role::TopDown || role == Role::Follower; }
 
 Frame with_input(Frame frame, InputSettings input) {
@@ -177,6 +179,9 @@ std::optional<Cascade::Options> Cascade::begin_frame(Frame& frame) {
   frame.stamp.geometry.mirrored |= settings_.needs.mirrored;
   const bool goes_back = newest_frame_ && frame.stamp.time < newest_frame_->time;
   newest_frame_ = frame.stamp;
+  // Each photo is a result of its own, so a warning about an earlier one does not speak for it.
+  if (frame.is_photo)
+    std::erase_if(warned_, [](const std::string& text) { return text.starts_with(kTooMany); });
   config_.stream = frame.format;
   planner_.configure(config_);
   lock.unlock();
@@ -251,7 +256,7 @@ void Cascade::warn_once(const Error& warning) {
 
 const Result& Cascade::checked(const Result& result) {
   if (result.reached_limit) {
-    warn_once(Error(concat("there are more people than max-poses, which is ", *result.reached_limit,
+    warn_once(Error(concat(kTooMany, ", which is ", *result.reached_limit,
                            ", so some are left out; raise it to get them all"),
                     ErrorKind::Settings));
   }

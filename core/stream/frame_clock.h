@@ -11,6 +11,9 @@ class FrameClock {
   /// after the last, and a leap as an hour at most.
   Time advance(std::optional<Time> timestamp, Time frame_duration);
 
+  /// The time of a frame with this timestamp, if none were repeated until then.
+  Time time_of(Time timestamp) const { return timestamp + offset_; }
+
   /// For live streams: the source is being waited for from now on. If it then stays silent for longer than
   /// its timestamps say, as when a camera comes back with its clock reset, that time counts too.
   void start_waiting(std::chrono::steady_clock::time_point now) { waiting_since_ = now; }

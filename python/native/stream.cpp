@@ -5,6 +5,11 @@
 #include "core/describe/part_models.h"
 
 namespace sinew::python {
+namespace {
+
+constexpr Time kUsualFrameDuration = Time(std::chrono::seconds(1)) / 30;
+
+}  // namespace
 
 Stream::Stream(SessionPool& sessions, Cascade::Settings settings, InputSettings input, Mode mode)
     : settings_(std::move(settings)), input_(std::move(input)), mode_(mode), cascade_(sessions, *this) {
@@ -48,13 +53,27 @@ Result Stream::submit(const Image& image, const FrameGeometry& geometry, std::op
                       bool starts_afresh) {
   const std::lock_guard submitting(submitting_);
   settle(geometry);
-  Frame frame{.stamp = {time.value_or(Time(0)), time, geometry},
+  std::unique_lock lock(mutex_);
+  starts_afresh |= time < newest_time_;
+  newest_time_ = time;
+  if (starts_afresh || !time) clock_ = {};
+  const Time now = clock_.advance(time, kUsualFrameDuration);
+  lock.unlock();
+
+  Frame frame{.stamp = {now, time, geometry},
               .format = format_of(geometry),
               .is_discontinuous = starts_afresh,
               .input = input_,
               .read = [&](const Conversion& conversion) { return convert(image, conversion); }};
   frame.is_photo = !time;
   return cascade_.wait(*cascade_.submit(frame).at(0).request);
+}
+
+Result Stream::people_at(Time time) {
+  std::unique_lock lock(mutex_);
+  const Time then = clock_.time_of(time);
+  lock.unlock();
+  return cascade_.people_at(then);
 }
 
 Tensor Stream::convert(const Image& image, const Conversion& conversion) {

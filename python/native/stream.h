@@ -10,6 +10,7 @@
 
 #include "backends/gpu/frames/tensor_target.h"
 #include "core/stream/cascade.h"
+#include "core/stream/frame_clock.h"
 #include "python/native/people.h"
 
 namespace sinew::python {
@@ -39,7 +40,7 @@ class Stream final : public std::enable_shared_from_this<Stream>, private Observ
   /// A frame without a time is a photo.
   Result submit(const Image& image, const FrameGeometry& geometry, std::optional<Time> time,
                 bool starts_afresh);
-  Result people_at(Time time) { return cascade_.people_at(time); }
+  Result people_at(Time time);
   std::vector<std::string> take_warnings();
 
  private:
@@ -60,12 +61,14 @@ class Stream final : public std::enable_shared_from_this<Stream>, private Observ
   std::mutex submitting_;
   std::map<const void*, std::unique_ptr<gpu::TensorTarget>> targets_;
 
-  /// Guards the next four, and is never held for long.
+  /// Guards the next six, and is never held for long.
   mutable std::mutex mutex_;
   std::optional<StreamFormat> planned_;
   std::exception_ptr error_;
   std::vector<std::string> warnings_;
   std::string choice_;
+  FrameClock clock_;
+  std::optional<Time> newest_time_;
 
   Cascade cascade_;
 };

@@ -1,11 +1,14 @@
 #include "python/native/threads.h"
 
+#include <pthread.h>
+
 #include <atomic>
 #include <chrono>
 #include <cstdlib>
 #include <exception>
 #include <future>
 #include <thread>
+#include <utility>
 
 #include "python/native/bindings.h"
 
@@ -64,7 +67,15 @@ void interruptibly(std::function<void()> work) {
 }
 
 void finish_work_before_fork_and_exit() {
-  nb::module_::import_("os").attr("register_at_fork")(nb::arg("before") = nb::cpp_function(finish_work));
+  // Python's later hooks may let another thread start work, so the wait comes in the fork itself. A driver
+  // may fork in the midst of work, and then must not wait for that.
+  thread_local bool python_forks = false;
+  nb::module_::import_("os").attr("register_at_fork")(nb::arg("before") =
+                                                          nb::cpp_function([] { python_forks = true; }));
+  const auto before_fork = [] {
+    if (std::exchange(python_forks, false)) finish_work();
+  };
+  pthread_atfork(before_fork, nullptr, nullptr);
   // Registered this late, it runs before any destructor. It does not run when Ctrl-C ends the process.
   Py_AtExit([] { std::atexit(finish_work); });
 }

@@ -53,7 +53,8 @@ class Model:
         provider: str | None = None,
     ) -> None:
         runtime = _settings.runtime(_settings.text("model", model), backend, threads, precision, provider)
-        self._handle = Handle(_open, runtime, tuple(dict.fromkeys(_settings.names("outputs", outputs or ()))))
+        names = _settings.names("outputs", () if outputs is None else outputs)
+        self._handle = Handle(_open, runtime, tuple(dict.fromkeys(names)))
         native = self._handle.get()
         self.path = native.path()
         self.inputs = tuple(Input(*each) for each in native.inputs())

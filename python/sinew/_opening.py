@@ -7,7 +7,7 @@ from typing import Any, Generic, TypeVar
 
 from sinew._errors import NotFoundError
 from sinew._fetching import fetch
-from sinew._settings import Runtime
+from sinew._settings import Runtime, located
 
 Native = TypeVar("Native")
 
@@ -24,6 +24,8 @@ class Handle(Generic[Native]):
         self._arguments = arguments
         self._opened: tuple[int, Native] | None = None
         self.get()
+        # A copy may open in another working folder.
+        self._runtime = runtime._replace(model=_located(runtime.model))
 
     def get(self) -> Native:
         if self._opened is None or self._opened[0] != os.getpid():
@@ -46,6 +48,11 @@ class Handle(Generic[Native]):
                     raise
             fetch(entry)
             fetched.add(entry)
+
+
+def _located(model: str) -> str:
+    names = [model] if os.path.isfile(model) else model.split(",")
+    return ",".join(located(name) for name in names)
 
 
 def _use_onnxruntime_package() -> None:

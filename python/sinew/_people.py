@@ -124,6 +124,10 @@ class People(_Joints):
             raise TypeError(f"People are indexed by position. For a joint, use people.joint({which!r})")
 
         rows = np.arange(len(self))[which]
+        if rows.ndim == 0:
+            return self[int(rows)]
+        if rows.ndim != 1:
+            raise TypeError(f"People take a position, a slice, or a list of positions or flags, not {which!r}")
         masks = self.raw_masks
         if masks is not None and len(masks) == len(self):
             masks = [masks[row] for row in rows]

@@ -3,7 +3,7 @@
 import numbers
 import os
 from collections.abc import Iterable
-from typing import Literal, NamedTuple, TypeAlias
+from typing import Literal, NamedTuple, TypeAlias, get_args
 
 from sinew import _native
 from sinew._errors import ArgumentError
@@ -47,9 +47,15 @@ class Search(NamedTuple):
 def runtime(model: Names | None, backend: str, threads: int, precision: str, provider: str | None) -> Runtime:
     if model is None:
         model = "auto"
+    stages = names("model", model)
+    if len(stages) > 1 and any("," in name for name in stages):
+        raise ArgumentError(f"the paths of a pair of models cannot hold a comma, as in {stages}")
+    if text("backend", backend) not in get_args(Backend):
+        known = ", ".join(get_args(Backend))
+        raise ArgumentError(f"there is no back end named {backend!r}. Choose from {known}")
     return Runtime(
-        text("model", model) if isinstance(model, str) else ",".join(names("model", model)),
-        text("backend", backend),
+        ",".join(stages),
+        backend,
         integer("threads", threads, 0, MAX_THREADS),
         text("precision", precision),
         text("provider", provider or ""),
@@ -67,7 +73,7 @@ def search(
     if isinstance(parts, str):
         parts = [name.strip() for name in parts.split(",") if name.strip()]
     return Search(
-        names("parts", parts or ()),
+        tuple(map(located, names("parts", parts or ()))),
         bool(masks),
         None if min_score is None else number("min_score", min_score, 0, 1),
         integer("max_poses", max_poses, 1, _native.MAX_PEOPLE),
@@ -86,6 +92,11 @@ def names(option: str, value: Names) -> tuple[str, ...]:
     """One name or path, or several."""
     is_several = isinstance(value, Iterable) and not isinstance(value, str | bytes)
     return tuple(text(option, item) for item in (value if is_several else [value]))  # type: ignore[union-attr]
+
+
+def located(name: str) -> str:
+    """A model file's absolute path. Any other name, such as one of the catalog's, stays as it is."""
+    return os.path.abspath(name) if "." in name and os.path.isfile(name) else name
 
 
 def number(option: str, value: float, least: float, most: float) -> float:

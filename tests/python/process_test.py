@@ -13,8 +13,8 @@ import pytest
 def run(photo, tmp_path):
     np.save(tmp_path / "photo.npy", photo)
 
-    def run(program):
-        start = "import multiprocessing, os, pickle, signal, sys, threading, numpy, sinew\n"
+    def run(program, before=""):
+        start = before + "import multiprocessing, os, pickle, signal, sys, threading, numpy, sinew\n"
         start += "photo = numpy.load('photo.npy')\n"
         command = [sys.executable, "-W", "ignore", "-c", start + textwrap.dedent(program)]
         return subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, timeout=300)
@@ -41,6 +41,23 @@ def test_everything_works_after_a_fork_but_a_used_gpu(run, onnx_cases):
     assert (result.returncode, result.stderr) == (0, "")
     assert result.stdout.startswith("True (26, 3)\nrtmpose-s\n")
     assert "get_context('spawn')" in result.stdout
+
+
+def test_a_child_ends_though_a_fork_hook_let_other_threads_start_work(run):
+    # Hooks run in the reverse order of their registration, so this one runs after Sinew's.
+    hook = "import os, time; os.register_at_fork(before=lambda: time.sleep(0.05))\n"
+    program = """
+        def work():
+            while True:
+                sinew.detect(photo)
+        sinew.detect(photo)
+        threading.Thread(target=work, daemon=True).start()
+        if os.fork() == 0:
+            signal.alarm(20)
+            sys.exit()
+        print(os.wait()[1])
+    """
+    assert run(program, before=hook).stdout == "0\n"
 
 
 def test_other_threads_run_during_inference_and_may_be_left_running(run):

@@ -1,4 +1,5 @@
 import json
+import pickle
 import subprocess
 import time
 
@@ -72,13 +73,29 @@ def test_detect_notices_that_a_name_leads_to_another_file(data, squats, tmp_path
 
 
 def test_a_limit_that_leaves_someone_out_is_a_warning(photo):
-    with pytest.warns(RuntimeWarning, match="more people"):
-        assert len(sinew.detect(photo, max_poses=1)) == 1
+    for _ in range(2):
+        with pytest.warns(RuntimeWarning, match="more people"):
+            assert len(sinew.detect(photo, max_poses=1)) == 1
+
+
+def test_a_repeated_time_counts_as_the_next_frame(squats):
+    steady, stuck = sinew.Tracker("blazepose-lite"), sinew.Tracker("blazepose-lite")
+    for frame in squats[:8]:
+        assert_allclose(stuck(frame, 5).keypoints, steady(frame).keypoints, atol=0.5)
+    assert stuck.people_at(5).source_time == 5
+
+
+def test_a_copy_finds_its_model_from_another_folder(squats, data, monkeypatch):
+    monkeypatch.chdir(data / "models")
+    saved = pickle.dumps(sinew.Tracker("./movenet_lightning_fp16.tflite"))
+    monkeypatch.chdir(data)
+    assert len(pickle.loads(saved)(squats[0])) == 1
 
 
 @pytest.mark.parametrize(
     ("options", "error", "words"),
     [
+        ({"model": ("rtmdet-nano", "a,b.onnx")}, ValueError, "cannot hold a comma"),
         ({"model": "absent"}, FileNotFoundError, "neither a file nor one of the catalog's"),
         ({"model": __file__}, sinew.ModelError, "tracker_test.py"),
         ({"model": "blazepose-heavy"}, sinew.NotFoundError, "cannot fetch pose_landmark_heavy"),

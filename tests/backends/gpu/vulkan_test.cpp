@@ -105,7 +105,7 @@ TEST_F(SharedVulkan, ValidationReportsAMissingBarrier) {
       vkCmdFillBuffer(static_cast<VkCommandBuffer>(commands), device.handle_of(*buffer), 0, 64, value);
   });
   g_log_remove_handler("Sinew-Vulkan", handler);
-  EXPECT_THAT(heard, testing::HasSubstr("SYNC-HAZARD"));
+  EXPECT_THAT(heard, testing::HasSubstr("WRITE_AFTER_WRITE"));
 }
 
 }  // namespace

@@ -138,6 +138,29 @@ TEST_F(ForeignOperators, TakeOneChannelsLastItemOfAFixedBatch) {
   EXPECT_EQ(relative_error(job.outputs.at(0), Tensor::of<float>({2, 2, 1, 1}, {4, 6, 12, 14})), 0);
 }
 
+TEST_F(ForeignOperators, IncludeFormsOfKnownOnesThatSinewLacksAndCanBeProfiled) {
+  GraphBuilder b;
+  const ValueId x = b.input("x", {2});
+  b.output(b.node("Einsum", {x, x, x, x}, {{"equation", std::string("i,i,i,i->i")}}), "y");
+  b.graph().values[b.graph().outputs[0]].type.shape = {kFreeSide};
+  const auto model = load(encode_onnx(b.graph()));
+  const Inputs inputs{{"x", Tensor::of<float>({2}, {2, 3})}};
+  EXPECT_ERROR(Session(model, open_backend({})).run(inputs), "backend=onnxruntime");
+  EXPECT_EQ(relative_error(Session(model, open("cpu")).run(inputs).at(0), Tensor::of<float>({2}, {16, 81})),
+            0);
+  const std::vector<std::string> bench{SINEW_TOOL, "bench",    model->path, "--backend=onnxruntime",
+                                       "--runs=1", "--profile"};
+  EXPECT_THAT(Process(Launch{bench}).outcome().out, HasSubstr("the whole graph"));
+}
+
+TEST(OnnxRuntime, DoesNotRoundWhatItMultipliesByQuantisedWeights) {
+  GraphBuilder b;
+  const ValueId bytes = b.constant(random_tensor({64, 32}, 1, -100, 100).as(DType::Int8));
+  const ValueId weights = b.node("DequantizeLinear", {bytes, b.constant(Tensor::of<float>({}, {0.01f}))});
+  b.output(b.node("MatMul", {b.input("x", {4, 64}), weights}), "y");
+  expect_as_defined(b.graph(), {{"x", random_tensor({4, 64}, 2)}});
+}
+
 TEST_F(ForeignOperators, ThatOnnxRuntimeLacksTooAreNamed) {
   GraphBuilder b;
   b.output(b.node("Frobnicate", {b.input("x", {1})}), "y");

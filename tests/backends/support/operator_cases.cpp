@@ -219,6 +219,9 @@ Cases images() {
   return {
       {"max_pool", op("MaxPool", {{1, 8, 6, 19}}, {window(2), kHalve})},
       {"max_pool_padded", op("MaxPool", {{2, 7, 9, 1}}, {window(3), kSame})},
+      {"max_pool_ceil_dilated",
+       op("MaxPool", {{1, 9, 9, 5}},
+          {window(2), {"strides", Ints{4, 4}}, {"dilations", Ints{3, 3}}, {"ceil_mode", int64_t{1}}})},
       {"max_pool_ceil", op("MaxPool", {{1, 8, 8, 5}}, {window(3), kHalve, {"ceil_mode", int64_t{1}}})},
       {"average_pool", op("AveragePool", {{1, 7, 8, 11}}, {window(3), kSame, kHalve})},
       {"average_pool_counting_padding",

@@ -214,6 +214,7 @@ TEST_F(ExportCommand, SaysAllThatWasKnownOfTheModel) {
 TEST_F(ExportCommand, SaysWhenACutGivesNoPosesOrIsNotRewritten) {
   EXPECT_THAT(run({model_, "--outputs=inner", "-o", cut_}).err,
               HasSubstr("gives no poses, which need maps; or so"));
+  EXPECT_THAT(describe(*load_model(cut_))->why_not_pose, HasSubstr("family=none"));
   EXPECT_THAT(run({model_, "--outputs=foreign", "-o", cut_}).err, HasSubstr("as the file has them"));
   const auto cut = load_model(cut_);
   EXPECT_EQ(cut->find("maps; or so"), kAbsent);
@@ -234,6 +235,20 @@ TEST_F(ExportCommand, ReplacesOnlyItsOwnResults) {
   EXPECT_THAT(run({model_, "-o", cut_}).err, HasSubstr(".modelinfo is not an earlier result"));
   EXPECT_EQ(text_in(model_), original);
   EXPECT_EQ(describe_export({model_, "--force"})->family, "heatmaps");
+}
+
+TEST_F(ExportCommand, KeepsWhatWasEditedOrWrittenBesideIt) {
+  for (const char* ending : {".labels", ".modelinfo"}) {
+    describe_export({model_, "--force"});
+    const std::string edited = text_in(cut_ + ending) + "# mine\n";
+    write_file_atomically(cut_ + ending, edited);
+    EXPECT_THAT(run({model_, "-o", cut_}).err, HasSubstr("not an earlier result"));
+    EXPECT_EQ(text_in(cut_ + ending), edited);
+  }
+  const std::string unlabelled = folder_ / "unlabelled.onnx";
+  write_file_atomically(unlabelled, text_in(model_));
+  describe_export({unlabelled, "--outputs=inner", "--input-size=8x8", "--force"});
+  EXPECT_THAT(run({model_, "-o", cut_}).err, HasSubstr(".labels is not an earlier result"));
 }
 
 TEST_F(ExportCommand, KeepsTheFamiliesOfRealModels) {

@@ -80,8 +80,12 @@ void check_suites(const Runner& run) {
   for (const auto& [suite, least_passed] : suites) {
     int passed = 0;
     int refused = 0;
-    for (const fs::directory_entry& entry : fs::directory_iterator(root / suite))
+    for (const fs::directory_entry& entry : fs::directory_iterator(root / suite)) {
+      // ONNX 1.17 expects these results to wrap round, though the operator's definition saturates them.
+      const std::string name = entry.path().filename();
+      if (name.starts_with("test_qlinearmatmul") && name.find("D_int8") != std::string::npos) continue;
       ++(check_case(entry, run) ? passed : refused);
+    }
     std::printf("%s: %d run, %d refused\n", suite, passed, refused);
     EXPECT_GE(passed, least_passed) << suite;
   }
