@@ -17,6 +17,13 @@ class Compiler {
   std::vector<std::byte> compile(const std::string& name, const std::string& text, int architecture) const;
 
  private:
+  struct Build {
+    std::string code;
+    std::string log;
+  };
+
+  Build compile_once(const std::string& name, const std::string& text, int architecture) const;
+
   struct Target {
     int architecture;
     bool is_machine_code;
@@ -25,6 +32,7 @@ class Compiler {
 
   Nvrtc nvrtc_;
   std::string version_;
+  bool reports_spills_ = false;
   /// Empty if NVRTC is too old to say.
   std::vector<int> architectures_;
 };
