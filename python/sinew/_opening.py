@@ -51,8 +51,11 @@ class Handle(Generic[Native]):
 
 
 def _located(model: str) -> str:
-    names = [model] if os.path.isfile(model) else model.split(",")
-    return ",".join(located(name) for name in names)
+    if os.path.isfile(model):
+        return located(model)
+    stages = [located(name) for name in model.split(",")]
+    # A comma in the folder's name would be read as the start of another stage.
+    return model if any("," in name for name in stages) else ",".join(stages)
 
 
 def _use_onnxruntime_package() -> None:

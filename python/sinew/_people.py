@@ -127,7 +127,7 @@ class People(_Joints):
         if rows.ndim == 0:
             return self[int(rows)]
         if rows.ndim != 1:
-            raise TypeError(f"People take a position, a slice, or a list of positions or flags, not {which!r}")
+            raise TypeError(f"People take a position, a slice, a list or a mask, not {which!r}")
         masks = self.raw_masks
         if masks is not None and len(masks) == len(self):
             masks = [masks[row] for row in rows]

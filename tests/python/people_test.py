@@ -38,6 +38,9 @@ def test_people_can_be_picked(couple):
         assert_array_equal(couple[which].keypoints, couple.keypoints[1:])
     with pytest.raises(IndexError, match="has 2 people"):
         couple[2]
+    assert couple[np.array(1)].id == 2
+    with pytest.raises(TypeError, match="take a position"):
+        couple[None]
     with pytest.raises(KeyError, match="left_wrist"):
         couple.joint("tail")
 

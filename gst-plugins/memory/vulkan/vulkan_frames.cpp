@@ -58,7 +58,8 @@ class VulkanFrames final : public DeviceFrames {
         pool_(request.caps, [this] { return gst_vulkan_image_buffer_pool_new(device_); }) {}
 
   /// Elements upstream stop after this one, and then free their images and semaphores without waiting for the
-  /// queue. Mesa 25.0 even uses a semaphore just after its work's fence, so this waits for later, empty work.
+  /// queue. Lavapipe 25.0 can crash even just after the last work's fence, so this waits for later, empty
+  /// work.
   ~VulkanFrames() override {
     if (!user_) return;
     try {

@@ -168,15 +168,7 @@ class Who : public ::testing::TestWithParam<Models> {
         std::copy_n(std::array{at.x, at.y}.begin(), 2, points.data<float>() + i * 195 + j * 5);
       }
     }
-    return {0,
-            model_,
-            frame,
-            kInput,
-            selection,
-            {{"points", points},
-             {"presence", presence},
-             {"heat", filled({count, 1, 1, 39}, -9)},
-             {"world", filled({count, 117})}}};
+    return {0, model_, frame, kInput, selection, blazepose_outputs(points, presence)};
   }
 
   std::shared_ptr<const ModelDescription> model_ =

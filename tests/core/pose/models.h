@@ -91,6 +91,15 @@ inline Inference whole_frame(const Model& model, const FrameStamp& frame, std::v
       0, model, frame, size, *CropSelector(model).select(frame, size, {}, {.tiles = 0}), std::move(outputs)};
 }
 
+/// All that BlazePose's landmark model gives, with heatmaps that move no point.
+inline std::vector<NamedTensor> blazepose_outputs(const Tensor& points, const Tensor& presence) {
+  const int64_t count = points.shape()[0];
+  return {{"points", points},
+          {"presence", presence},
+          {"heat", filled({count, 1, 1, 39}, -9)},
+          {"world", filled({count, 117})}};
+}
+
 MATCHER_P3(IsAt, x, y, tolerance, concat("is within ", tolerance, " of (", x, ", ", y, ")")) {
   *result_listener << "which is at (" << arg.x << ", " << arg.y << ")";
   return std::hypot(arg.x - x, arg.y - y) <= tolerance;

@@ -92,15 +92,7 @@ class TwoStages {
         }
       }
     }
-    return {0,
-            model_,
-            frame,
-            kInput,
-            selection,
-            {{"points", points},
-             {"presence", presence},
-             {"heat", filled({count, 1, 1, 39}, -9)},
-             {"world", filled({count, 117})}}};
+    return {0, model_, frame, kInput, selection, blazepose_outputs(points, presence)};
   }
 
   std::shared_ptr<const ModelDescription> model_ = describe(blazepose());
