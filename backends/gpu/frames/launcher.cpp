@@ -13,13 +13,22 @@ constexpr size_t kMostCountedBytes = (size_t{1} << 31) - 4096;
 }  // namespace
 
 Launcher::~Launcher() {
-  for (const Turn& turn : turns_) {
-    try {
+  try {
+    for (const Turn& turn : turns_) {
       if (turn.running) turn.running->wait();
-    } catch (const Error&) {
-      // Nothing runs on a device that is lost.
     }
+    if (has_handed_over_) drain_queue();
+  } catch (const Error&) {
+    // Nothing runs on a device that is lost.
   }
+}
+
+// Frames that are freed just after their work's fence crash lavapipe 25.0, and vulkanupload, which stops
+// next, frees its own without waiting at all. Both are safe once later work is done.
+void Launcher::drain_queue() {
+  const std::shared_ptr<Fence> fence = backend_->device()->create_fence();
+  backend_->device()->submit({.lane = Lane::Frames, .signal = fence.get()});
+  fence->wait();
 }
 
 Table& Launcher::begin() {
@@ -66,6 +75,7 @@ std::shared_ptr<Fence> Launcher::submit(Handover handover, std::shared_ptr<Fence
   const std::array lists{turn.list.get()};
   const Submission submission{.lane = Lane::Frames, .lists = lists, .signal = turn.running.get()};
   if (handover.submit) {
+    has_handed_over_ = true;
     handover.submit(submission);
   } else {
     backend_->device()->submit(submission);

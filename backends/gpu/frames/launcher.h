@@ -63,6 +63,7 @@ class Launcher {
     std::shared_ptr<void> held;
   };
 
+  void drain_queue();
   Turn& next_turn();
   Copy stage_table(Turn& turn);
 
@@ -73,6 +74,8 @@ class Launcher {
   std::vector<Command> commands_;
   std::array<Turn, 3> turns_;
   size_t turns_taken_ = 0;
+  /// Whether any work went through the hands of a frame's owner, who shares the queue.
+  bool has_handed_over_ = false;
 };
 
 }  // namespace sinew::gpu

@@ -57,20 +57,6 @@ class VulkanFrames final : public DeviceFrames {
         shared_(share_queue(request.element, device_)),
         pool_(request.caps, [this] { return gst_vulkan_image_buffer_pool_new(device_); }) {}
 
-  /// Elements upstream stop after this one, and then free their images and semaphores without waiting for the
-  /// queue. Lavapipe 25.0 can crash even just after the last work's fence, so this waits for later, empty
-  /// work.
-  ~VulkanFrames() override {
-    if (!user_) return;
-    try {
-      const std::shared_ptr<gpu::Fence> fence = user_->create_fence();
-      user_->submit({.signal = fence.get()});
-      fence->wait();
-    } catch (const Error&) {
-      // Nothing runs on a device that is lost.
-    }
-  }
-
   StreamFormat device() const override {
     return {.device = shared_, .needs_one_thread = true, .has_textures = true};
   }
@@ -101,7 +87,6 @@ class VulkanFrames final : public DeviceFrames {
       result.handover.before = copies(Purpose::CopyFrom, planes, result.image, whole(size), use, backend);
       result.is_copy = true;
     }
-    user_ = backend.device();
     std::move(use).finish(result.handover, device_of(backend));
     return result;
   }
@@ -116,7 +101,6 @@ class VulkanFrames final : public DeviceFrames {
       result.handover.before =
           copies(Purpose::CopyFrom, planes_of(from, size), result.image, moved, use, backend);
     result.handover.after = copies(Purpose::CopyTo, planes, result.image, moved, use, backend);
-    user_ = backend.device();
     std::move(use).finish(result.handover, device_of(backend));
     return result;
   }
@@ -211,8 +195,6 @@ class VulkanFrames final : public DeviceFrames {
   /// `shared_` keeps it alive.
   GstVulkanDevice* device_;
   std::shared_ptr<vulkan::SharedDevice> shared_;
-  /// The device that has last worked on the frames.
-  std::shared_ptr<gpu::Device> user_;
   std::shared_ptr<gpu::Buffer> scratch_;
   FramePool pool_;
 };
