@@ -160,9 +160,9 @@ FUNCTION float4 fetch_texel(unsigned long long image, int x, int y) {
   };
 #define CONTEXT BINDINGS(DECLARE) const Parameters &p,
 #define PASS BINDINGS(MENTION) p,
-// Left to itself, the assembler may spill a register to fit one more block, and it takes many more registers if
-// it is told that one block is enough. So a convolution gets room only when it has spilled, as LEAST_REGISTERS
-// says, or if it is a separable one on matrices.
+// Left to itself, the assembler may spill a register to fit one more block, and it takes many more registers
+// if it is told that one block is enough. So a convolution gets room only when it has spilled, as
+// LEAST_REGISTERS says, or if it is a separable one on matrices.
 #define BLOCK_THREADS (GROUP_SIZE_X * GROUP_SIZE_Y * GROUP_SIZE_Z)
 #if defined(LEAST_REGISTERS) && LEAST_REGISTERS * BLOCK_THREADS <= 65536
 #define BLOCK_BOUNDS __launch_bounds__(BLOCK_THREADS, 65536 / (LEAST_REGISTERS * BLOCK_THREADS))

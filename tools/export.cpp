@@ -46,7 +46,7 @@ std::string mark_for(std::string_view content) {
 }
 
 /// Empty if there is no such file.
-std::string text_of(const std::string& path) {
+std::string text_if_present(const std::string& path) {
   if (std::error_code absent; !fs::is_regular_file(path, absent)) return {};
   const std::vector<std::byte> bytes = read_file(path);
   return {reinterpret_cast<const char*>(bytes.data()), bytes.size()};
@@ -59,10 +59,10 @@ void protect_originals(const Files& files, const ModelDescription& model) {
     fail(files.model, " is the model itself. Choose another name, or replace it with --force");
   protect_original(files.model, onnx::kProducer);
   // A list of labels has no room for a mark, so it counts as part of the file that names it.
-  const std::string info = text_of(files.info);
+  const std::string info = text_if_present(files.info);
   const bool names_labels = info.find("\nlabels-file=") != std::string::npos;
   const std::string mark =
-      mark_for(info.substr(info.find('\n') + 1) + (names_labels ? text_of(files.labels) : ""));
+      mark_for(info.substr(info.find('\n') + 1) + (names_labels ? text_if_present(files.labels) : ""));
   protect_original(files.info, mark);
   if (!model.labels.empty() && !names_labels) protect_original(files.labels, mark);
 }
