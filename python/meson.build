@@ -1,4 +1,7 @@
 python = import('python').find_installation(get_option('python'))
+# Ubuntu 22.04's Meson gives a wrong path for these.
+python_headers = run_command(python, '-c', 'import sysconfig; print(sysconfig.get_path("include"))',
+  check: true).stdout().strip()
 nanobind_headers = run_command(python, '-m', 'nanobind', '--include_dir', check: true).stdout().strip()
 
 # In its split mode nanobind is only headers, and the module keeps to the stable ABI of Python 3.10.
@@ -6,7 +9,7 @@ nanobind_dep = declare_dependency(compile_args: [
   '-DPy_LIMITED_API=0x030A0000',
   '-DNB_BACKEND_MODULE=nanobind_backend',
   '-DNB_BACKEND_PYPI=nanobind-backend',
-  '-isystem' + python.get_path('include'),
+  '-isystem' + python_headers,
   '-isystem' + nanobind_headers,
   '-fno-strict-aliasing',
 ])
