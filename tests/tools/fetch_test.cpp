@@ -88,8 +88,8 @@ TEST_F(Fetch, TakesTheFirstSourceThatWorksAndAsksNoOther) {
 
 TEST_F(Fetch, TriesAgainAfterAFailureThatMayPassButNotForEver) {
   expect_fetched(fetch({at("/cut/model.bin"), at("/flaky/model.bin")}));
-  EXPECT_THAT(server_.requests(),
-              AllOf(Contains("/cut/model.bin").Times(4), Contains("/flaky/model.bin").Times(3)));
+  EXPECT_EQ(std::ranges::count(server_.requests(), "/cut/model.bin"), 4);
+  EXPECT_EQ(std::ranges::count(server_.requests(), "/flaky/model.bin"), 3);
 }
 
 TEST_F(Fetch, TakesAFileFromAnArchiveAtAnAddress) {

@@ -246,7 +246,7 @@ TEST_F(OnStandIn, HasTensorCoresFromVoltaOn) {
 
 // In a process of its own, since nothing of a device that has hung is freed.
 TEST(OnAHungStandIn, AWaitEndsInAnErrorAndNothingWaitsAgain) {
-  GTEST_FLAG_SET(death_test_style, "threadsafe");
+  testing::GTEST_FLAG(death_test_style) = "threadsafe";
   const auto hang = [] {
     stand_in::Control& driver = cuda_stand_in();
     setenv("SINEW_GPU_TIMEOUT", "0.05", true);

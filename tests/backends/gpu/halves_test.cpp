@@ -150,7 +150,9 @@ TEST_P(GpuMatrices, AreTheDefaultAndAreCheckedOnce) {
   const SmallNetwork network = chain(1, 1, 1, 1);
   int submissions = 0;
   device_->on_submit = [&] { ++submissions; };
-  EXPECT_THAT(kernels_of(network, *open()->prepare(network.plan)), Contains(HasSubstr("matrices")).Times(3));
+  const auto on_matrices = HasSubstr("matrices");
+  EXPECT_THAT(kernels_of(network, *open()->prepare(network.plan)),
+              ElementsAre("import", on_matrices, on_matrices, on_matrices, "export"));
   const int with_check = std::exchange(submissions, 0);
   kernels_of(network, *open()->prepare(network.plan));
   EXPECT_LT(submissions, with_check);

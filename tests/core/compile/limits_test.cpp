@@ -147,7 +147,8 @@ TEST(Limit, OnWorkCountsTheBoxesThatSuppressionMayCompare) {
     return evaluate(net.graph(), {{"boxes", Tensor({DType::Float32, {1, kBoxes, 4}})}, {"scores", scores}},
                     {});
   };
-  EXPECT_THAT(keep(100)[0].values<int64_t>(), ElementsAre(0, 0, 7));
+  const Tensor kept = keep(100)[0];
+  EXPECT_EQ(Ints(kept.data<int64_t>(), kept.data<int64_t>() + kept.count()), (Ints{0, 0, 7}));
   EXPECT_ERROR(keep(kBoxes), kWork);
 }
 
