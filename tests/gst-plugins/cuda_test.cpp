@@ -2,6 +2,7 @@
 // frames.
 
 #include "tests/gst-plugins/cuda_fixture.h"
+#include "tests/support/optional.h"
 
 namespace sinew::test {
 namespace {
@@ -13,8 +14,12 @@ using testing::IsEmpty;
 
 constexpr Size kFrame{162, 122};
 constexpr int kFrames = 5;
-const std::string kUpload = "cudaupload ! video/x-raw(memory:CUDAMemory) ! ";
 const std::string kDownload = "cudadownload ! video/x-raw ! ";
+
+std::string cuda_upload() {
+  if (!GST_CHECK_VERSION(1, 22, 0)) skip_for_lack_of("CUDAMemory before GStreamer 1.22");
+  return "cudaupload ! video/x-raw(memory:CUDAMemory) ! ";
+}
 
 std::string as(const std::string& format) { return "videoconvert ! video/x-raw,format=" + format + " ! "; }
 
@@ -41,7 +46,7 @@ TEST_F(AnyCudaPipeline, ReadsAndDrawsOnCudaMemoryAsTheCpuWould) {
   for (const char* format : {"NV12", "I420", "P010_10LE", "Y444", "BGRx", "RGB"}) {
     SCOPED_TRACE(format);
     const Outcome expected(as(format) + drawing("cpu") + as("RGBx") + kSink, 1);
-    const Outcome actual(as(format) + kUpload + drawing("cuda") + kDownload + as("RGBx") + kSink);
+    const Outcome actual(as(format) + cuda_upload() + drawing("cuda") + kDownload + as("RGBx") + kSink);
     for (const std::string& picture : actual.pictures)
       EXPECT_LE(largest_difference(picture, expected.pictures.at(0)), 4);
     EXPECT_EQ(actual.pipeline.stat("infer", "copies") + actual.pipeline.stat("infer", "downloads"), 0);
@@ -50,13 +55,15 @@ TEST_F(AnyCudaPipeline, ReadsAndDrawsOnCudaMemoryAsTheCpuWould) {
 }
 
 TEST_F(AnyCudaPipeline, AutoFollowsTheFramesAndTheCpuCanStillInfer) {
-  EXPECT_EQ(Outcome(as("NV12") + kUpload + drawing("auto") + kSink).pipeline.stat_text("infer", "backend"),
-            "cuda");
-  EXPECT_EQ(Outcome(as("NV12") + kUpload + drawing("cpu") + kSink).pipeline.stat("infer", "downloads"), 0);
+  EXPECT_EQ(
+      Outcome(as("NV12") + cuda_upload() + drawing("auto") + kSink).pipeline.stat_text("infer", "backend"),
+      "cuda");
+  EXPECT_EQ(Outcome(as("NV12") + cuda_upload() + drawing("cpu") + kSink).pipeline.stat("infer", "downloads"),
+            0);
 }
 
 TEST_F(AnyCudaPipeline, DrawsOnACopyBehindATee) {
-  FedPipeline pipeline(as("RGBx") + kUpload + "tee name=t ! " + drawing("cuda") + kDownload + kSink +
+  FedPipeline pipeline(as("RGBx") + cuda_upload() + "tee name=t ! " + drawing("cuda") + kDownload + kSink +
                        " t. ! queue ! " + kDownload + "fakesink name=other async=false");
   std::vector<std::string> drawn;
   std::vector<std::string> untouched;
@@ -85,7 +92,7 @@ TEST_F(AnyCudaPipeline, ShowsATensorInCudaMemory) {
     EXPECT_EQ(pipeline.stat("infer", "readbacks"), 0);
     return picture;
   };
-  EXPECT_LE(largest_difference(shown(kUpload, "cuda", "video/x-raw(memory:CUDAMemory) ! " + kDownload),
+  EXPECT_LE(largest_difference(shown(cuda_upload(), "cuda", "video/x-raw(memory:CUDAMemory) ! " + kDownload),
                                shown("", "cpu", "")),
             2);
 }
@@ -109,7 +116,7 @@ TEST_F(AnyCudaPipeline, EveryKindOfMemoryGivesTheSamePicture) {
 }
 
 TEST_F(PipelineOnStandIn, AFrameCostsOneGraphLaunchAndNoCopyOfOurs) {
-  const Outcome outcome(as("NV12") + kUpload + drawing("cuda") + kDownload + kSink);
+  const Outcome outcome(as("NV12") + cuda_upload() + drawing("cuda") + kDownload + kSink);
   const stand_in::Counts counts = driver.counts();
   EXPECT_EQ(counts.graph_launches, kFrames);
   EXPECT_EQ(counts.contexts, 1) << "only GStreamer's";
@@ -155,7 +162,7 @@ TEST_F(PipelineOnStandIn, KernelsReadFramesWhereTheMemoryPropertySays) {
 }
 
 TEST_F(PipelineOnStandIn, ALostDeviceIsOneClearError) {
-  FedPipeline pipeline(kUpload + drawing("cuda") + kSink);
+  FedPipeline pipeline(cuda_upload() + drawing("cuda") + kSink);
   pipeline.watch("overlay", [&](GstBuffer*) { driver.lose_device(); });
   pipeline.feed_markers(kFrame, 1);
   pipeline.finish();

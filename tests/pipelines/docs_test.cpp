@@ -10,6 +10,7 @@
 #include "tests/pipelines/examples.h"
 #include "tests/support/graph_builder.h"
 #include "tests/support/onnx_writer.h"
+#include "tests/support/optional.h"
 #include "tests/support/udp_listener.h"
 
 namespace sinew::test {
@@ -96,8 +97,15 @@ TEST_F(DocsExamples, PipelinesRunToTheirEnd) {
   std::set<std::string> pipelines;
   for (const std::string& example : examples_like("(?!sinew ).* ! .*")) pipelines.insert(runnable(example));
   EXPECT_THAT(pipelines, SizeIs(Ge(8)));
-  for (const std::string& pipeline : pipelines) {
+  // Those on Vulkan go last, so that the rest run where there is none.
+  std::vector ordered(pipelines.begin(), pipelines.end());
+  const auto needs_vulkan = [](const std::string& pipeline) {
+    return pipeline.find("vulkanupload") != std::string::npos;
+  };
+  std::ranges::stable_sort(ordered, {}, needs_vulkan);
+  for (const std::string& pipeline : ordered) {
     SCOPED_TRACE(pipeline);
+    if (needs_vulkan(pipeline)) skip_without_element("vulkanupload");
     const std::string output = output_of(here(pipeline));
     if (pipeline.ends_with("posejson ! fdsink")) expect_people(output);
     for (const std::string& file : matches_of(R"(posejson ! filesink location=(\S+))", pipeline))

@@ -5,6 +5,7 @@
 #include "core/base/file.h"
 #include "tests/gst-plugins/marker_fixture.h"
 #include "tests/pipelines/examples.h"
+#include "tests/support/optional.h"
 
 namespace sinew::test {
 namespace {
@@ -118,6 +119,7 @@ TEST_F(Pipelines, TheCudaScriptRunsWithSoftwareCodecs) {
 }
 
 TEST_F(Pipelines, TheVulkanScriptRunsWithoutAWindow) {
+  skip_without_element("vulkanupload");
   EXPECT_THAT(output_of(concat("INPUT='", video(), "' SINK=fakesink ", script("vulkan.sh"), "backend=cpu")),
               ::testing::HasSubstr("Got EOS"));
 }

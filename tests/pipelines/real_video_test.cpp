@@ -1,6 +1,7 @@
 // The scripts and applications in pipelines/, on real video with real models.
 
 #include "tests/pipelines/examples.h"
+#include "tests/support/optional.h"
 
 namespace sinew::test {
 namespace {
@@ -45,6 +46,7 @@ TEST_F(RealVideo, TheCudaScriptWritesEveryFrameWithSoftwareCodecs) {
 }
 
 TEST_F(RealVideo, TheVulkanScriptGivesEveryFrameItsPeople) {
+  skip_without_element("vulkanupload");
   const char* like_a_window = "SINK='video/x-raw(ANY),format=RGBA ! posejson ! fdsink' ";
   expect_people(output_of(here(concat("INPUT=clip.mp4 ", like_a_window, kScripts, "vulkan.sh backend=cpu"))));
 }

@@ -20,4 +20,11 @@ inline void skip_without_program(const char* name) {
   if (!path) skip_for_lack_of(std::string("program ") + name);
 }
 
+inline void skip_without_element(const char* name) {
+  int status = -1;
+  g_spawn_command_line_sync((std::string("gst-inspect-1.0 --exists ") + name).c_str(), nullptr, nullptr,
+                            &status, nullptr);
+  if (status != 0) skip_for_lack_of(std::string("element ") + name);
+}
+
 }  // namespace sinew::test

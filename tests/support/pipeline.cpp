@@ -1,5 +1,7 @@
 #include "tests/support/pipeline.h"
 
+#include "tests/support/optional.h"
+
 namespace sinew::test {
 namespace {
 
@@ -32,6 +34,10 @@ Pipeline::Pipeline(const std::string& description) {
   g_autoptr(GError) error = nullptr;
   GstElement* parsed =
       gst_parse_launch_full(description.c_str(), nullptr, GST_PARSE_FLAG_FATAL_ERRORS, &error);
+  // Ubuntu 22.04 has none.
+  if (g_error_matches(error, GST_PARSE_ERROR, GST_PARSE_ERROR_NO_SUCH_ELEMENT) &&
+      g_strrstr(error->message, "vulkan"))
+    skip_for_lack_of("Vulkan plugin in GStreamer");
   if (!parsed) fail("cannot parse '", description, "': ", error->message);
   pipeline_.reset(GST_ELEMENT(gst_object_ref_sink(parsed)));
   bus_.reset(gst_element_get_bus(get()));

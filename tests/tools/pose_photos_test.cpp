@@ -7,6 +7,7 @@
 
 #include <filesystem>
 
+#include "tests/support/optional.h"
 #include "tests/tools/pose_fixture.h"
 #include "tests/tools/web_server.h"
 
@@ -77,6 +78,9 @@ class PosePhotos : public PoseCommand {
   PosePhotos() { record("plain.png", "videoconvert ! video/x-raw,format=RGB ! pngenc", 1); }
 
   void heif_enc(const std::string& arguments) const {
+    // Before 2.2, it knows a HEIF file only by its name.
+    if (Process("pkg-config --max-version=2.1 shared-mime-info").status() == 0)
+      skip_for_lack_of("shared-mime-info 2.2");
     output_of(concat("cd ", home_.path(), "; heif-enc -q 90 ", arguments));
   }
 

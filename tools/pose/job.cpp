@@ -226,8 +226,14 @@ void Job::discard(GstPad* stream) {
 
 void Job::play() {
   started_ = Clock::now();
-  gst_bin_sync_children_states(GST_BIN(pipeline_.get()));
-  if (gst_element_set_state(pipeline_.get(), GST_STATE_PLAYING) == GST_STATE_CHANGE_FAILURE) {
+  // A decoder may fail and still announce its streams. uridecodebin would then start all over, and wait for
+  // ever for the thread that the source holds.
+  GstState reached = GST_STATE_NULL;
+  const bool has_failed =
+      gst_element_get_state(source_.element(), &reached, nullptr, 0) == GST_STATE_CHANGE_FAILURE &&
+      reached < GST_STATE_PAUSED;
+  if (!has_failed) gst_bin_sync_children_states(GST_BIN(pipeline_.get()));
+  if (has_failed || gst_element_set_state(pipeline_.get(), GST_STATE_PLAYING) == GST_STATE_CHANGE_FAILURE) {
     const gst::Message error(gst_bus_pop_filtered(GST_ELEMENT_BUS(pipeline_.get()), GST_MESSAGE_ERROR));
     if (error) note_error(error.get());
     if (!loss_ && !failure_) failure_ = "the pipeline does not start";

@@ -10,6 +10,7 @@
 #ifdef SINEW_HAVE_VULKAN_FRAMES
 #include "gst-plugins/memory/vulkan/compat.h"
 #endif
+#include "tests/support/optional.h"
 
 namespace sinew::test {
 namespace {
@@ -200,7 +201,10 @@ std::unique_ptr<FrameStore> vulkan_image_store() {
 #endif
 }
 
-std::unique_ptr<FrameStore> cuda_memory_store() { return std::make_unique<CudaMemoryStore>(); }
+std::unique_ptr<FrameStore> cuda_memory_store() {
+  if (!GST_CHECK_VERSION(1, 22, 0)) skip_for_lack_of("CUDAMemory before GStreamer 1.22");
+  return std::make_unique<CudaMemoryStore>();
+}
 std::unique_ptr<FrameStore> nvmm_store() { return std::make_unique<NvmmStore>(); }
 
 }  // namespace sinew::test
