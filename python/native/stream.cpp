@@ -57,7 +57,8 @@ Result Stream::submit(const Image& image, const FrameGeometry& geometry, std::op
   starts_afresh |= time < newest_time_;
   newest_time_ = time;
   if (starts_afresh || !time) clock_ = {};
-  const Time now = clock_.advance(time, kUsualFrameDuration);
+  // Whoever does not wait may well give one frame again and again, until its result is there.
+  const Time now = clock_.advance(time, mode_ == Mode::Live ? Time(0) : kUsualFrameDuration);
   lock.unlock();
 
   Frame frame{.stamp = {now, time, geometry},

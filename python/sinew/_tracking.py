@@ -122,8 +122,9 @@ class Tracker:
         Args:
             image: As for `detect`.
             time: The frame's time in seconds, on any clock. A time that goes back starts afresh, as after a
-                seek, and a repeated one counts as a frame later. Without one, a tracker that waits assumes 30
-                frames a second, and one that does not reads `time.monotonic()`.
+                seek. If it is missing or repeated, a tracker that waits assumes 30 frames a second. One that
+                does not reads `time.monotonic()` for a missing time, and takes a repeated one for the same
+                frame.
             bgr: The image has blue first, as OpenCV's have.
         """
         pixels = pixels_of(image, bgr)

@@ -197,7 +197,7 @@ std::unique_ptr<FrameStore> vulkan_image_store() {
 #ifdef SINEW_HAVE_VULKAN_FRAMES
   return std::make_unique<VulkanImageStore>();
 #else
-  fail("this build lacks GStreamer's Vulkan library");
+  skip_for_lack_of("Vulkan library in GStreamer");
 #endif
 }
 
