@@ -5,11 +5,6 @@
 #include "core/describe/part_models.h"
 
 namespace sinew::python {
-namespace {
-
-constexpr Time kUsualFrameDuration = Time(std::chrono::seconds(1)) / 30;
-
-}  // namespace
 
 Stream::Stream(SessionPool& sessions, Cascade::Settings settings, InputSettings input, Mode mode)
     : settings_(std::move(settings)), input_(std::move(input)), mode_(mode), cascade_(sessions, *this) {
